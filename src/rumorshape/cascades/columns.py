@@ -1,0 +1,137 @@
+"""`Cascades`: repaired trees as flat arrays."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from rumorshape.errors import LabelError
+from rumorshape.events import TIME, Source
+from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
+from rumorshape.ledger import Ledger
+
+#: Codes in `Cascades.kind`.
+POST, REPOST, REPLY, QUOTE, UNKNOWN_KIND = range(5)
+
+#: `Cascades.info`, one row per cascade.
+INFO = pl.Schema(
+    {
+        "cascade": pl.String(),
+        "start": TIME,  # of the root; null where the input has no calendar. Never a feature
+        "observed_hours": pl.Float64(),  # infinite for a complete cascade
+        "flat": pl.Boolean(),  # the edges were imposed by the platform or the table, not observed
+        "root_missing": pl.Boolean(),  # the earliest post stands in for the root
+        "start_missed": pl.Boolean(),  # collection began after the root was posted
+        "incomplete": pl.Boolean(),  # the source knows that much of the cascade is absent
+        "early_posts": pl.Int64(),  # posts dated before the root; they have delay zero
+        "platform": pl.String(),
+    }
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cascades:
+    """Valid trees, stored end to end. Cascade ``c`` is posts ``offsets[c]:offsets[c + 1]``.
+
+    Within a cascade the root is first, delays never decrease, and a parent comes before its children.
+    So the cascade at any horizon is a prefix of it. The order of posts with equal delays means nothing.
+    """
+
+    info: pl.DataFrame
+    offsets: Ints
+    #: Position of the parent within the cascade; -1 for the root.
+    parent: Indices
+    #: Seconds since the root.
+    delay: Floats
+    #: A 64-bit fingerprint of the account id, the same in every run; 0 where the account is unknown.
+    account: Ints
+    kind: Bytes
+    #: ``cascade, label`` and any columns to group by, row for row with `info`. `label` may be null.
+    labels: pl.DataFrame | None = None
+    sources: tuple[Source, ...] = ()
+    ledger: Ledger = field(default_factory=Ledger)
+
+    def __len__(self) -> int:
+        return self.info.height
+
+    def __repr__(self) -> str:
+        return f"<Cascades: {len(self):,} cascades, {len(self.delay):,} posts>"
+
+    @property
+    def ids(self) -> pl.Series:
+        return self.info["cascade"]
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def hours(self, horizon: float | Floats = np.inf) -> Floats:
+        """For each cascade, the shorter of `horizon` and the time it was observed for."""
+        return np.minimum(self.info["observed_hours"].to_numpy(), horizon)
+
+    def ends(self, hours: float | Floats) -> Ints:
+        """Where each cascade stops at its horizon: it is then posts ``offsets[c]:ends[c]``."""
+        # Half a microsecond absorbs the rounding of hours, so a post exactly on the horizon is inside.
+        seconds = np.broadcast_to(hours, len(self)) * 3600.0 + 5e-7
+        return _ends(self.offsets, self.delay, seconds)
+
+    def cut(self, hours: float | Floats) -> "Cascades":
+        """The cascades as if observation had stopped at `hours`."""
+        info = self.info.with_columns(observed_hours=self.hours(hours))
+        return replace(self._spans(self.offsets[:-1], self.ends(hours)), info=info)
+
+    def take(self, positions: Ints) -> "Cascades":
+        """The cascades at `positions`, in that order."""
+        taken = self._spans(self.offsets[positions], self.offsets[positions + 1])
+        labels = None if self.labels is None else self.labels[positions]
+        return replace(taken, info=self.info[positions], labels=labels)
+
+    def flattened(self) -> "Cascades":
+        """Every post hung from its root, as an X or Mastodon export would have it."""
+        stars = np.minimum(self.parent, 0)
+        return replace(self, parent=stars, info=self.info.with_columns(flat=True))
+
+    def with_labels(self, labels: pl.DataFrame) -> "Cascades":
+        """Attach `labels`, which has one row per cascade, counting what fails to match on either side."""
+        aligned = self.info.select("cascade").join(labels, on="cascade", how="left", maintain_order="left")
+        if aligned["label"].null_count() == len(self):
+            raise LabelError(
+                f"No label matches a cascade. The labels name cascades like {labels['cascade'].first()!r}, "
+                f"and the input has cascades like {self.ids.first()!r}. Check that they belong together."
+            )
+        ledger = Ledger()
+        ledger.absorb(self.ledger)
+        for cause, unmatched in {
+            "labels without a cascade": labels.join(self.info, on="cascade", how="anti"),
+            "cascades without a label": aligned.filter(pl.col("label").is_null()),
+        }.items():
+            ledger.entries.pop(cause, None)
+            ledger.add(cause, unmatched.height, f"cascade {unmatched['cascade'].min()!s}")
+        return replace(self, labels=aligned, ledger=ledger)
+
+    def _spans(self, starts: Ints, ends: Ints) -> "Cascades":
+        offsets = np.concatenate([[0], np.cumsum(ends - starts)])
+        posts = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)
+        return replace(
+            self,
+            offsets=offsets,
+            parent=self.parent[posts],
+            delay=self.delay[posts],
+            account=self.account[posts],
+            kind=self.kind[posts],
+        )
+
+
+@kernel
+def _ends(offsets: Ints, delay: Floats, seconds: Floats) -> Ints:
+    ends = np.empty(len(seconds), np.int64)
+    for cascade in range(len(seconds)):
+        low, high = offsets[cascade] + 1, offsets[cascade + 1]
+        while low < high:
+            middle = (low + high) // 2
+            if delay[middle] <= seconds[cascade]:
+                low = middle + 1
+            else:
+                high = middle
+        ends[cascade] = low
+    return ends

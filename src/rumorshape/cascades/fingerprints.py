@@ -1,0 +1,80 @@
+"""Ids as 64-bit fingerprints, so that kernels can match them without touching text.
+
+The function is fixed: a detector's spreader history is keyed on it, and Polars' own hash changes
+between releases. Among a million ids, two share a fingerprint about once in 40 million inputs.
+"""
+
+import numpy as np
+import polars as pl
+
+from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel
+
+_ROWS_AT_ONCE = 1 << 16
+
+
+def fingerprints(ids: pl.Series) -> Ints:
+    """A non-zero fingerprint for each id, and zero for a null or empty one."""
+    result = np.zeros(len(ids), np.int64)
+    if ids.null_count() < len(ids):
+        for first in range(0, len(ids), _ROWS_AT_ONCE):
+            some = ids.slice(first, _ROWS_AT_ONCE)
+            text = np.frombuffer(some.str.join("").cast(pl.Binary).item(), np.uint8)
+            lengths = some.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
+            _hash(text, lengths, result[first : first + _ROWS_AT_ONCE])
+    return result
+
+
+@kernel
+def _hash(text: Bytes, lengths: Ints, result: Ints) -> None:
+    """Fold each id in eight bytes at a time, through the SplitMix64 finaliser."""
+    start = 0
+    for row in range(len(lengths)):
+        end = start + lengths[row]
+        state = np.uint64(lengths[row]) * np.uint64(0x9E3779B97F4A7C15)
+        for first in range(start, end, 8):
+            word = np.uint64(0)
+            if first + 8 <= end:  # a constant trip count, which LLVM turns into one load
+                for byte in range(8):
+                    word |= np.uint64(text[np.uint64(first + byte)]) << np.uint64(8 * byte)
+            else:
+                for byte in range(end - first):
+                    word |= np.uint64(text[np.uint64(first + byte)]) << np.uint64(8 * byte)
+            state ^= word
+            state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            state ^= state >> np.uint64(31)
+        if end > start:
+            result[row] = np.int64(state) if state else 1
+        start = end
+
+
+@kernel
+def new_table(count: int) -> Indices:
+    """An empty open-addressing table with room for `count` fingerprints. Use it through `slot_of`."""
+    size = 2
+    while size < 2 * count:
+        size *= 2
+    return np.full(size, -1, np.int32)
+
+
+@kernel
+def slot_of(table: Indices, keys: Ints, key: int) -> int:
+    """The slot that holds `key`'s position in `keys`, or the free slot (-1) where it belongs."""
+    mask = len(table) - 1
+    slot = key & mask
+    while table[slot] >= 0 and keys[table[slot]] != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def first_posts(account: Ints) -> Flags:
+    """Which of one cascade's posts are their account's first. A post with no account counts as its own."""
+    table = new_table(len(account))
+    first = np.ones(len(account), np.bool_)
+    for post in range(len(account)):
+        if account[post] != 0:
+            slot = slot_of(table, account, account[post])
+            first[post] = table[slot] < 0
+            table[slot] = post
+    return first

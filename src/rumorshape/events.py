@@ -1,0 +1,76 @@
+"""The event table: what every reader produces and everything else consumes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+Edges = Literal["observed", "flat"]
+
+KINDS = ("post", "repost", "reply", "quote")
+KIND = pl.Enum(KINDS)
+EDGES = pl.Enum(["observed", "flat"])
+TIME = pl.Datetime("us", "UTC")
+
+#: 9999-12-31 in microseconds since 1970: "observed until" for a cascade that is known to be complete.
+FOREVER = 253_402_214_400_000_000
+
+#: One row per statement of a post. Readers leave no null in `post` or `time`.
+EVENTS = pl.Schema(
+    {
+        "cascade": pl.String(),  # null where it must be found by following parents
+        "post": pl.String(),
+        "parent": pl.String(),
+        "user": pl.String(),
+        "time": TIME,
+        "kind": KIND,
+    }
+)
+
+#: What was observed of the row's cascade, where a table states it. Null defers to the row's `Source`.
+FACTS = pl.Schema({"observed_from": TIME, "observed_until": TIME, "edges": EDGES, "incomplete": pl.Boolean()})
+
+#: What a reader yields.
+BATCH = pl.Schema(
+    {
+        **EVENTS,
+        **FACTS,
+        "ancestor": pl.String(),  # a higher post that the record names, to bridge an absent parent
+        "responses": pl.UInt32(),  # the platform's own count of reshares and replies to this very post
+        "source": pl.UInt32(),  # position in the list of sources
+        "line": pl.UInt32(),  # line, row or record in that source, from 1
+    }
+)
+
+
+@dataclass
+class Source:
+    """One input and what it observed. Times are microseconds since 1970, final once it is read through."""
+
+    name: str
+    format: str
+    #: ``x``, ``bluesky``, ``reddit``, ``mastodon`` or ``weibo``, where the ids are that platform's own.
+    platform: str | None = None
+    #: None leaves it to the rows: flat unless some reshare has a reshare as its parent.
+    edges: Edges | None = None
+    #: None where every cascade was seen from its root.
+    observed_from: int | None = None
+    observed_until: int = FOREVER
+    #: True for a platform's export, which states a post again wherever another one embeds it.
+    export: bool = False
+    rows: int = 0
+
+
+def as_batch(rows: pl.DataFrame) -> pl.DataFrame:
+    """`rows` in the `BATCH` schema, with null for each column that it lacks."""
+    return rows.select(
+        (pl.col(name) if name in rows.columns else pl.lit(None)).cast(dtype).alias(name)
+        for name, dtype in BATCH.items()
+    )
+
+
+def x_id_time(post: pl.Expr) -> pl.Expr:
+    """The time written into an X id, or null for an id from before November 2010, which holds none."""
+    first_timed_id, epoch_ms = 29_700_859_248, 1_288_834_974_657
+    number = post.cast(pl.Int64, strict=False)
+    return pl.when(number >= first_timed_id).then((number // 2**22 + epoch_ms) * 1000).cast(TIME)

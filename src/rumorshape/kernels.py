@@ -1,0 +1,86 @@
+"""How Numba kernels are compiled and spread over cores.
+
+Kernels release the GIL and run on a plain thread pool. Numba's own ``parallel=True`` is not safe
+inside every server or Dask worker.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+from rumorshape import progress
+from rumorshape.errors import OptionError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Indices = NDArray[np.int32]
+Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+# Every fast-math flag but the two that assume away NaN and infinity.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+
+def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Compile `function` on first use and keep it on disk."""
+    return cast("Callable[_P, _R]", numba.njit(**_OPTIONS)(function))
+
+
+def fast_kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """A `kernel` whose floating-point arithmetic may be reordered and fused."""
+    return cast("Callable[_P, _R]", numba.njit(fastmath=_FAST_MATH, **_OPTIONS)(function))
+
+
+def threads(jobs: int | None) -> int:
+    """The number of threads that `jobs` asks for; None is every core this process may use."""
+    if jobs is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if jobs < 1:
+        raise OptionError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
+    return jobs
+
+
+def run_in_slices(
+    work: Callable[[int, int], object], cost: Ints, *, grain: int, jobs: int | None, description: str
+) -> None:
+    """Call ``work(first, last)`` on consecutive slices of the cascades, about `grain` of cost each.
+
+    `cost` is cumulative, with one more entry than there are cascades: offsets are one such. A job
+    smaller than `grain` runs on the calling thread.
+    """
+    count, workers = len(cost) - 1, threads(jobs)
+    if cost[-1] - cost[0] <= grain:
+        work(0, count)
+        return
+    cuts = np.searchsorted(cost, np.arange(cost[0], cost[-1], grain))
+    bounds = np.unique(np.concatenate([[0], cuts, [count]])).tolist()
+    with progress.task(description, len(bounds) - 1) as advance, ThreadPoolExecutor(workers) as pool:
+        for _ in pool.map(work, bounds[:-1], bounds[1:]):
+            advance(1)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says once why the first run is slow. Loading a cached kernel raises no compile event."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("rumorshape"):
+            self.said = True
+            progress.notes.info("Compiling kernels for this machine. Later runs use the cache.")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,28 @@
+"""The count of everything that was skipped or repaired, so that nothing disappears unseen."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Entry:
+    count: int
+    example: str
+
+
+@dataclass
+class Ledger:
+    """Counts by cause. A cause is a plain phrase that reads well after a number: ``rows without a time``."""
+
+    entries: dict[str, Entry] = field(default_factory=dict)
+
+    def add(self, cause: str, count: int, example: str) -> None:
+        """Count `count` more of `cause`, keeping the first example (``events.csv line 7``)."""
+        if count:
+            self.entries.setdefault(cause, Entry(0, example)).count += count
+
+    def absorb(self, other: "Ledger") -> None:
+        for cause, entry in other.entries.items():
+            self.add(cause, entry.count, entry.example)
+
+    def count(self, cause: str) -> int:
+        return self.entries[cause].count if cause in self.entries else 0
