@@ -1,0 +1,1 @@
+"""How held-out figures are made: `splits`, `metrics` and `baselines`."""
