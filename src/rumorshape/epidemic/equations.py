@@ -1,0 +1,115 @@
+"""The SEIZ equations, one step of them, and an accurate solver.
+
+With the compartments as shares of N, so that S + E + I + Z = 1, and rates per hour:
+
+    S' = −βSI − bSZ
+    E' = (1−p)βSI + (1−l)bSZ − ρEI − εE
+    I' = pβSI + ρEI + εE
+    Z' = lbSZ
+
+SI is the case p = 1 with E, Z, b, ρ and ε at zero. A step is made of the closed forms of the parts, so it
+keeps every share positive and their sum at one, however long it is. It takes floats or `Lanes`.
+"""
+
+import numpy as np
+
+from rumorshape.kernels import Floats, kernel
+
+State = tuple[float, float, float, float]  # S, E, I, Z
+Rates = tuple[float, float, float, float, float, float]  # β, b, ρ, ε, p, l
+
+# A drained compartment stops here, because some processors are very slow on subnormal numbers.
+_TRACE = 1e-18
+# The solver's shortest step is the longer of these two, which bounds its number of steps.
+_SHORTEST_HOURS = 1e-4
+_SHORTEST_SHARE_OF_ELAPSED = 0.005
+
+
+@kernel
+def _mean_growth(x: float) -> float:
+    """About (eˣ − 1) / x: the mean over a step of something that grows from 1 to eˣ."""
+    x = min(x, 100.0)
+    root = (1.0 + x * 0.125) + (x * x) * (7 / 384 + x * (5 / 3072))
+    square = root * root
+    return square * square
+
+
+@kernel
+def _adopters(E: float, I: float, rho: float, epsilon: float, hours: float) -> float:
+    """How much of E moves to I when nothing else happens, which is a logistic curve."""
+    exposure = (rho * I + epsilon) * hours
+    odds = exposure * _mean_growth(exposure + rho * E * hours)
+    return E * odds / (1.0 + odds)
+
+
+@kernel
+def step(state: State, rates: Rates, hours: float) -> State:
+    """Advance by `hours`, to second order: half of E → I, the contacts of S, then the other half."""
+    S, E, I, Z = state
+    beta, b, rho, epsilon, p, l = rates
+
+    early = _adopters(E, I, rho, epsilon, 0.5 * hours)
+    E, I = E - early, I + early
+
+    # The share of the newly exposed who adopt within this step: about 1 − (1 − e⁻ˣ) / x.
+    x = (rho * I + epsilon) * hours
+    prompt = x * (3.0 + x) / (6.0 + x * (4.0 + x))
+    posts_after_I = p + (1.0 - p) * prompt
+    posts_after_Z = (1.0 - l) * prompt
+
+    # 1/S grows by βI/S + bZ/S, and each of those two terms is close to an exponential.
+    exposure_I, exposure_Z = beta * hours * I, b * hours * Z
+    exposure = exposure_I + exposure_Z
+    odds_I = exposure_I * _mean_growth(exposure + posts_after_I * (beta * hours * S))
+    odds_Z = exposure_Z * _mean_growth(exposure + l * (b * hours * S))
+    S = S / (1.0 + odds_I + odds_Z)
+    met_I, met_Z = S * odds_I, S * odds_Z
+    I = I + posts_after_I * met_I + posts_after_Z * met_Z
+    Z = Z + l * met_Z
+    waiting = (1.0 - prompt) * ((1.0 - p) * met_I + (1.0 - l) * met_Z)
+
+    late = _adopters(E, I + 0.5 * waiting, rho, epsilon, 0.5 * hours)
+    return max(S, _TRACE), max(E - late + waiting, _TRACE), I + late, Z
+
+
+@kernel
+def trajectory(state: State, rates: Rates, stops: Floats, tolerance: float) -> Floats:
+    """Rows of ``hours, S, E, I, Z`` from time zero, with a row at each of the ascending `stops`.
+
+    Each step is taken whole and in two halves. Their difference sets the next step's length and corrects
+    this one. Rows are close enough for straight lines between them to follow I within about `tolerance`
+    of its value.
+    """
+    most_steps = len(stops) + int(32 / _SHORTEST_SHARE_OF_ELAPSED)
+    rows = np.empty((2 * most_steps, 5))
+    rows[0, 0] = 0.0
+    rows[0, 1], rows[0, 2], rows[0, 3], rows[0, 4] = state
+    count, now, proposed = 1, 0.0, 0.01
+    for stop in stops:
+        while now < stop:
+            shortest = max(_SHORTEST_HOURS, _SHORTEST_SHARE_OF_ELAPSED * now)
+            hours = min(max(proposed, shortest), stop - now)
+            whole = step(state, rates, hours)
+            middle = step(state, rates, 0.5 * hours)
+            S, E, I, Z = step(middle, rates, 0.5 * hours)
+            drift = max(abs(I - whole[2]) / I, abs(E - whole[1]) / (E + I))
+            drift = max(drift, abs(Z - whole[3]) / (Z + _TRACE))
+            bend = abs(state[2] - 2.0 * middle[2] + I) / (8.0 * I)
+            error = max(drift, bend) / tolerance
+            proposed = hours * min(3.0, max(0.2, 0.85 / np.sqrt(error)))
+            if error > 1.5 and hours > shortest:
+                continue
+            state = (
+                max(S + (S - whole[0]) / 3.0, 0.5 * S),
+                max(E + (E - whole[1]) / 3.0, 0.5 * E),
+                max(I + (I - whole[2]) / 3.0, 0.5 * I),
+                max(Z + (Z - whole[3]) / 3.0, 0.5 * Z),
+            )
+            rows[count, 0] = now + 0.5 * hours
+            now = stop if hours == stop - now else now + hours
+            rows[count + 1, 0] = now
+            for compartment in range(4):
+                rows[count, 1 + compartment] = middle[compartment]
+                rows[count + 1, 1 + compartment] = state[compartment]
+            count += 2
+    return rows[:count]

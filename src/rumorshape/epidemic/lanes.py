@@ -1,0 +1,122 @@
+"""`Lanes`: sixteen single-precision numbers that a kernel handles as if they were one.
+
+The fitter follows sixteen starting points at once, one to a lane. Arithmetic, ``<``, `min` and `max`
+work lane by lane, and a plain number stands for itself in every lane. The type is an LLVM vector, which
+LLVM maps to whatever registers the processor has. It exists only inside kernels.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+
+#: For annotations: a value of the type, and an array of such values.
+Lanes = Any
+LanesArray = Any
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_BYTES = 4 * WIDTH
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The arguments of a call, with each plain number repeated across the lanes."""
+    zeros = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
+    vectors = []
+    for kind, value in zip(signature.args, values, strict=True):
+        if kind != _LANES:
+            number = context.cast(builder, value, kind, types.float32)
+            first = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
+            value = builder.shuffle_vector(first, first, zeros)
+        vectors.append(value)
+    return vectors
+
+
+def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+    """Teach Numba `function` of two arguments, of which at least one is `Lanes`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *_vectors(context, builder, signature, values))
+
+    type_callable(function)(lambda _context: lambda a, b: _LANES if _LANES in (a, b) else None)
+    for pair in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+        lower_builtin(function, *pair)(lower)
+
+
+_FUSE = ("contract",)
+for _function in operator.add, operator.iadd:
+    _define(_function, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
+for _function in operator.sub, operator.isub:
+    _define(_function, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_define(operator.lt, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), _VECTOR))
+# Both give their second argument where the first is NaN.
+_define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def where(_typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen` in the lanes where `condition`, the result of ``<``, holds."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        holds, yes, no = _vectors(context, builder, signature, values)
+        return builder.select(builder.fcmp_ordered("!=", holds, _VECTOR(None)), yes, no)
+
+    return _LANES(condition, chosen, otherwise), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def every(_typing: Any, number: Any) -> Any:
+    """`number` in every lane."""
+    return _LANES(number), lambda *call: _vectors(*call)[0]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def get(_typing: Any, lanes: Any, lane: Any) -> Any:
+    """The number in one lane."""
+    return types.float32(lanes, lane), lambda _context, builder, _, values: builder.extract_element(*values)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def put(_typing: Any, lanes: Any, lane: Any, number: Any) -> Any:
+    """A copy of `lanes` with `number` in one lane."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.insert_element(values[0], values[2], values[1])
+
+    return _LANES(lanes, lane, types.float32), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def empty(_typing: Any, shape: Any) -> Any:
+    """An uninitialised array of `Lanes`. `shape` is a tuple."""
+    kind = types.Array(_LANES, len(shape), "C")
+
+    def lower(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        lengths = cgutils.unpack_tuple(builder, values[0])
+        strides = [context.get_constant(types.intp, _BYTES)]
+        for length in reversed(lengths):
+            strides.insert(0, builder.mul(strides[0], length))
+        memory = context.nrt.meminfo_alloc_aligned(builder, strides[0], _BYTES)
+        array = context.make_array(kind)(context, builder)
+        data = builder.bitcast(context.nrt.meminfo_data(builder, memory), array.data.type)
+        layout = {"shape": lengths, "strides": strides[1:], "itemsize": strides[-1]}
+        context.populate_array(array, data=data, meminfo=memory, **layout)
+        return array._getvalue()
+
+    return kind(types.UniTuple(types.intp, len(shape))), lower
