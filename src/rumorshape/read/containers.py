@@ -1,0 +1,49 @@
+"""What a file holds, told from its first bytes and never from its name."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from rumorshape.progress import Advance
+from rumorshape.read.delimited import from_delimited
+from rumorshape.read.files import File, is_archive, members, opened
+from rumorshape.read.intake import UnrecognisedError
+from rumorshape.read.jsonlines import from_json, is_json, record_lines
+from rumorshape.read.sheets import OLD_EXCEL, from_workbook, is_workbook
+from rumorshape.read.tables import Table, from_parquet
+from rumorshape.read.text import as_utf8
+
+
+@dataclass(frozen=True)
+class Text:
+    """A file of text, in UTF-8."""
+
+    name: str
+    head: bytes
+    rest: Iterator[bytes]
+
+    def table(self, stated: Collection[str] = ()) -> Table:
+        if is_json(self.head):
+            return from_json(record_lines(self.head, self.rest, self.name), self.name)
+        return from_delimited(self.head, self.rest, self.name, stated)
+
+
+def unpack(
+    file: File, stack: ExitStack, stated: Collection[str] = (), advance: Advance = lambda _amount: None
+) -> list[Table | Text | list[File]]:
+    """A file's tables, its text, or the files archived in it. They stay readable until `stack` closes."""
+    content = stack.enter_context(opened(file, advance))
+    if content.head.startswith(b"PAR1"):
+        return [from_parquet(content.seekable(), file.name)]
+    if content.head.startswith(OLD_EXCEL):
+        return [*from_workbook(content.seekable(), file.name, [], stated)]
+    if is_archive(content.head):
+        # The tar module decompresses as it goes, so a compressed tar on disk need not be held.
+        source = file.path if file.path and not content.head.startswith(b"PK") else content.seekable()
+        inside = members(content, source, stack)
+        return [*from_workbook(source, file.name, inside, stated)] if is_workbook(inside) else [inside]
+    blocks = as_utf8(content.blocks, file.name)
+    head = next(blocks, b"")
+    if not head.strip():
+        raise UnrecognisedError(f"{file.name} is empty. Check that the export finished.")
+    return [Text(file.name, head, blocks)]

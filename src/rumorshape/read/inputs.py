@@ -1,0 +1,206 @@
+"""`batches`: from whatever the user named to the reader for each file."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rumorshape import progress
+from rumorshape.errors import InputError, OptionError
+from rumorshape.events import Source
+from rumorshape.read import formats, labels
+from rumorshape.read.containers import Text, unpack
+from rumorshape.read.files import File, Location, find
+from rumorshape.read.formats import twitter15
+from rumorshape.read.formats.graph import from_graph, is_graph
+from rumorshape.read.intake import Gate, Intake, ReadOptions, UnrecognisedError, Upload
+from rumorshape.read.jsonlines import is_json, record_lines
+from rumorshape.read.lines import LineReader
+from rumorshape.read.mapping import read_table
+from rumorshape.read.shapes import Benchmark, Findings
+from rumorshape.read.tables import Table, from_frame
+from rumorshape.read.verdicts import merge
+
+_JSON = ("jsonl", *(format.name for format in formats.RECORDS))
+#: The values of `ReadOptions.format`.
+FORMATS = (
+    "csv",
+    "tsv",
+    "excel",
+    "parquet",
+    *_JSON,
+    *(format.name for format in (*formats.LAYOUTS, *formats.BENCHMARKS)),
+)
+
+#: Posts held as Python objects before they become a batch, and the most text that may go into one.
+_HELD_POSTS, _HELD_TABLE_BYTES = 50_000, 2**24
+_NOT_DATA = (
+    ".md",
+    ".rst",
+    ".py",
+    ".r",
+    ".sh",
+    ".ipynb",
+    ".html",
+    ".pdf",
+    ".png",
+    ".jpg",
+    ".log",
+    ".detector",
+)
+
+
+def batches(inputs: Sequence[Any], intake: Intake, options: ReadOptions) -> Iterator[pl.DataFrame]:
+    """The events in `inputs`, in the `events.BATCH` schema. `intake` is complete after the last batch.
+
+    An input is a path (a file, a folder, a glob or ``-``), an `Upload`, a table or a networkx graph.
+    """
+    if options.format not in (None, *FORMATS):
+        raise OptionError(f"--format is {options.format!r}. Give one of {', '.join(FORMATS)}.")
+    located = [item for item in inputs if isinstance(item, str | os.PathLike | Upload)]
+    files = _distinct(located)
+    opened_before = len(intake.sources)
+    with progress.task("Reading", sum(file.size for file in files) or None) as advance:
+        reading = _Reading(intake, options, advance)
+        yield from (batch for batch in reading.files(files) if batch.height)
+    for item in inputs:
+        if not isinstance(item, str | os.PathLike | Upload):
+            table = from_graph(item, options) if is_graph(item) else from_frame(item)
+            yield from (batch for batch in read_table(table, intake, options) if batch.height)
+    if len(intake.sources) == opened_before:
+        names = ", ".join(item.name if isinstance(item, Upload) else str(item) for item in located[:3])
+        raise InputError(
+            f"There are no posts to read in {names or 'the input'}. {reading.passed_over}".strip()
+        )
+
+
+def input_files(inputs: Sequence[Location]) -> list[Path]:
+    """The files on disk that `inputs` stand for, without the labels and other files that a folder may hold."""
+    return [Path(file.path) for file in _distinct(inputs) if file.path and (file.named or _holds_posts(file))]
+
+
+def _distinct(locations: Sequence[Location]) -> list[File]:
+    return list({file.path or id(file): file for location in locations for file in find(location)}.values())
+
+
+def _holds_posts(file: File) -> bool:
+    if file.name.lower().endswith(_NOT_DATA):
+        return False
+    try:
+        with ExitStack() as stack:
+            part = unpack(file, stack)[0]
+            if isinstance(part, Text) and not is_json(part.head):
+                part = part.table()
+            return not (isinstance(part, Table) and labels.is_labels(part.header))
+    except UnrecognisedError:
+        return False
+
+
+class _Reading:
+    def __init__(self, intake: Intake, options: ReadOptions, advance: progress.Advance) -> None:
+        self._intake, self._options, self._advance = intake, options, advance
+        self._stated = [name for name in options.columns.values() if name]
+        #: Why the first file that was passed over is not an input.
+        self.passed_over = ""
+
+    def files(self, files: Sequence[File]) -> Iterator[pl.DataFrame]:
+        loose = list(files)
+        for benchmark in formats.BENCHMARKS:
+            if self._options.format in (None, benchmark.name):
+                folders: dict[tuple[str, ...], list[File]] = {}
+                for file in loose:
+                    depth = benchmark.depth(file.parts)
+                    folders.setdefault(tuple(file.parts[:-depth]) if depth else ("\0",), []).append(file)
+                loose = folders.pop(("\0",), [])
+                for members in folders.values():
+                    yield from self._benchmark(benchmark, members)
+        for file in loose:
+            try:
+                yield from self._file(file)
+            except UnrecognisedError as error:
+                if file.named:
+                    raise
+                self._pass_over(file.name, str(error))
+
+    def _pass_over(self, name: str, reason: str) -> None:
+        self._intake.ledger.add("files that are not inputs", 1, name)
+        self.passed_over = self.passed_over or reason
+
+    def _benchmark(self, benchmark: Benchmark, files: Sequence[File]) -> Iterator[pl.DataFrame]:
+        name = "/".join(os.path.commonprefix([file.name.split("/") for file in files])) or "."
+        findings, gate = Findings(self._intake.ledger), None
+        for rows in benchmark.read(files, findings):
+            gate = gate or Gate(
+                self._intake, Source(name, benchmark.name, benchmark.platform, "observed"), complete=True
+            )
+            yield gate.admit(rows)
+        self._advance(sum(file.size for file in files if not file.depth))
+        self._add_labels(findings.labels)
+
+    def _add_labels(self, found: list[pl.DataFrame]) -> None:
+        if found:
+            earlier = [] if self._intake.labels is None else [self._intake.labels]
+            self._intake.labels = merge([*earlier, *found])
+
+    def _file(self, file: File) -> Iterator[pl.DataFrame]:
+        if not file.named and file.name.lower().endswith(_NOT_DATA):
+            raise UnrecognisedError(f"{file.name} is not a table or an export.")
+        with ExitStack() as stack:
+            parts = unpack(file, stack, self._stated, (lambda _amount: None) if file.depth else self._advance)
+            opened_before = len(self._intake.sources)
+            for part in parts:
+                if isinstance(part, list):
+                    yield from self.files(part)
+                elif isinstance(part, Text):
+                    yield from self._text(part, file)
+                else:
+                    try:
+                        yield from self._table(part)
+                    except UnrecognisedError as error:
+                        # A workbook may have sheets of notes beside the one with the posts.
+                        if part is parts[-1] and len(self._intake.sources) == opened_before:
+                            raise
+                        self._pass_over(part.name, str(error))
+
+    def _text(self, text: Text, file: File) -> Iterator[pl.DataFrame]:
+        stated = self._options.format
+        if stated == "twitter15" or (stated is None and twitter15.is_tree(text.head)):
+            if not (file.named or twitter15.is_tree(text.head)):
+                raise UnrecognisedError(f"{file.name} is not a tree file.")
+            yield from self._benchmark(twitter15.FORMAT, [file.holding(text.head, text.rest)])
+        elif (
+            stated in _JSON and (file.named or is_json(text.head)) or (stated is None and is_json(text.head))
+        ):
+            yield from self._json(text)
+        else:
+            yield from self._table(text.table(self._stated))
+
+    def _table(self, table: Table) -> Iterator[pl.DataFrame]:
+        if labels.is_labels(table.header) and "time" not in self._options.columns:
+            self._add_labels([labels.from_table(table)])
+            self.passed_over = f"{table.name} has labels and no time column. Give it to --labels."
+            return
+        stated = self._options.format
+        if stated not in (None, table.format, *(layout.name for layout in formats.LAYOUTS)) and (
+            stated,
+            table.format,
+        ) != ("tsv", "csv"):
+            raise UnrecognisedError(
+                f"--format is {stated}, but {table.name} is {table.format}. Leave the option out."
+            )
+        yield from read_table(table, self._intake, self._options)
+
+    def _json(self, text: Text) -> Iterator[pl.DataFrame]:
+        reader = LineReader(text.name, self._intake, self._options)
+        held = 0
+        for piece in record_lines(text.head, text.rest, text.name):
+            reader.push(piece)
+            # Rows of a table are held whole, with their text, until they are taken.
+            held += len(piece) if reader.source and not reader.source.export else 0
+            if reader.waiting >= _HELD_POSTS or held >= _HELD_TABLE_BYTES:
+                yield reader.take()
+                held = 0
+        yield reader.take(last=True)

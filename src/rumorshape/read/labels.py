@@ -1,0 +1,100 @@
+"""Tables of labels and of stories."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import polars as pl
+
+from rumorshape.errors import InputError, LabelError
+from rumorshape.read import headers
+from rumorshape.read.containers import unpack
+from rumorshape.read.files import File, find
+from rumorshape.read.headers import EVENT_NAMES, LABEL_NAMES
+from rumorshape.read.intake import UnrecognisedError, Upload
+from rumorshape.read.tables import LINE, Table, column, from_frame
+from rumorshape.read.verdicts import label_lines, merge, normalise
+
+
+def read_labels(source: Any) -> pl.DataFrame:
+    """``cascade, label`` and any other columns as text, one row per cascade, from a file or a table."""
+    return _read(source, "label")
+
+
+def read_stories(source: Any) -> pl.DataFrame:
+    """``cascade, story``, one row per cascade that has a story."""
+    return _read(source, "story").select("cascade", "story")
+
+
+def is_labels(header: Sequence[str]) -> bool:
+    names = {headers.key(name) for name in header}
+    return "label" in names and names.isdisjoint(map(headers.key, EVENT_NAMES["time"][:-2]))
+
+
+def _read(source: Any, needed: str) -> pl.DataFrame:
+    with ExitStack() as stack:
+        if isinstance(source, str | os.PathLike | Upload):
+            tables = [table for file in find(source) for table in _tables(file, stack)]
+        else:
+            tables = [from_frame(source, f"the table of {needed} names")]
+        if not tables:
+            raise InputError(f"{source} holds no table. Give one with the columns cascade and {needed}.")
+        fitting = [
+            table for table in tables if needed in headers.match(table.header, LABEL_NAMES, table.name)
+        ]
+        found = merge([from_table(table, needed) for table in fitting or tables[:1]], needed)
+    if found.is_empty():
+        raise LabelError(f"{tables[0].name} has no row with both a cascade and a {needed}. Fill it in.")
+    return found
+
+
+def _tables(file: File, stack: ExitStack) -> Iterator[Table]:
+    try:
+        for part in unpack(file, stack):
+            if isinstance(part, list):
+                yield from (table for member in part for table in _tables(member, stack))
+            elif isinstance(part, Table):
+                yield part
+            elif re.match(rb"\s*[\w -]+:[^\s,;]+\s*(\n|$)(?![^\n:]*[,;\t])", part.head):
+                yield label_lines(b"".join([part.head, *part.rest]), file.name)
+            else:
+                yield part.table()
+    except UnrecognisedError:
+        if file.named:
+            raise InputError(
+                f"{file.name} is not a table with a header row. Begin it with cascade,label or cascade,story."
+            ) from None
+
+
+def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
+    """The table's rows, with `file` and `line` for `merge` to point at."""
+    roles = headers.match(table.header, LABEL_NAMES, table.name)
+    others = [title for title in dict.fromkeys(table.header) if title and title not in roles.values()]
+    headers.refuse_near_misses(
+        others, [role for role in LABEL_NAMES if role not in roles], LABEL_NAMES, table.name
+    )
+    for role in ("cascade", needed):
+        if role not in roles:
+            raise InputError(
+                f"{table.name} has no {role} column. {headers.listing(table.header)} Rename one to {role}."
+            )
+    names = {title: role for role, title in roles.items()}
+    names |= {title: title.strip().lower() for title in others if title.strip().lower() not in roles}
+    names = {title: name for name, title in {name: title for title, name in names.items()}.items()}
+    parts = [pl.DataFrame(schema={**dict.fromkeys(names.values(), pl.String), LINE: pl.UInt32})]
+    for chunk in table.chunks(list(names)):
+        found = {}
+        for title, name in names.items():
+            cells = column(chunk, title, table.name)
+            if name == "label":
+                found[name] = normalise(cells)
+            elif name in roles:
+                found[name] = cells.ids()
+            elif not cells.values.dtype.is_nested():
+                found[name] = cells.text()
+        rows = pl.DataFrame(found).with_columns(chunk[LINE])
+        parts.append(rows.filter(pl.col("cascade") != roles["cascade"]))
+    rows = pl.concat(parts, how="diagonal")
+    return rows.with_columns(pl.format("{} line {}", pl.lit(table.name), pl.col(LINE)).alias(LINE))

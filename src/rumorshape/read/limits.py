@@ -1,0 +1,23 @@
+"""Sizes past which an input is refused, and the sizes of the pieces that it is read in."""
+
+MEGABYTE = 2**20
+
+#: One line, one CSV row, or one JSON document that is not split into lines.
+RECORD_BYTES = 128 * MEGABYTE
+#: Levels of brackets in one JSON record. A Bluesky thread at the API's greatest depth has 2,000.
+NESTING = 5_000
+#: Times its stored size that a file may expand to, once it is past `EXPANSION_FLOOR`. Real dumps reach 20.
+EXPANSION = 500
+EXPANSION_FLOOR = 64 * MEGABYTE
+#: A Parquet file, workbook or zip that is itself compressed, or comes from a pipe, must be held in memory.
+HELD_BYTES = 1024 * MEGABYTE
+#: Archives inside archives.
+ARCHIVE_DEPTH = 3
+#: Cells in the rectangle that a worksheet spans.
+SHEET_CELLS = 100_000_000
+TABLE_COLUMNS = 16_384
+#: Rows that may stand above a table's header.
+TITLE_ROWS = 50
+
+BLOCK_BYTES = MEGABYTE
+BATCH_ROWS = 1_000_000

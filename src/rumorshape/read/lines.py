@@ -1,0 +1,239 @@
+"""`LineReader`: JSON lines of any format to batches, a piece at a time. Files and live streams share it."""
+
+import io
+from collections.abc import Callable
+from itertools import chain
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from rumorshape.errors import InputError, OptionError
+from rumorshape.events import BATCH, Source
+from rumorshape.progress import notes
+from rumorshape.read import formats, headers
+from rumorshape.read.intake import Gate, Intake, ReadOptions, UnrecognisedError
+from rumorshape.read.jsonlines import FAULTS, OBJECTS, as_chunk, damaged, salvage
+from rumorshape.read.mapping import EventMapper
+from rumorshape.read.shapes import Notice, Posts, RecordFormat
+from rumorshape.read.text import count_lines
+from rumorshape.read.times import from_text
+
+NOT_POSTS = "records that are not posts"
+#: Records of no known format that may come before the first one that has one.
+_PATIENCE = 1_000
+
+
+class LineReader:
+    """Reads one source. Its format is that of the first record that has one, unless `options` name it.
+
+    `feed` takes whole lines and returns their posts. After it, `embedded` says row for row whether a post
+    was only an original inside another's record, and `cursor` and `notices` hold what a stream's server said.
+    """
+
+    def __init__(self, name: str, intake: Intake, options: ReadOptions | None = None) -> None:
+        self.name = name
+        self.embedded = pl.Series("embedded", [], pl.Boolean)
+        self._intake, self._options = intake, options or ReadOptions()
+        self._posts = Posts()
+        self._line = 0
+        #: A damaged line is only an error once another follows it: the last one may just be cut.
+        self._damage: tuple[int, str] | None = None
+        self._strangers = 0
+        self._stranger = ""
+        self._decoder: msgspec.json.Decoder[Any] = OBJECTS
+        self._collect: Callable[[Any, Posts, int], None] = self._collect_row
+        self._format: RecordFormat | None = None
+        self._gate: Gate | None = None
+        self._mapper: EventMapper | None = None
+        self._header: dict[str, None] = {}
+        self._known = headers.keys(
+            {"time": headers.EVENT_NAMES["time"], "stated": [self._options.columns.get("time", "time")]}
+        )
+        if (stated := self._options.format) == "jsonl":
+            self._begin(None)
+        elif stated is not None:
+            named = {format.name: format for format in formats.RECORDS}
+            if stated not in named:
+                raise OptionError(
+                    f"--format is {stated!r}, but {name} is JSON. Give jsonl, {', '.join(named)}."
+                )
+            self._begin(named[stated])
+
+    @property
+    def source(self) -> Source | None:
+        """None until the format is known."""
+        owner = self._gate or self._mapper
+        return owner.source if owner else None
+
+    @property
+    def cursor(self) -> int | None:
+        """Jetstream's latest `seq`, or else `time_us`, of any event."""
+        return self._posts.cursor
+
+    @property
+    def notices(self) -> list[Notice]:
+        """Jetstream's info and error frames so far. The caller may clear the list."""
+        return self._posts.notices
+
+    @property
+    def waiting(self) -> int:
+        """The number of posts that were pushed and not yet taken."""
+        return len(self._posts.cells) // (2 if self._mapper else Posts.WIDTH)
+
+    def feed(self, data: bytes) -> pl.DataFrame:
+        self.push(data)
+        return self.take()
+
+    def push(self, data: bytes) -> None:
+        """Decode whole lines, and hold their posts for `take`."""
+        if data.isspace():
+            self._line += count_lines(data)
+            return
+        lines = io.BytesIO(data)
+        while self.source is None or self._damage:
+            if not (line := lines.readline()):
+                return
+            self._line += 1
+            self._slowly(line)
+
+        decode, collect, posts = self._decoder.decode, self._collect, self._posts
+        cells, number = posts.cells, self._line
+        size, passed, first_passed = len(cells), 0, 0
+        for number, line in enumerate(lines, self._line + 1):
+            try:
+                record = decode(line)
+            except FAULTS:
+                self._line = number
+                self._slowly(line)
+                if self._damage and data[lines.tell() :].strip():
+                    raise InputError(self._damage[1]) from None
+            else:
+                collect(record, posts, number)
+                if len(cells) == size:
+                    passed += 1
+                    first_passed = first_passed or number
+                    continue
+            size = len(cells)
+        self._line = number
+        self._intake.ledger.add(NOT_POSTS, passed, f"{self.name} line {first_passed}")
+
+    def take(self, *, last: bool = False) -> pl.DataFrame:
+        """The posts pushed since the last call, as a batch. `last` says that the source has ended."""
+        if last:
+            self._end()
+        if self._mapper:
+            batch = self._table_rows(self._mapper, last=last)
+            self.embedded = pl.repeat(False, batch.height, eager=True).alias("embedded")
+        elif self._format and self._gate:
+            batch = self._platform_rows(self._format, self._gate)
+            self.embedded = batch.drop_in_place("embedded")
+        else:
+            batch = BATCH.to_frame()
+        return batch
+
+    def _slowly(self, line: bytes) -> None:
+        """Take a line that is unusual, or comes before the format is known."""
+        where = f"{self.name} line {self._line}"
+        if self._damage and line.strip():
+            raise InputError(self._damage[1])
+        try:
+            if self.source is None:
+                self._recognise([record for record in salvage(line, OBJECTS, where) if record is not None])
+            records = salvage(line, self._decoder, where)
+        except ValueError as error:
+            message = damaged(where, line, error) + ", or give --skip-damaged."
+            if self._options.skip_damaged:
+                self._intake.ledger.add("damaged lines", 1, where)
+            elif _is_whole(line, where):
+                raise InputError(message) from None
+            else:
+                self._damage = self._line, message
+            return
+        for record in records:
+            size = len(self._posts.cells)
+            if record is not None and self.source:
+                self._collect(record, self._posts, self._line)
+            if len(self._posts.cells) == size:
+                self._intake.ledger.add(NOT_POSTS, 1, where)
+                self._strangers += self.source is None
+        if self.source is None and self._strangers > _PATIENCE:
+            raise self._unrecognised()
+
+    def _recognise(self, records: list[dict[str, Any]]) -> None:
+        for record in records[:_PATIENCE]:
+            self._stranger = self._stranger or ", ".join(map(repr, list(record)[:12]))[:200]
+            format = next((format for format in formats.RECORDS if format.recognises(record)), None)
+            if format or not self._known.isdisjoint(map(headers.key, record)):
+                self._begin(None if self._options.columns and "time" in self._options.columns else format)
+                return
+
+    def _begin(self, format: RecordFormat | None) -> None:
+        if format is None:
+            self._mapper = EventMapper(self.name, "jsonl", self._intake, self._options)
+            return
+        self._format, self._collect = format, format.collect
+        self._decoder = msgspec.json.Decoder(format.record)
+        self._posts.searched = format.searched
+        self._gate = Gate(
+            self._intake, Source(self.name, format.name, format.platform, format.edges, export=True)
+        )
+
+    def _collect_row(self, record: dict[str, Any], posts: Posts, line: int) -> None:
+        if record:
+            posts.cells += record, line
+
+    def _table_rows(self, mapper: EventMapper, *, last: bool) -> pl.DataFrame:
+        cells, self._posts.cells = self._posts.cells, []
+        records = cells[::2]
+        # A root's record may leave out its parent, so the header is every key seen so far.
+        self._header |= dict.fromkeys(chain.from_iterable(records))
+        if not self._header:
+            return BATCH.to_frame()
+        chunk = as_chunk(records, cells[1::2], mapper.fit(list(self._header), growing=not last))
+        mapper.undecided(chunk)
+        return mapper.events(chunk)
+
+    def _platform_rows(self, format: RecordFormat, gate: Gate) -> pl.DataFrame:
+        posts = self._posts
+        rows = format.finish(posts.take(format.time_type))
+        if rows["embedded"].any():
+            # An original comes again with each reshare. Its own record, if there is one, says most.
+            own = rows["post"].filter(~rows["embedded"]).implode()
+            again = pl.col("embedded") & (pl.col("post").is_in(own) | ~pl.col("post").is_last_distinct())
+            rows = rows.filter(~again.fill_null(False))
+        gate.searched = posts.searched
+        collected = posts.collected_at
+        if isinstance(collected, str):
+            collected = from_text(pl.Series([collected])).to_physical()[0]
+        return gate.admit(rows, collected or None)
+
+    def _end(self) -> None:
+        if self.source is None:
+            raise InputError(self._damage[1]) if self._damage else self._unrecognised()
+        if self._damage:
+            self._intake.ledger.add("cut last lines", 1, f"{self.name} line {self._damage[0]}")
+            self._damage = None
+        if self._posts.far_clocks > (self.source.rows + self.waiting) / 4:
+            notes.warning(
+                f"{self.name}: {self._posts.far_clocks:,} posts were written on another day than the server "
+                "received them. If this is a backfill, its times say nothing of how posts spread."
+            )
+
+    def _unrecognised(self) -> UnrecognisedError:
+        found = (
+            f"Its first record has the keys {self._stranger}. " if self._stranger else "It has no records. "
+        )
+        return UnrecognisedError(
+            f"{self.name} is JSON, but no format that rumorshape knows, and has no time column. {found}"
+            "Give --format, or name the keys with --column time=NAME and --column post=NAME."
+        )
+
+
+def _is_whole(line: bytes, where: str) -> bool:
+    """Whether a line is well-formed JSON, so that its fault is a value and not a cut."""
+    try:
+        salvage(line, OBJECTS, where)
+    except ValueError:
+        return False
+    return True
