@@ -13,6 +13,9 @@ from rumorshape.read.sheets import OLD_EXCEL, from_workbook, is_workbook
 from rumorshape.read.tables import Table, from_parquet
 from rumorshape.read.text import as_utf8
 
+#: The tar module decompresses gzip, bzip2 and xz as it goes, so such a tar on disk need not be held.
+_TAR_READS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
+
 
 @dataclass(frozen=True)
 class Text:
@@ -38,8 +41,7 @@ def unpack(
     if content.head.startswith(OLD_EXCEL):
         return [*from_workbook(content.seekable(), file.name, [], stated)]
     if is_archive(content.head):
-        # The tar module decompresses as it goes, so a compressed tar on disk need not be held.
-        source = file.path if file.path and not content.head.startswith(b"PK") else content.seekable()
+        source = content.seekable(readable=() if content.head.startswith(b"PK") else _TAR_READS)
         inside = members(content, source, stack)
         return [*from_workbook(source, file.name, inside, stated)] if is_workbook(inside) else [inside]
     blocks = as_utf8(content.blocks, file.name)

@@ -52,9 +52,7 @@ def from_delimited(head: bytes, rest: Iterator[bytes], name: str, stated: Collec
             f"{name} line {position + 1} is not a well-formed header. Save it again as CSV."
         ) from None
     if len(header) > limits.TABLE_COLUMNS:
-        raise LimitError(
-            f"{name} is past the limit of {limits.TABLE_COLUMNS:,} columns. Keep those that matter."
-        )
+        raise LimitError(f"{name} is past the limit of {limits.TABLE_COLUMNS:,} columns. Remove some.")
     header = [cell.strip() for cell in header]
     body = whole_lines(chain([head[start + len(lines[position]) + 1 :]], rest), name)
     parser = _Parser(name, header, delimiter, quote, line=position + 2)
@@ -73,7 +71,7 @@ def _dialect(header: str, sample: str) -> tuple[str, str]:
 
 
 class _Parser:
-    """Polars parses a chunk that has one row per line. The csv module takes the rest, and knows their lines."""
+    """Polars parses the regular chunks. The csv module takes the rest, and can name a faulty line."""
 
     def __init__(self, name: str, header: list[str], delimiter: str, quote: str, line: int) -> None:
         self._name, self._header, self._delimiter, self._quote = name, header, delimiter, quote
@@ -108,7 +106,7 @@ class _Parser:
             goal = max(_CHUNK_BYTES, 2 * (len(data) - used))
 
     def _regular(self, data: bytes, *, last: bool) -> tuple[pl.DataFrame, pl.Series, int] | None:
-        """The rows, the line that each starts on from zero, and the bytes used; None if they are irregular."""
+        """The rows, the line that each starts on from zero, and the bytes used; None if irregular."""
         starts = None
         if self._delimiter == " ":
             return None
@@ -163,7 +161,7 @@ class _Parser:
             start = reader.line_num
         if last and start < len(lines):
             raise InputError(
-                f"{self._name} line {self._line + start} opens a quote that never closes. Close or remove it."
+                f"{self._name} line {self._line + start} opens a quote that never closes. Remove it."
             )
         frame = pl.DataFrame(rows, schema=self._schema, orient="row")
         return frame, pl.Series(starts, dtype=pl.Int64), sum(map(len, lines[:start]))

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -102,11 +102,15 @@ class Content:
         self.head = next(blocks, b"")
         self.blocks = chain([self.head], blocks)
 
-    def seekable(self) -> str | bytes:
-        """A path or the bytes, for the formats that cannot be read from start to end."""
+    def seekable(self, readable: tuple[bytes, ...] = ()) -> str | bytes:
+        """A path or the bytes, for the formats that cannot be read from start to end.
+
+        `readable` holds the first bytes of the compressions that the caller can undo itself.
+        """
         if self.file.path:
             with reporting(self.file.name), self.file.open() as stored:
-                if not stored.read(8).startswith(_COMPRESSED):
+                magic = stored.read(8)
+                if magic.startswith(readable) or not magic.startswith(_COMPRESSED):
                     return self.file.path
         return gather(
             self.blocks, self.file.name, limits.HELD_BYTES, "Save it as a plain file and name that."
@@ -162,13 +166,13 @@ def find(location: Location) -> list[File]:
         if path.is_dir():
             return list(_walk(str(path), str(path.resolve()), ()))
         if path.is_file():
-            return [File(name, partial(path.open, "rb"), path.stat().st_size, str(path.absolute()))]
+            return [File(name, partial(io.FileIO, path), path.stat().st_size, str(path.absolute()))]
         if path.exists():
-            return [File(name, partial(path.open, "rb"), 0)]
+            return [File(name, partial(io.FileIO, path), 0)]
         matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
     if not matches:
         raise InputError(f"{name} does not exist. Check the path.")
-    return list({file.path: file for match in matches for file in find(match)}.values())
+    return list({file.path: replace(file, named=False) for match in matches for file in find(match)}.values())
 
 
 def _walk(name: str, folder: str, above: tuple[str, ...]) -> Iterator[File]:
@@ -182,7 +186,7 @@ def _walk(name: str, folder: str, above: tuple[str, ...]) -> Iterator[File]:
             if target not in (*above, folder):
                 yield from _walk(f"{name}/{entry.name}", target, (*above, folder))
         elif entry.is_file():
-            opener = partial(open, entry.path, "rb", buffering=0)
+            opener = partial(io.FileIO, entry.path)
             yield File(f"{name}/{entry.name}", opener, entry.stat().st_size, entry.path, named=False)
 
 
@@ -192,9 +196,8 @@ def _is_side_file(name: str) -> bool:
 
 
 def is_archive(head: bytes) -> bool:
-    return (
-        head.startswith((b"PK\x03\x04", b"PK\x05\x06")) or head[257:262] == b"ustar" and b"\0" in head[:257]
-    )
+    is_tar = head[257:262] == b"ustar" and b"\0" in head[:257]
+    return is_tar or head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
 def members(content: Content, source: str | bytes, stack: ExitStack) -> list[File]:
@@ -210,9 +213,8 @@ def members(content: Content, source: str | bytes, stack: ExitStack) -> list[Fil
     listed: list[tuple[str, Any, int]] = []
     expanded = 0
     with reporting(archive.name):
-        stream = stack.enter_context(
-            Path(source).open("rb") if isinstance(source, str) else io.BytesIO(source)
-        )
+        stream = io.BufferedReader(io.FileIO(source)) if isinstance(source, str) else io.BytesIO(source)
+        stack.enter_context(stream)
         if content.head.startswith(b"PK"):
             zipped = stack.enter_context(zipfile.ZipFile(stream))
             for info in zipped.infolist():
@@ -223,7 +225,7 @@ def members(content: Content, source: str | bytes, stack: ExitStack) -> list[Fil
                     listed.append((info.filename, partial(zipped.open, info), info.compress_size))
             check_expansion(archive.name, archive.size or len(source), expanded)
         else:
-            tarred = stack.enter_context(tarfile.open(fileobj=stream))
+            tarred = stack.enter_context(tarfile.TarFile.open(fileobj=stream))
             for member in tarred:
                 expanded += member.size
                 check_expansion(archive.name, archive.size or len(source), expanded)

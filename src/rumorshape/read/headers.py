@@ -12,20 +12,23 @@ Vocabulary = Mapping[str, Sequence[str]]
 EVENT_NAMES: Vocabulary = {
     role: names.split()
     for role, names in {
-        "post": "post_id post tweet_id status_id comment_id message_id id_str id mid uri node_id node child_id child",
+        "post": "post_id post tweet_id status_id comment_id message_id id_str id mid uri node_id node "
+        "child_id child",
         "parent": "parent_id parent parent_post_id parent_post parent_tweet_id parent_uri parent_mid",
-        "cascade": "cascade_id cascade root_id root root_post_id root_tweet_id source_tweet_id thread_id thread "
-        "conversation_id",
+        "cascade": "cascade_id cascade root_id root root_post_id root_tweet_id source_tweet_id thread_id "
+        "thread conversation_id",
         "user": "user_id user_id_str author_id account_id uid user author account username screen_name "
         "user_screen_name author_name handle did",
-        "time": "time unix_timestamp timestamp created_at created_utc datetime posted_at published_at post_time "
-        "created_time created timestamp_ms timestamp_utc time_utc unix_time epoch ts date delay",
+        "time": "time unix_timestamp timestamp created_at created_utc datetime posted_at published_at "
+        "post_time created_time created timestamp_ms timestamp_utc time_utc unix_time epoch ts date delay",
         "kind": "kind post_type tweet_type type",
-        "repost": "referenced_tweets.retweeted.id retweeted_status_id_str retweeted_status_id retweeted_tweet_id "
-        "retweet_status_id retweeted_id retweet_of repost_of reblog_of_id",
+        "repost": "referenced_tweets.retweeted.id retweeted_status_id_str retweeted_status_id "
+        "retweeted_tweet_id retweet_status_id retweeted_id retweet_of repost_of reblog_of_id",
         "reply": "referenced_tweets.replied_to.id in_reply_to_status_id_str in_reply_to_status_id "
-        "in_reply_to_tweet_id in_reply_to_id in_reply_to reply_to_status_id reply_to_id reply_to replied_to_id",
-        "quote": "referenced_tweets.quoted.id quoted_status_id_str quoted_status_id quoted_tweet_id quoted_id quote_of",
+        "in_reply_to_tweet_id in_reply_to_id in_reply_to reply_to_status_id reply_to_id reply_to "
+        "replied_to_id",
+        "quote": "referenced_tweets.quoted.id quoted_status_id_str quoted_status_id quoted_tweet_id "
+        "quoted_id quote_of",
         **{fact: fact for fact in FACTS},
     }.items()
 }
@@ -96,7 +99,7 @@ def _closest(titles: list[str], name: str) -> list[str]:
 def refuse_near_misses(
     unused: Iterable[str], absent: Iterable[str], vocabulary: Vocabulary, file: str
 ) -> None:
-    """Refuse a column that looks meant for an `absent` role. Passed over, it would change the result unseen."""
+    """Refuse a column that looks meant for an `absent` role. Ignored, it would change the result unseen."""
     usual = [(role, key(name)) for role in absent for name in vocabulary[role]]
     for name in unused:
         typed = key(name)

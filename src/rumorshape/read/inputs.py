@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ FORMATS = (
 
 #: Posts held as Python objects before they become a batch, and the most text that may go into one.
 _HELD_POSTS, _HELD_TABLE_BYTES = 50_000, 2**24
+_PROSE = ("readme", "license", "licence", "source_tweets")
 _NOT_DATA = (
     ".md",
     ".rst",
@@ -78,23 +80,38 @@ def batches(inputs: Sequence[Any], intake: Intake, options: ReadOptions) -> Iter
 
 
 def input_files(inputs: Sequence[Location]) -> list[Path]:
-    """The files on disk that `inputs` stand for, without the labels and other files that a folder may hold."""
-    return [Path(file.path) for file in _distinct(inputs) if file.path and (file.named or _holds_posts(file))]
+    """The files on disk that `inputs` stand for, without the labels and notes that a folder may hold."""
+    return [
+        Path(file.path)
+        for file in _distinct(inputs)
+        if file.path and (file.named or (not _is_prose(file) and _holds_posts(file)))
+    ]
 
 
 def _distinct(locations: Sequence[Location]) -> list[File]:
     return list({file.path or id(file): file for location in locations for file in find(location)}.values())
 
 
+def _shared_folder(files: Sequence[File]) -> str:
+    names = [file.name for file in files]
+    pairs = zip(min(names).split("/"), max(names).split("/"), strict=False)
+    return "/".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)) or "."
+
+
+def _is_prose(file: File) -> bool:
+    name = file.parts[-1].lower()
+    return not file.named and (name.endswith(_NOT_DATA) or name.startswith(_PROSE))
+
+
 def _holds_posts(file: File) -> bool:
-    if file.name.lower().endswith(_NOT_DATA):
-        return False
     try:
         with ExitStack() as stack:
             part = unpack(file, stack)[0]
-            if isinstance(part, Text) and not is_json(part.head):
+            if isinstance(part, Text) and not (is_json(part.head) or twitter15.is_tree(part.head)):
                 part = part.table()
-            return not (isinstance(part, Table) and labels.is_labels(part.header))
+            if isinstance(part, Table):
+                return not labels.is_labels(part)
+            return True
     except UnrecognisedError:
         return False
 
@@ -130,7 +147,7 @@ class _Reading:
         self.passed_over = self.passed_over or reason
 
     def _benchmark(self, benchmark: Benchmark, files: Sequence[File]) -> Iterator[pl.DataFrame]:
-        name = "/".join(os.path.commonprefix([file.name.split("/") for file in files])) or "."
+        name = _shared_folder(files)
         findings, gate = Findings(self._intake.ledger), None
         for rows in benchmark.read(files, findings):
             gate = gate or Gate(
@@ -146,7 +163,7 @@ class _Reading:
             self._intake.labels = merge([*earlier, *found])
 
     def _file(self, file: File) -> Iterator[pl.DataFrame]:
-        if not file.named and file.name.lower().endswith(_NOT_DATA):
+        if _is_prose(file):
             raise UnrecognisedError(f"{file.name} is not a table or an export.")
         with ExitStack() as stack:
             parts = unpack(file, stack, self._stated, (lambda _amount: None) if file.depth else self._advance)
@@ -167,27 +184,26 @@ class _Reading:
 
     def _text(self, text: Text, file: File) -> Iterator[pl.DataFrame]:
         stated = self._options.format
-        if stated == "twitter15" or (stated is None and twitter15.is_tree(text.head)):
-            if not (file.named or twitter15.is_tree(text.head)):
-                raise UnrecognisedError(f"{file.name} is not a tree file.")
+        # A stated format is forced on the files that the user named, and not on all else in a folder.
+        forced = stated if file.named else None
+        if forced == "twitter15" or (stated in (None, "twitter15") and twitter15.is_tree(text.head)):
             yield from self._benchmark(twitter15.FORMAT, [file.holding(text.head, text.rest)])
-        elif (
-            stated in _JSON and (file.named or is_json(text.head)) or (stated is None and is_json(text.head))
-        ):
-            yield from self._json(text)
+        elif forced in _JSON or (is_json(text.head) and stated in (None, *_JSON)):
+            if file.stem.lower().endswith("labels"):
+                yield from self._table(text.table())
+            else:
+                yield from self._json(text)
         else:
             yield from self._table(text.table(self._stated))
 
     def _table(self, table: Table) -> Iterator[pl.DataFrame]:
-        if labels.is_labels(table.header) and "time" not in self._options.columns:
+        if labels.is_labels(table) and self._options.columns.get("time") not in table.header:
             self._add_labels([labels.from_table(table)])
             self.passed_over = f"{table.name} has labels and no time column. Give it to --labels."
             return
         stated = self._options.format
-        if stated not in (None, table.format, *(layout.name for layout in formats.LAYOUTS)) and (
-            stated,
-            table.format,
-        ) != ("tsv", "csv"):
+        fitting = (None, table.format, *(layout.name for layout in formats.LAYOUTS))
+        if ("csv" if stated == "tsv" else stated) not in fitting:
             raise UnrecognisedError(
                 f"--format is {stated}, but {table.name} is {table.format}. Leave the option out."
             )

@@ -67,7 +67,7 @@ class Gate:
 
     def __init__(self, intake: Intake, source: Source, *, complete: bool = False, searched: bool = False):
         self.source = source
-        self.searched = searched
+        self._searched = searched
         self._ledger = intake.ledger
         self._position = len(intake.sources)
         self._complete = complete
@@ -91,7 +91,7 @@ class Gate:
             self._latest = max((at for at in known if at is not None and at <= now), default=None)
             self.source.observed_until = FOREVER if self._latest is None else self._latest
         marked = "embedded" in rows.columns
-        if self.searched:
+        if self._searched:
             first = _extreme(rows["time"].filter(~rows["embedded"]) if marked else rows["time"], latest=False)
             if first is not None:
                 self.source.observed_from = min(first - LEAD_IN, self.source.observed_from or FOREVER)

@@ -66,10 +66,12 @@ def salvage(line: bytes, decoder: msgspec.json.Decoder[Any], where: str) -> list
         items = [bytes(item) for item in _tolerantly(_ITEMS.decode, line, where)]
     else:
         items = [line]
-    return [
-        _tolerantly(decoder.decode, item, where) if item.startswith(b"{") else _other(item, where)
-        for item in items
-    ]
+    records = []
+    for item in items:
+        is_record = item.startswith(b"{")
+        value = _tolerantly((decoder if is_record else _VALUES).decode, item, where)
+        records.append(value if is_record else None)
+    return records
 
 
 def document(file: File, decoder: msgspec.json.Decoder[Record]) -> Record:
@@ -80,10 +82,6 @@ def document(file: File, decoder: msgspec.json.Decoder[Record]) -> Record:
     except ValueError as error:
         raise InputError(f"{file.name} is damaged ({error}). Download it again.") from None
     return record
-
-
-def _other(value: bytes, where: str) -> None:
-    _tolerantly(_VALUES.decode, value, where)
 
 
 def _tolerantly(decode: Any, data: bytes, where: str) -> Any:

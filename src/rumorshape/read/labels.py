@@ -28,9 +28,16 @@ def read_stories(source: Any) -> pl.DataFrame:
     return _read(source, "story").select("cascade", "story")
 
 
-def is_labels(header: Sequence[str]) -> bool:
-    names = {headers.key(name) for name in header}
-    return "label" in names and names.isdisjoint(map(headers.key, EVENT_NAMES["time"][:-2]))
+def is_labels(table: Table) -> bool:
+    """Whether a table among the inputs holds labels. One with times too must be named for them."""
+    names = {headers.key(name) for name in table.header}
+
+    def has(usual: Sequence[str]) -> bool:
+        return not names.isdisjoint(map(headers.key, usual))
+
+    if not (has(LABEL_NAMES["label"]) and has(LABEL_NAMES["cascade"])) or has(EVENT_NAMES["parent"]):
+        return False
+    return not has(EVENT_NAMES["time"]) or "label" in table.name.rpartition("/")[2].lower()
 
 
 def _read(source: Any, needed: str) -> pl.DataFrame:

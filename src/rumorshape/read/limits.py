@@ -19,5 +19,6 @@ TABLE_COLUMNS = 16_384
 #: Rows that may stand above a table's header.
 TITLE_ROWS = 50
 
-BLOCK_BYTES = MEGABYTE
+#: Small enough to stay in the processor's cache from reading to parsing.
+BLOCK_BYTES = MEGABYTE // 4
 BATCH_ROWS = 1_000_000

@@ -1,14 +1,14 @@
 """`LineReader`: JSON lines of any format to batches, a piece at a time. Files and live streams share it."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
 import msgspec
 import polars as pl
 
-from rumorshape.errors import InputError, OptionError
+from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.events import BATCH, Source
 from rumorshape.progress import notes
 from rumorshape.read import formats, headers
@@ -22,6 +22,7 @@ from rumorshape.read.times import from_text
 NOT_POSTS = "records that are not posts"
 #: Records of no known format that may come before the first one that has one.
 _PATIENCE = 1_000
+_RETRY_BYTES = 2**13
 
 
 class LineReader:
@@ -42,14 +43,14 @@ class LineReader:
         self._strangers = 0
         self._stranger = ""
         self._decoder: msgspec.json.Decoder[Any] = OBJECTS
-        self._collect: Callable[[Any, Posts, int], None] = self._collect_row
+        self._collect: Callable[[Iterable[tuple[Any, int]], Posts], None] = _collect_rows
+        self._width = 2
         self._format: RecordFormat | None = None
         self._gate: Gate | None = None
         self._mapper: EventMapper | None = None
         self._header: dict[str, None] = {}
-        self._known = headers.keys(
-            {"time": headers.EVENT_NAMES["time"], "stated": [self._options.columns.get("time", "time")]}
-        )
+        stated_time = self._options.columns.get("time") or "time"
+        self._time_names = {headers.key(name) for name in (*headers.EVENT_NAMES["time"], stated_time)}
         if (stated := self._options.format) == "jsonl":
             self._begin(None)
         elif stated is not None:
@@ -79,44 +80,29 @@ class LineReader:
     @property
     def waiting(self) -> int:
         """The number of posts that were pushed and not yet taken."""
-        return len(self._posts.cells) // (2 if self._mapper else Posts.WIDTH)
+        return len(self._posts.cells) // self._width
 
     def feed(self, data: bytes) -> pl.DataFrame:
         self.push(data)
-        return self.take()
+        batch = self.take()
+        # A live stream cannot wait for a later row to settle the order of its dates.
+        return pl.concat([batch, *self._mapper.flush()]) if self._mapper else batch
 
     def push(self, data: bytes) -> None:
         """Decode whole lines, and hold their posts for `take`."""
         if data.isspace():
             self._line += count_lines(data)
             return
-        lines = io.BytesIO(data)
-        while self.source is None or self._damage:
-            if not (line := lines.readline()):
-                return
-            self._line += 1
+        stream = io.BytesIO(data)
+        while (self.source is None or self._damage) and (line := stream.readline()):
             self._slowly(line)
-
-        decode, collect, posts = self._decoder.decode, self._collect, self._posts
-        cells, number = posts.cells, self._line
-        size, passed, first_passed = len(cells), 0, 0
-        for number, line in enumerate(lines, self._line + 1):
-            try:
-                record = decode(line)
-            except FAULTS:
-                self._line = number
-                self._slowly(line)
-                if self._damage and data[lines.tell() :].strip():
-                    raise InputError(self._damage[1]) from None
-            else:
-                collect(record, posts, number)
-                if len(cells) == size:
-                    passed += 1
-                    first_passed = first_passed or number
-                    continue
-            size = len(cells)
-        self._line = number
-        self._intake.ledger.add(NOT_POSTS, passed, f"{self.name} line {first_passed}")
+        if stream.tell() == len(data) or self._quickly(data[stream.tell() :]):
+            return
+        # One odd line should not slow its thousands of neighbours.
+        while lines := stream.readlines(_RETRY_BYTES):
+            if self._damage or not self._quickly(b"".join(lines)):
+                for line in lines:
+                    self._slowly(line)
 
     def take(self, *, last: bool = False) -> pl.DataFrame:
         """The posts pushed since the last call, as a batch. `last` says that the source has ended."""
@@ -132,10 +118,31 @@ class LineReader:
             batch = BATCH.to_frame()
         return batch
 
+    def _quickly(self, data: bytes) -> bool:
+        """Take lines that each hold one well-formed record. If any does not, take none and say so."""
+        try:
+            records = self._decoder.decode_lines(data)
+        except FAULTS:
+            return False
+        if len(records) != count_lines(data) + (not data.endswith(b"\n")):
+            return False
+        cells, lines = self._posts.cells, range(self._line + 1, self._line + 1 + len(records))
+        size, width = len(cells), self._width
+        self._add(zip(records, lines, strict=True))
+        self._line += len(records)
+        fruitful = set(cells[size + width - 1 :: width])
+        if len(fruitful) < len(records):
+            first = next(line for line in lines if line not in fruitful)
+            self._intake.ledger.add(NOT_POSTS, len(records) - len(fruitful), f"{self.name} line {first}")
+        return True
+
     def _slowly(self, line: bytes) -> None:
         """Take a line that is unusual, or comes before the format is known."""
+        self._line += 1
+        if line.isspace():
+            return
         where = f"{self.name} line {self._line}"
-        if self._damage and line.strip():
+        if self._damage:
             raise InputError(self._damage[1])
         try:
             if self.source is None:
@@ -153,35 +160,38 @@ class LineReader:
         for record in records:
             size = len(self._posts.cells)
             if record is not None and self.source:
-                self._collect(record, self._posts, self._line)
+                self._add([(record, self._line)])
             if len(self._posts.cells) == size:
                 self._intake.ledger.add(NOT_POSTS, 1, where)
                 self._strangers += self.source is None
         if self.source is None and self._strangers > _PATIENCE:
             raise self._unrecognised()
 
+    def _add(self, records: Iterable[tuple[Any, int]]) -> None:
+        try:
+            self._collect(records, self._posts)
+        except RecursionError:
+            raise LimitError(
+                f"{self.name} has posts embedded in posts hundreds of levels deep, which no platform sends. "
+                "Export it again."
+            ) from None
+
     def _recognise(self, records: list[dict[str, Any]]) -> None:
         for record in records[:_PATIENCE]:
             self._stranger = self._stranger or ", ".join(map(repr, list(record)[:12]))[:200]
             format = next((format for format in formats.RECORDS if format.recognises(record)), None)
-            if format or not self._known.isdisjoint(map(headers.key, record)):
-                self._begin(None if self._options.columns and "time" in self._options.columns else format)
+            if format or not self._time_names.isdisjoint(map(headers.key, record)):
+                self._begin(None if "time" in self._options.columns else format)
                 return
 
     def _begin(self, format: RecordFormat | None) -> None:
         if format is None:
             self._mapper = EventMapper(self.name, "jsonl", self._intake, self._options)
             return
-        self._format, self._collect = format, format.collect
+        self._format, self._collect, self._width = format, format.collect, Posts.WIDTH
         self._decoder = msgspec.json.Decoder(format.record)
-        self._posts.searched = format.searched
-        self._gate = Gate(
-            self._intake, Source(self.name, format.name, format.platform, format.edges, export=True)
-        )
-
-    def _collect_row(self, record: dict[str, Any], posts: Posts, line: int) -> None:
-        if record:
-            posts.cells += record, line
+        source = Source(self.name, format.name, format.platform, format.edges, export=True)
+        self._gate = Gate(self._intake, source, searched=format.searched)
 
     def _table_rows(self, mapper: EventMapper, *, last: bool) -> pl.DataFrame:
         cells, self._posts.cells = self._posts.cells, []
@@ -191,8 +201,7 @@ class LineReader:
         if not self._header:
             return BATCH.to_frame()
         chunk = as_chunk(records, cells[1::2], mapper.fit(list(self._header), growing=not last))
-        mapper.undecided(chunk)
-        return mapper.events(chunk)
+        return pl.concat([BATCH.to_frame(), *mapper.push(chunk), *(mapper.flush() if last else ())])
 
     def _platform_rows(self, format: RecordFormat, gate: Gate) -> pl.DataFrame:
         posts = self._posts
@@ -202,7 +211,6 @@ class LineReader:
             own = rows["post"].filter(~rows["embedded"]).implode()
             again = pl.col("embedded") & (pl.col("post").is_in(own) | ~pl.col("post").is_last_distinct())
             rows = rows.filter(~again.fill_null(False))
-        gate.searched = posts.searched
         collected = posts.collected_at
         if isinstance(collected, str):
             collected = from_text(pl.Series([collected])).to_physical()[0]
@@ -216,8 +224,8 @@ class LineReader:
             self._damage = None
         if self._posts.far_clocks > (self.source.rows + self.waiting) / 4:
             notes.warning(
-                f"{self.name}: {self._posts.far_clocks:,} posts were written on another day than the server "
-                "received them. If this is a backfill, its times say nothing of how posts spread."
+                f"{self.name}: {self._posts.far_clocks:,} posts are dated hours away from when the server "
+                "saw them. If this is a backfill, its times say nothing of how posts spread."
             )
 
     def _unrecognised(self) -> UnrecognisedError:
@@ -228,6 +236,11 @@ class LineReader:
             f"{self.name} is JSON, but no format that rumorshape knows, and has no time column. {found}"
             "Give --format, or name the keys with --column time=NAME and --column post=NAME."
         )
+
+
+def _collect_rows(records: Iterable[tuple[dict[str, Any], int]], posts: Posts) -> None:
+    """Hold the records of an event table as they are, each followed by its line."""
+    posts.cells += chain.from_iterable(numbered for numbered in records if numbered[0])
 
 
 def _is_whole(line: bytes, where: str) -> bool:

@@ -1,6 +1,6 @@
 """The three shapes that a format can have: JSON records, a table's layout, or a benchmark's folder."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,34 +34,40 @@ class Posts:
     One flat list costs a fraction of a call or an object per post, and reading is mostly that cost.
     """
 
-    __slots__ = ("cells", "collected_at", "cursor", "far_clocks", "notices", "searched")
     WIDTH = 9
 
     def __init__(self) -> None:
         self.cells: list[Any] = []
         #: The latest time at which the collector says it was at work, as ISO 8601 or Unix microseconds.
         self.collected_at: Any = None
-        #: Whether the records came from a search or a stream. A format changes it if they say otherwise.
-        self.searched = False
         #: Where a stream can be resumed.
         self.cursor: int | None = None
         self.notices: list[Notice] = []
+        #: Posts whose own date is far from the time that is used.
         self.far_clocks = 0
 
     def take(self, time_type: type[pl.DataType]) -> pl.DataFrame:
         """The posts so far, which are then forgotten. `time` is as the format gave it."""
         cells, self.cells = self.cells, []
-        types = {
-            **dict.fromkeys(("post", "parent", "ancestor", "user"), pl.String),
-            **{"time": time_type, "kind": pl.UInt8, "responses": pl.UInt32, "embedded": pl.Boolean},
-            "line": pl.UInt32,
-        }
+        types: dict[str, type[pl.DataType]] = dict.fromkeys(("post", "parent", "ancestor", "user"), pl.String)
+        types |= {"time": time_type, "kind": pl.UInt8, "responses": pl.UInt32}
+        types |= {"embedded": pl.Boolean, "line": pl.UInt32}
         columns = {
             name: pl.Series(cells[position :: self.WIDTH], dtype=dtype, strict=False)
             for position, (name, dtype) in enumerate(types.items())
         }
         columns["kind"] = pl.Series(KIND.categories, dtype=KIND).gather(columns["kind"])
         return pl.DataFrame(columns)
+
+
+def each(add: Callable[[Any, Posts, int], None]) -> Callable[[Iterable[tuple[Any, int]], Posts], None]:
+    """`collect` for a format whose records are so large that a call for each costs nothing."""
+
+    def collect(records: Iterable[tuple[Any, int]], posts: Posts) -> None:
+        for record, line in records:
+            add(record, posts, line)
+
+    return collect
 
 
 def text_times(rows: pl.DataFrame) -> pl.DataFrame:
@@ -77,8 +83,8 @@ class RecordFormat:
     recognises: Callable[[dict[str, Any]], bool]
     #: A msgspec struct with the fields that matter. Text and profiles are passed over undecoded.
     record: type
-    #: Adds the posts of the record on a line, if it has any.
-    collect: Callable[[Any, Posts, int], None]
+    #: Adds the posts of some records, each of which comes with its line.
+    collect: Callable[[Iterable[tuple[Any, int]], Posts], None]
     searched: bool = False
     time_type: type[pl.DataType] = pl.String
     #: Finishes a frame of collected posts; at least, makes `time` a time.
@@ -90,8 +96,8 @@ class Layout:
     """A tool's CSV export, which is an event table with more to say."""
 
     name: str
-    #: Whether a header, as `headers.key`s, is this tool's.
-    recognises: Callable[[set[str]], bool]
+    #: Whether a header, as `headers.key`s, is this tool's, given whether it has a column of parents.
+    recognises: Callable[[set[str], bool], bool]
     #: Changes the events, given the columns in `extras` that the table has.
     finish: Callable[[pl.DataFrame, dict[str, Column]], pl.DataFrame]
     extras: Sequence[str] = ()

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -34,7 +35,7 @@ def from_workbook(
     tables = []
     with reporting(name):
         # Given a path, the library would go by its suffix.
-        workbook = fastexcel.read_excel(source if isinstance(source, bytes) else open(source, "rb").read())
+        workbook = fastexcel.read_excel(source if isinstance(source, bytes) else Path(source).read_bytes())
         for sheet in workbook.sheet_names:
             label = name if len(workbook.sheet_names) == 1 else f"{name} sheet {sheet}"
             if table := _from_sheet(workbook, sheet, label, stated):

@@ -93,7 +93,7 @@ def _from_pandas(values: Any) -> pl.Series:
 
 
 def from_objects(values: list[Any]) -> pl.Series:
-    """Python values of mixed types as text, each as it would be typed, so that no id passes through a float."""
+    """Python values of mixed types as text, so that no id passes through a float."""
     try:
         return pl.Series(values, dtype=pl.String)
     except (TypeError, ValueError):

@@ -37,7 +37,7 @@ def _transcode(head: bytes, rest: Iterator[bytes], name: str, *, first: bool) ->
     if encoding is None:
         error = UnrecognisedError if first else InputError
         raise error(f"{name} holds binary data, not text. Give a table or a platform's JSON export.")
-    for text in codecs.iterdecode(chain([head], rest), encoding, errors="backslashreplace"):
+    for text in codecs.iterdecode(chain([head], rest), encoding, errors="replace"):
         yield text.removeprefix("\ufeff").encode()
 
 

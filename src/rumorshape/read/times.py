@@ -7,10 +7,8 @@ from rumorshape.events import TIME
 from rumorshape.read.cells import Column
 
 _MICROSECONDS = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6, "min": 6e7, "h": 3.6e9, "d": 8.64e10}
-_UNIT_NAMES = {
-    **{"nanosecond": "ns", "microsecond": "us", "µs": "us", "millisecond": "ms", "second": "s", "sec": "s"},
-    **{"minute": "min", "m": "min", "hour": "h", "day": "d"},
-}
+_UNIT_NAMES = {"nanosecond": "ns", "microsecond": "us", "µs": "us", "millisecond": "ms", "second": "s"}
+_UNIT_NAMES |= {"sec": "s", "minute": "min", "m": "min", "hour": "h", "day": "d"}
 _UNIX_UNITS = ("s", "ms", "us", "ns")
 _YEAR_2000, _YEAR_2100 = 946_684_800e6, 4_102_444_800e6
 #: Beyond the year 9999, and well inside 64 bits.
@@ -99,8 +97,8 @@ def _from_any_spelling(text: pl.Series, date_order: str | None) -> pl.Series:
     year = pl.when(pl.col("year").str.len_bytes() == 2).then("20" + pl.col("year")).otherwise("year")
     month = pl.col("month").replace({name: str(position + 1) for position, name in enumerate(_MONTHS)})
     midnight = pl.concat_str(year, month, "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
-    hour = pl.when(pl.col("half").is_null()).then(number("hour"))
-    hour = hour.otherwise(number("hour") % 12 + 12 * (pl.col("half") == "p"))
+    on_dial = number("hour") % 12 + 12 * (pl.col("half") == "p")
+    hour = pl.when(pl.col("half").is_null()).then(number("hour")).otherwise(on_dial)
     zone = (number("zone_hours") * 60 + number("zone_minutes")) * (1 - 2 * pl.col("sign").eq_missing("-"))
     seconds = midnight.cast(pl.Int64) * 86_400 + (hour * 60 + number("minute") - zone) * 60 + number("second")
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False).fill_null(0)
@@ -109,7 +107,7 @@ def _from_any_spelling(text: pl.Series, date_order: str | None) -> pl.Series:
 
 
 class Clock:
-    """Reads one table's times. The Unix unit and the order of day and month, once seen, hold for all of it."""
+    """Reads one table's times. The Unix unit and the order of dates, once seen, hold for all of it."""
 
     def __init__(self, unit: str | None = None, date_order: str | None = None) -> None:
         self._stated = None if unit is None else unit_microseconds(unit)

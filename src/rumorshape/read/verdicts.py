@@ -33,7 +33,7 @@ def label_lines(data: bytes, name: str) -> Table:
 
 
 def merge(parts: Sequence[pl.DataFrame], needed: str = "label") -> pl.DataFrame:
-    """One row per cascade that has the `needed` column. A `LINE` column, if any, says where each row is from."""
+    """One row per cascade that has the `needed` column. `LINE`, if there, says where a row is from."""
     rows = pl.concat([pl.DataFrame(schema={LINE: pl.String}), *parts], how="diagonal").drop_nulls(
         ["cascade", needed]
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.read.shapes import POST, QUOTE, REPLY, Posts, RecordFormat
+from rumorshape.read.shapes import POST, QUOTE, REPLY, Posts, RecordFormat, each
 
 POSTS, REPOSTS = "app.bsky.feed.post", "app.bsky.feed.repost"
 
@@ -98,4 +98,4 @@ def _collect(answer: View, posts: Posts, line: int) -> None:
         pending += [(inner, embedded) for inner in around if inner]
 
 
-FORMAT = RecordFormat("bluesky-thread", "bluesky", "observed", _recognises, View, _collect)
+FORMAT = RecordFormat("bluesky-thread", "bluesky", "observed", _recognises, View, each(_collect))

@@ -15,4 +15,8 @@ def _finish(rows: pl.DataFrame, _extras: dict[str, Column]) -> pl.DataFrame:
     return rows.with_columns(parent=pl.when(is_reply).then("cascade"), kind=kind).drop("cascade")
 
 
-FORMAT = Layout("4cat", lambda names: {"id", "threadid", "author", "body", "timestamp"} <= names, _finish)
+def _recognises(names: set[str], linked: bool) -> bool:
+    return not linked and {"id", "threadid", "author", "body", "timestamp"} <= names
+
+
+FORMAT = Layout("4cat", _recognises, _finish)

@@ -29,7 +29,7 @@ def from_graph(graph: Any, options: ReadOptions) -> Table:
     roles = headers.match(names, vocabulary, "the graph", options.columns)
     if "time" not in roles:
         raise InputError(
-            "The graph's nodes have no time. Give each a 'time' attribute, or name it with columns={'time': NAME}."
+            "The graph's nodes have no time. Give each a 'time', or name it with columns={'time': NAME}."
         )
     # In a forest, only one direction gives each post at most one parent.
     if any(degree > 1 for _, degree in graph.in_degree) and all(

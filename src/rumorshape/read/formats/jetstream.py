@@ -1,5 +1,7 @@
 """Bluesky's Jetstream, v1 and v2. Times are the server's, since a client can put any date on its post."""
 
+from collections.abc import Iterable
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -36,6 +38,7 @@ class Event(msgspec.Struct, gc=False):
     message: str | None = None
 
 
+_KEPT = frozenset((POSTS, REPOSTS))
 _decode_record = msgspec.json.Decoder(Record).decode
 
 
@@ -45,44 +48,55 @@ def _recognises(record: dict[str, Any]) -> bool:
     return "did" in record and "time_us" in record
 
 
-def _collect(event: Event, posts: Posts, line: int) -> None:
-    commit: Commit | None
-    time: int | str | None
-    if (payload := event.payload) is None:
-        commit, did, time = event.commit, event.did, event.time_us
-        if time is None and event.error:
-            posts.notices.append(Notice("error", event.error, event.message or ""))
-            return
-        posts.cursor = event.cursor or time or posts.cursor
-    else:
-        commit, did, time = payload, payload.did, payload.time
-        if time is None and payload.name:
-            posts.notices.append(Notice("info", payload.name, payload.message or ""))
-            return
-        posts.cursor = payload.seq or posts.cursor
+def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
+    cells, cursor = posts.cells, posts.cursor
+    latest: int | str | None = posts.collected_at
+    for event, line in events:
+        commit: Commit | None
+        if (payload := event.payload) is None and event.time_us:
+            commit, did, latest, cursor = (
+                event.commit,
+                event.did,
+                event.time_us,
+                event.cursor or event.time_us,
+            )
+        elif payload and payload.time:
+            commit, did, latest, cursor = payload, payload.did, payload.time, payload.seq or cursor
+        else:
+            posts.notices += _notices(event)
+            continue
+        if commit is None or (collection := commit.collection) not in _KEPT or commit.operation != "create":
+            continue
+        try:
+            record = _decode_record(commit.record)
+        except (msgspec.MsgspecError, UnicodeError):
+            # Clients write these, and the server passes on malformed ones.
+            continue
+        if collection == POSTS:
+            parent, top, kind = pointers(record)
+        elif type(record.subject) is Link:
+            top, kind = record.subject.uri, REPOST
+            parent = (record.via and record.via.uri) or top
+        else:
+            continue
+        cells += f"at://{did}/{collection}/{commit.rkey}", parent, top, did, latest, kind, None, False, line
+        if payload and record.createdAt and payload.time and record.createdAt[:13] != payload.time[:13]:
+            posts.far_clocks += _hours_apart(record.createdAt, payload.time) > 2
     # Any event, a like too, shows that the stream was being watched.
-    posts.collected_at = time or posts.collected_at
-    if (
-        commit is None
-        or (collection := commit.collection) not in (POSTS, REPOSTS)
-        or commit.operation != "create"
-    ):
-        return
+    posts.cursor, posts.collected_at = cursor, latest
+
+
+def _notices(event: Event) -> list[Notice]:
+    if event.payload and event.payload.name:
+        return [Notice("info", event.payload.name, event.payload.message or "")]
+    return [Notice("error", event.error, event.message or "")] if event.error else []
+
+
+def _hours_apart(client: str, server: str) -> float:
     try:
-        record = _decode_record(commit.record)
-    except (msgspec.MsgspecError, UnicodeError):
-        # Clients write these, and the server passes on malformed ones.
-        return
-    if collection == POSTS:
-        parent, top, kind = pointers(record)
-    elif type(record.subject) is Link:
-        top, kind = record.subject.uri, REPOST
-        parent = (record.via and record.via.uri) or top
-    else:
-        return
-    posts.cells += f"at://{did}/{collection}/{commit.rkey}", parent, top, did, time, kind, None, False, line
-    if payload and record.createdAt and record.createdAt[:7] != (payload.time or "")[:7]:
-        posts.far_clocks += 1
+        return abs(datetime.fromisoformat(client) - datetime.fromisoformat(server)) / timedelta(hours=1)
+    except (ValueError, TypeError):
+        return 0
 
 
 def _finish(rows: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.read.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat
+from rumorshape.read.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 #: The API sends ids as text, and Mastodon.py saved them as integers.
 Id = str | int | None
@@ -81,4 +81,4 @@ def _add(status: Status, posts: Posts, line: int, embedded: bool, bridge: Id = N
     )
 
 
-FORMAT = RecordFormat("mastodon", "mastodon", "flat", _recognises, Status, _collect)
+FORMAT = RecordFormat("mastodon", "mastodon", "flat", _recognises, Status, each(_collect))

@@ -45,15 +45,12 @@ def _depth(parts: list[str]) -> int:
         return 0
     if len(parts) > 4 and parts[-2] in _TWEETS and parts[-4] in _CLASSES:
         return 6
-    return (
-        4
-        if len(parts) > 3 and parts[-3] in _CLASSES and parts[-1] in ("annotation.json", "structure.json")
-        else 0
-    )
+    is_note = parts[-1] in ("annotation.json", "structure.json")
+    return 5 if is_note and len(parts) > 3 and parts[-3] in _CLASSES else 0
 
 
 def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
-    rows = []
+    rows: list[tuple[str | None, ...]] = []
     labels: dict[str, tuple[str | None, ...]] = {}
     for file in files:
         event, folder, root = file.parts[1 - _depth(file.parts) :][:3]

@@ -1,5 +1,6 @@
 """Reddit's submissions and comments, as Pushshift and Arctic Shift dump them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -30,41 +31,33 @@ def _recognises(record: dict[str, Any]) -> bool:
     return "id" in record and "created_utc" in record and any(name in record for name in marks)
 
 
-def _collect(item: Item, posts: Posts, line: int, embedded: bool = False) -> None:
-    if item.id is None:
-        for inner in item.data or ():
-            _collect(inner, posts, line)
-    elif thread := item.link_id:
-        parent = item.parent_id or thread
-        if type(parent) is int:
-            parent = "t1_" + np.base_repr(parent, 36).lower()
-        posts.cells += (
-            "t1_" + item.id,
-            parent,
-            thread,
-            item.author,
-            item.created_utc,
-            REPLY,
-            None,
-            embedded,
-            line,
-        )
-    else:
-        for original in item.crosspost_parent_list or ():
-            _collect(original, posts, line, True)
-        parent, time = item.crosspost_parent or None, item.created_utc
-        kind = REPOST if parent else POST
-        posts.cells += (
-            "t3_" + item.id,
-            parent,
-            None,
-            item.author,
-            time,
-            kind,
-            item.num_comments,
-            embedded,
-            line,
-        )
+def _collect(items: Iterable[tuple[Item, int]], posts: Posts, embedded: bool = False) -> None:
+    cells = posts.cells
+    for item, line in items:
+        parent: str | int | None
+        if item.id is None:
+            _collect(((inner, line) for inner in item.data or ()), posts)
+        elif thread := item.link_id:
+            parent = item.parent_id or thread
+            if type(parent) is int:
+                parent = "t1_" + np.base_repr(parent, 36).lower()
+            cells += (
+                "t1_" + item.id,
+                parent,
+                thread,
+                item.author,
+                item.created_utc,
+                REPLY,
+                None,
+                embedded,
+                line,
+            )
+        else:
+            if item.crosspost_parent_list:
+                _collect(((original, line) for original in item.crosspost_parent_list), posts, True)
+            parent, time = item.crosspost_parent or None, item.created_utc
+            kind = REPOST if parent else POST
+            cells += "t3_" + item.id, parent, None, item.author, time, kind, item.num_comments, embedded, line
 
 
 def _finish(rows: pl.DataFrame) -> pl.DataFrame:

@@ -21,7 +21,7 @@ def _finish(rows: pl.DataFrame, extras: dict[str, Column]) -> pl.DataFrame:
 
 FORMAT = Layout(
     "twarc-csv",
-    lambda names: "referencedtweetsretweetedid" in names,
+    lambda names, _linked: "referencedtweetsretweetedid" in names,
     _finish,
     extras=(_RETWEETS, _RETRIEVED),
     platform="x",

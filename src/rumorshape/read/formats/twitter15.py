@@ -84,7 +84,7 @@ def _events(trees: list[tuple[File, bytes]]) -> pl.DataFrame:
     follows_same = pl.col("tweet") == pl.col("parent_tweet")
     kind = (
         pl.when(is_root).then(pl.lit("post", KIND))
-        # In a few trees the tweet that names the file answers or quotes an earlier one; which, is not told.
+        # In a few trees the tweet that names the file follows an earlier one, and nothing says how.
         .when(of_named & ~follows_same & (pl.col("delay") == 0)).then(None)
         .when(of_named | (follows_same & (pl.col("user") != pl.col("parent_user")))).then(pl.lit("repost", KIND))
         .otherwise(pl.lit("reply", KIND))
@@ -135,8 +135,8 @@ def _line_by_line(data: bytes, name: str, tree: int) -> pl.DataFrame:
         edge = _EDGE.fullmatch(line[:1000])
         if not (edge and re.fullmatch(r"-?[0-9]{1,9}(\.[0-9]*)?(e-[0-9]+)?", edge[6])):
             raise InputError(
-                f"{name} line {number} is {line.strip()[:100]!r}, which is not an edge with times. A tree needs "
-                "lines like ['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']: use the authors' files."
+                f"{name} line {number} is {line.strip()[:100]!r}, which is not an edge with times. Use the "
+                "authors' files, with lines like ['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']."
             )
         rows.append((*edge.groups(), float(edge[6]), tree, number))
     schema = {

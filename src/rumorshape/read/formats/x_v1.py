@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.read.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat
+from rumorshape.read.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 
 class User(msgspec.Struct, gc=False):
@@ -53,4 +53,4 @@ def _collect(tweet: Tweet, posts: Posts, line: int, embedded: bool = False) -> N
     posts.cells += tweet.id_str, parent, None, user, tweet.created_at, kind, responses, embedded, line
 
 
-FORMAT = RecordFormat("x-v1", "x", "flat", _recognises, Tweet, _collect, searched=True)
+FORMAT = RecordFormat("x-v1", "x", "flat", _recognises, Tweet, each(_collect), searched=True)

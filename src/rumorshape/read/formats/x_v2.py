@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.read.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat
+from rumorshape.read.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 #: The kinds' codes are also the order in which pointers win.
 _KINDS = {"retweeted": REPOST, "replied_to": REPLY, "quoted": QUOTE}
@@ -82,4 +82,4 @@ def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> None:
     posts.cells += tweet.id, parent, top, tweet.author_id, tweet.created_at, kind, responses, embedded, line
 
 
-FORMAT = RecordFormat("x-v2", "x", "flat", _recognises, Page, _collect, searched=True)
+FORMAT = RecordFormat("x-v2", "x", "flat", _recognises, Page, each(_collect), searched=True)

@@ -1,0 +1,90 @@
+"""What to make of an event table's header: the role of each column, or why the table cannot be read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rumorshape.errors import InputError
+from rumorshape.events import FACTS
+from rumorshape.read import formats, headers
+from rumorshape.read.headers import EVENT_NAMES, POINTERS
+from rumorshape.read.intake import ReadOptions, UnrecognisedError
+from rumorshape.read.shapes import Layout
+
+
+@dataclass(frozen=True)
+class Plan:
+    #: The header's name for each role.
+    roles: dict[str, str]
+    layout: Layout | None
+    #: The header's name for each of the layout's own columns.
+    extras: dict[str, str]
+    #: A column of dates, in case the times are only times of day.
+    date: str | None
+    #: Some column names each post's parent.
+    linked: bool
+    #: The whole table is one cascade.
+    single: bool
+    #: The cascade column is X's conversation id.
+    conversations: bool
+
+    @property
+    def wanted(self) -> list[str]:
+        return list(dict.fromkeys([*self.roles.values(), *self.extras.values(), *filter(None, [self.date])]))
+
+
+def plan_columns(header: Sequence[str], file: str, options: ReadOptions, *, growing: bool = False) -> Plan:
+    try:
+        return _plan(header, file, options, growing)
+    except InputError as error:
+        # With under two familiar names, it is more likely some other table than a faulty event table.
+        names = {headers.key(name) for name in header}
+        stated = {role for role, name in options.columns.items() if name and headers.key(name) in names}
+        usual = {role for role, usual in EVENT_NAMES.items() if not names.isdisjoint(map(headers.key, usual))}
+        if len((stated | usual) - set(FACTS)) < 2:
+            raise UnrecognisedError(str(error)) from None
+        raise
+
+
+def _plan(header: Sequence[str], file: str, options: ReadOptions, growing: bool) -> Plan:
+    stated, columns = options.columns, headers.listing(header)
+    by_key = {headers.key(title): title for title in header}
+    roles = headers.match(header, EVENT_NAMES, file, stated)
+    if "parent" in stated:
+        roles = {role: title for role, title in roles.items() if role not in POINTERS or role in stated}
+    linked = any(role in roles for role in ("parent", *POINTERS))
+    layout = next((layout for layout in formats.LAYOUTS if layout.name == options.format), None)
+    if options.format is None and "parent" not in roles:
+        layout = next((layout for layout in formats.LAYOUTS if layout.recognises(set(by_key), linked)), None)
+
+    unused = [title for title in header if title and title not in roles.values()]
+    absent = [role for role in ("time", "post", "cascade", "user", "kind") if role not in {*roles, *stated}]
+    if not linked and "parent" not in stated and not layout:
+        absent += ["parent", *POINTERS]
+    headers.refuse_near_misses(unused, absent, EVENT_NAMES, file)
+    if "time" not in roles:
+        raise InputError(
+            f"{file} has no time column, and a cascade cannot be judged without times. {columns} "
+            "Name one with --column time=NAME."
+        )
+    if linked and "post" not in roles:
+        raise InputError(f"{file} has parents but no post column. {columns} Name it with --column post=NAME.")
+    untied = not linked and "cascade" not in roles
+    # A bare list of times, with or without accounts, can only be one cascade.
+    single = untied and ("cascade" in stated or not (unused or "post" in roles))
+    if untied and not single and not growing:
+        raise InputError(
+            f"{file} has neither a parent nor a cascade column, so nothing ties its posts together. "
+            f"{columns} Give --column parent=NAME or --column cascade=NAME, or --column cascade= if it is "
+            "all one cascade."
+        )
+
+    extras = {extra: by_key.get(headers.key(extra)) for extra in (layout.extras if layout else ())}
+    return Plan(
+        roles,
+        layout,
+        extras={extra: title for extra, title in extras.items() if title},
+        date=by_key["date"] if by_key.get("date") in unused else None,
+        linked=linked,
+        single=single,
+        conversations=headers.key(roles.get("cascade", "")) == "conversationid" and "cascade" not in stated,
+    )
