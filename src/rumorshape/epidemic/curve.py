@@ -20,32 +20,32 @@ MINUTE_SLACK = 5e-7 / 60
 
 
 @kernel
-def arrival_minutes(delay: Floats, account: Ints, last_minute: float) -> Floats:
-    """The whole minute by which each account has first posted, up to `last_minute`."""
+def arrival_minutes(delay: Floats, account: Ints) -> Floats:
+    """The whole minute by which each account has first posted."""
     arrivals = np.empty(len(delay))
     count = 0
     first = first_posts(account)
     for post in range(len(delay)):
         arrivals[count] = np.ceil(delay[post] / 60.0 - MINUTE_SLACK)
-        count += first[post] & (arrivals[count] <= last_minute)
+        count += first[post]
     return arrivals[:count]
 
 
 @kernel
-def place_knots(arrivals: Floats, last_minute: float, detail: float) -> Floats:
-    """Knots, in minutes. A span adds at most 1/`detail` of the accounts, and grows with elapsed time."""
+def place_knots(arrivals: Floats, last_minute: float, detail: int) -> Floats:
+    """Knots, in minutes. A span adds a bounded share of the accounts and of the time elapsed."""
     size = len(arrivals)
-    most_arrivals = int(size / detail) + 1
+    most_arrivals = int(2.0 * size / detail) + 1
     stretch = 1.0 + 6.0 / detail
     lead = max(1.0, arrivals[size // 2] / detail)
-    knots = np.empty(int(8 * detail) + 32)
+    knots = np.empty(8 * detail + 32)
     knots[0] = 0.0
     count, arrived = 1, 0
     while knots[count - 1] < last_minute:
         now = knots[count - 1]
         while arrived < size and arrivals[arrived] <= now:
             arrived += 1
-        end = min(np.floor(now * stretch + lead), now + np.ceil(2.0 * last_minute / detail))
+        end = min(np.floor(now * stretch + lead), now + np.ceil(1.5 * last_minute / detail))
         if arrived + most_arrivals < size:
             end = min(end, arrivals[arrived + most_arrivals] - 1.0)
         knots[count] = min(max(end, now + 1.0), last_minute)

@@ -2,46 +2,56 @@
 
 from rumorshape.epidemic import lanes
 from rumorshape.epidemic.curve import HOURS, LEVEL, LEVEL_END, LEVEL_START, RISE, RISE_WEIGHT
-from rumorshape.epidemic.equations import step
+from rumorshape.epidemic.equations import Rates, adopt, meet
 from rumorshape.epidemic.lanes import Lanes, LanesArray, every, where
 from rumorshape.epidemic.models import UNKNOWNS, Model, initial_value_problem
 from rumorshape.kernels import Floats, kernel
 
 # The relative change behind a finite difference. Single precision drowns a much smaller one.
 _NUDGE = 2e-3
-_LONGEST_MOVE = 1.5
+_LONGEST_MOVE = 2.0
+
+
+@kernel
+def _rates(table: LanesArray, k: int) -> Rates:
+    return table[k, 0], table[k, 1], table[k, 2], table[k, 3], table[k, 4], table[k, 5]
 
 
 @kernel
 def _simulate(unknowns: LanesArray, spans: Floats, points: int, rows: LanesArray) -> None:
     """Fill ``rows[0]`` with the model's side of each residual, and ``rows[k]`` with unknown k − 1 nudged."""
-    at = lanes.empty((points, 10))
-    nudged = lanes.empty((UNKNOWNS,))
-    for point in range(points):
-        for k in range(UNKNOWNS):
-            nudged[k] = unknowns[k] * (1.0 + _NUDGE if k == point - 1 else 1.0)
-        state, rates = initial_value_problem(nudged)
-        for k in range(4):
-            at[point, k] = state[k]
-        for k in range(6):
-            at[point, 4 + k] = rates[k]
-    # Points are the inner loop because their steps are independent, so the processor overlaps them.
+    nudged, table, work = lanes.empty((UNKNOWNS,)), lanes.empty((points, 6)), lanes.empty((6, points))
+    S, E, I, Z, newly_exposed, I_before = work[0], work[1], work[2], work[3], work[4], work[5]
+    for k in range(points):
+        for unknown in range(UNKNOWNS):
+            nudged[unknown] = unknowns[unknown] * (1.0 + _NUDGE if unknown == k - 1 else 1.0)
+        (S[k], E[k], I[k], Z[k]), rates = initial_value_problem(nudged)
+        for column in range(6):
+            table[k, column] = rates[column]
+    # This is `equations.step`, one part at a time for all points: the processor overlaps short,
+    # independent pieces of work far better than long ones.
     for span in range(len(spans)):
         hours, rise_weight = every(spans[span, HOURS]), every(spans[span, RISE_WEIGHT])
         level_start, level_end = every(spans[span, LEVEL_START]), every(spans[span, LEVEL_END])
         for k in range(points):
-            before = at[k, 2]
-            rates = at[k, 4], at[k, 5], at[k, 6], at[k, 7], at[k, 8], at[k, 9]
-            S, E, I, Z = step((at[k, 0], at[k, 1], before, at[k, 3]), rates, hours)
-            at[k, 0], at[k, 1], at[k, 2], at[k, 3] = S, E, I, Z
-            rows[k, 2 * span] = level_start * before + level_end * I
-            rows[k, 2 * span + 1] = rise_weight * (I - before)
+            I_before[k] = I[k]
+            E[k], I[k] = adopt(E[k], I[k], _rates(table, k), 0.5 * hours)
+        for k in range(points):
+            S[k], I[k], Z[k], newly_exposed[k] = meet(S[k], I[k], Z[k], _rates(table, k), hours)
+        for k in range(points):
+            E[k], I[k] = adopt(E[k], I[k], _rates(table, k), 0.5 * hours)
+            E[k] += newly_exposed[k]
+            rows[k, 2 * span] = level_start * I_before[k] + level_end * I[k]
+            rows[k, 2 * span + 1] = rise_weight * (I[k] - I_before[k])
 
 
 @kernel
 def _linearise(rows: LanesArray, spans: Floats, points: int, products: LanesArray) -> Lanes:
-    """Return the squared residuals at the best N. Fill `products` with the inner products of the
-    residuals (index 0) and their derivatives (1 on), less the part that a change of N would absorb."""
+    """Turn `rows` into the residuals at the best N (row 0) and their derivatives, and return the loss.
+
+    A derivative leaves out what a change of N would absorb (variable projection). The lower triangle of
+    `products` gets the inner products of the rows, which are the normal equations.
+    """
     norm, cross = every(0.0), every(0.0)
     for span in range(len(spans)):
         level, rise = rows[0, 2 * span], rows[0, 2 * span + 1]
@@ -83,6 +93,7 @@ def _propose(
         held = where(
             move[j] < 0.0, unknowns[j] < 1.001 * model.lowest[j], 0.999 * model.highest[j] < unknowns[j]
         )
+        # The millionth outweighs rounding, which could leave a pivot negative.
         matrix[j, j] = matrix[j, j] * (1.0 + 1e-6) + damping + where(held, 1e6, 1e-20)
     for pivot in range(free):
         matrix[pivot, pivot] = 1.0 / matrix[pivot, pivot]
@@ -104,14 +115,18 @@ def _propose(
 def descend(
     unknowns: LanesArray, damping: Lanes, model: Model, spans: Floats, moves: int
 ) -> tuple[Lanes, Lanes]:
-    """Try `moves` moves in each lane, improving `unknowns` in place. Return the loss and the next damping."""
+    """Try `moves` moves in each lane, improving `unknowns` in place.
+
+    Return each lane's squared residuals at the end, and two moves before it. `damping` is relative to
+    them, so it means the same for a close fit as for a loose one.
+    """
     points = len(model.lowest) + 1
     rows = lanes.empty((points, 2 * len(spans)))
     products, trial_products = lanes.empty((points, points)), lanes.empty((points, points))
     trial = lanes.empty((UNKNOWNS,))
     for k in range(UNKNOWNS):
         trial[k] = unknowns[k]
-    loss = every(1e30)
+    loss = earlier_loss = every(1e30)
     for move in range(moves + 1):
         needed = points if move < moves else 1  # the last trial needs no derivatives
         _simulate(trial, spans, needed, rows)
@@ -120,11 +135,12 @@ def descend(
         loss = min(trial_loss, loss)
         for k in range(UNKNOWNS):
             unknowns[k] = where(better, trial[k], unknowns[k])
-        if move > 0:
-            damping = damping * where(better, 0.33, 5.0)
+        if move == moves - 2:
+            earlier_loss = loss
         if move < moves:
             for j in range(points):
                 for k in range(j + 1):
                     products[j, k] = where(better, trial_products[j, k], products[j, k])
+            damping = damping * where(better, 0.4, 6.0)
             _propose(unknowns, products, damping * loss, model, trial)
-    return loss, damping
+    return loss, earlier_loss

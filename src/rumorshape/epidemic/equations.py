@@ -35,41 +35,46 @@ def _mean_growth(x: float) -> float:
 
 
 @kernel
-def _adopters(E: float, I: float, rho: float, epsilon: float, hours: float) -> float:
-    """How much of E moves to I when nothing else happens, which is a logistic curve."""
+def adopt(E: float, I: float, rates: Rates, hours: float) -> tuple[float, float]:
+    """E and I after `hours` of E → I alone, which is a logistic curve."""
+    _, _, rho, epsilon, _, _ = rates
     exposure = (rho * I + epsilon) * hours
     odds = exposure * _mean_growth(exposure + rho * E * hours)
-    return E * odds / (1.0 + odds)
+    remaining = E / (1.0 + odds)
+    return max(remaining, _TRACE), I + remaining * odds
 
 
 @kernel
-def step(state: State, rates: Rates, hours: float) -> State:
-    """Advance by `hours`, to second order: half of E → I, the contacts of S, then the other half."""
-    S, E, I, Z = state
+def meet(S: float, I: float, Z: float, rates: Rates, hours: float) -> tuple[float, float, float, float]:
+    """S, I and Z after `hours` of contacts, and the newly exposed who have not adopted by then."""
     beta, b, rho, epsilon, p, l = rates
 
-    early = _adopters(E, I, rho, epsilon, 0.5 * hours)
-    E, I = E - early, I + early
-
-    # The share of the newly exposed who adopt within this step: about 1 − (1 − e⁻ˣ) / x.
+    # The share of the newly exposed who adopt within the step: about 1 − (1 − e⁻ˣ) / x.
     x = (rho * I + epsilon) * hours
     prompt = x * (3.0 + x) / (6.0 + x * (4.0 + x))
     posts_after_I = p + (1.0 - p) * prompt
     posts_after_Z = (1.0 - l) * prompt
 
-    # 1/S grows by βI/S + bZ/S, and each of those two terms is close to an exponential.
+    # 1/S grows at the rate βI/S + bZ/S, and each of those two terms is close to an exponential.
     exposure_I, exposure_Z = beta * hours * I, b * hours * Z
     exposure = exposure_I + exposure_Z
     odds_I = exposure_I * _mean_growth(exposure + posts_after_I * (beta * hours * S))
     odds_Z = exposure_Z * _mean_growth(exposure + l * (b * hours * S))
     S = S / (1.0 + odds_I + odds_Z)
     met_I, met_Z = S * odds_I, S * odds_Z
-    I = I + posts_after_I * met_I + posts_after_Z * met_Z
-    Z = Z + l * met_Z
-    waiting = (1.0 - prompt) * ((1.0 - p) * met_I + (1.0 - l) * met_Z)
 
-    late = _adopters(E, I + 0.5 * waiting, rho, epsilon, 0.5 * hours)
-    return max(S, _TRACE), max(E - late + waiting, _TRACE), I + late, Z
+    newly_exposed = (1.0 - prompt) * ((1.0 - p) * met_I + (1.0 - l) * met_Z)
+    return max(S, _TRACE), I + posts_after_I * met_I + posts_after_Z * met_Z, Z + l * met_Z, newly_exposed
+
+
+@kernel
+def step(state: State, rates: Rates, hours: float) -> State:
+    """Advance by `hours`, to second order: half of the adoption, the contacts, then the other half."""
+    S, E, I, Z = state
+    E, I = adopt(E, I, rates, 0.5 * hours)
+    S, I, Z, newly_exposed = meet(S, I, Z, rates, hours)
+    E, I = adopt(E, I, rates, 0.5 * hours)
+    return S, E + newly_exposed, I, Z
 
 
 @kernel
@@ -92,13 +97,15 @@ def trajectory(state: State, rates: Rates, stops: Floats, tolerance: float) -> F
             whole = step(state, rates, hours)
             middle = step(state, rates, 0.5 * hours)
             S, E, I, Z = step(middle, rates, 0.5 * hours)
-            drift = max(abs(I - whole[2]) / I, abs(E - whole[1]) / (E + I))
+            # I and Z can grow from a trace, so their errors count relative to themselves.
+            drift = max(abs(I - whole[2]) / (I + _TRACE), abs(E - whole[1]) / (E + I))
             drift = max(drift, abs(Z - whole[3]) / (Z + _TRACE))
-            bend = abs(state[2] - 2.0 * middle[2] + I) / (8.0 * I)
+            bend = abs(state[2] - 2.0 * middle[2] + I) / (8.0 * I + _TRACE)
             error = max(drift, bend) / tolerance
             proposed = hours * min(3.0, max(0.2, 0.85 / np.sqrt(error)))
             if error > 1.5 and hours > shortest:
                 continue
+            # Richardson extrapolation, kept from making a share negative.
             state = (
                 max(S + (S - whole[0]) / 3.0, 0.5 * S),
                 max(E + (E - whole[1]) / 3.0, 0.5 * E),

@@ -1,5 +1,6 @@
 """Fits for a batch of cascades, and the curves that go with a fit."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,7 +30,7 @@ PARAMETERS = {
 STATUSES = {
     "converged": "The search had stopped finding noticeably better curves.",
     "still improving": "The search ran out of steps. The fit and its RMSE hold, but a closer fit may exist.",
-    "too few posts": f"Fewer than {FEWEST_ACCOUNTS} accounts had posted. A longer --horizon may take in more.",
+    "too few posts": f"Fewer than {FEWEST_ACCOUNTS} accounts had posted. Try a longer --horizon.",
     "window too short": "The window has fewer minutes than the model has unknowns: 3 for SI, 10 for SEIZ. "
     "Give a longer --horizon, or observe for longer.",
     "no growth": "Every account posted at the same moment as the root. Check the precision of the times.",
@@ -38,6 +39,7 @@ STATUSES = {
 _MODELS = {"si": SI, "seiz": SEIZ}
 _RATES = ("beta", "b", "rho", "epsilon", "p", "l")
 _SIZES = ("S0", "E0", "I0", "Z0")
+_RESULTS = ("rmse", *_RATES, *_SIZES)
 # A fit takes about as long as reading this many posts.
 _POSTS_PER_FIT = 10_000
 
@@ -51,23 +53,19 @@ def fit(cascades: Cascades, model: str, hours: float | Floats, jobs: int | None 
     minutes = np.floor(np.broadcast_to(_checked(hours), len(cascades)) * 60.0 + MINUTE_SLACK)
     starts, ends = cascades.offsets[:-1], cascades.ends(minutes / 60.0)
     status = np.empty(len(cascades), np.uint8)
-    results = np.full((len(cascades), 1 + len(_RATES) + len(_SIZES)), np.nan)
+    results = np.full((len(_RESULTS), len(cascades)), np.nan)
+    posts = starts, ends, cascades.delay, cascades.account, minutes
 
     def work(first: int, last: int) -> None:
-        some = slice(first, last)
-        posts = cascades.delay, cascades.account
-        fit_cascades(
-            starts[some], ends[some], *posts, minutes[some], _MODELS[model], status[some], results[some]
-        )
+        fit_cascades(posts, first, last, _MODELS[model], status, results)
 
-    cost = np.concatenate(
-        [[0], np.cumsum(ends - starts + _POSTS_PER_FIT * (ends - starts >= FEWEST_ACCOUNTS))]
-    )
+    sizes = ends - starts
+    cost = np.concatenate([[0], np.cumsum(sizes + _POSTS_PER_FIT * (sizes >= FEWEST_ACCOUNTS))])
     run_in_slices(work, cost, grain=100 * _POSTS_PER_FIT, jobs=jobs, description=f"Fitting {model.upper()}")
 
     beta, b, rho, epsilon, p, l = map(pl.col, _RATES)
     return (
-        pl.DataFrame(results, schema=["rmse", *_RATES, *_SIZES], orient="row", nan_to_null=True)
+        pl.DataFrame(dict(zip(_RESULTS, results, strict=True)), nan_to_null=True)
         .with_columns(
             status=pl.Series(list(STATUSES)).gather(status),
             N=pl.col("S0") + pl.col("E0") + pl.col("I0") + pl.col("Z0"),
@@ -80,11 +78,12 @@ def fit(cascades: Cascades, model: str, hours: float | Floats, jobs: int | None 
 def solve(model: str, fitted: Mapping[str, Any], times_hours: ArrayLike) -> pl.DataFrame:
     """The compartments of a `fitted` row at each of `times_hours`: ``hours, S, E, I, Z`` (SI: S and I)."""
     given = {name: fitted.get(name) for name in _parameters(model) if name in _RATES + _SIZES}
-    if missing := [name for name, value in given.items() if value is None]:
-        raise OptionError(f"The row has no {', '.join(missing)}. Give a row that has a {model.upper()} fit.")
+    for name, value in given.items():
+        if value is None or not 0 <= value <= (1 if name in ("p", "l") else sys.float_info.max):
+            raise OptionError(f"The row's {name} is {value}. Give a row that has a fit of {model.upper()}.")
     values: dict[str, Any] = dict.fromkeys(_RATES + _SIZES, 0.0) | {"p": 1.0} | given
     times = _checked(times_hours).ravel()
-    N = sum(values[name] for name in _SIZES)
+    N = sum(values[name] for name in _SIZES) or 1.0
     state: Any = tuple(float(values[name] / N) for name in _SIZES)
     rates: Any = tuple(float(values[name]) for name in _RATES)
     rows = trajectory(state, rates, np.unique(times), 1e-6)
@@ -112,7 +111,7 @@ def _checked(hours: ArrayLike) -> Floats:
         raise OptionError(f"A time of {values.min()} hours cannot be used. Give zero or more.")
     if np.any(values > MAX_HOURS):
         raise LimitError(
-            f"A horizon of {values.max():,.0f} hours is past the limit of {MAX_HOURS:,} for an epidemic model. "
+            f"A horizon of {values.max():,.0f} hours is past an epidemic model's limit of {MAX_HOURS:,}. "
             "Give a shorter --horizon."
         )
     return values

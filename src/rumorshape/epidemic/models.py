@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rumorshape.epidemic.equations import Rates, State
-from rumorshape.kernels import Floats, kernel
+from rumorshape.kernels import Floats, Ints, kernel
 
 #: The unknowns. Sizes are relative to S₀, and the odds are (1−p)/p and (1−l)/l. SI frees the first two.
 BETA, I_RATIO, B, RHO, EPSILON, P_ODDS, L_ODDS, E_RATIO, Z_RATIO = range(9)
@@ -20,11 +20,12 @@ SLOWEST_RATE, FASTEST_RATE = 1e-8, 600.0
 
 
 class Model(NamedTuple):
-    """`starts` has a row for each lane, with rates per half-time: the time to half the final size."""
-
+    #: A row for each lane. Rates are per half-time: the time that the curve takes to half its final size.
     starts: Floats
     lowest: Floats
     highest: Floats
+    #: A row for each round of the search: the detail of its knots, its moves, and how many lanes go on.
+    rounds: Ints
 
 
 @kernel
@@ -40,10 +41,32 @@ SI = Model(
     starts=np.array([(rate, ratio) for rate in (0.03, 0.3, 1.5, 6.0) for ratio in (0.003, 0.1, 0.5, 3.0)]),
     lowest=np.array([SLOWEST_RATE, 1e-7]),
     highest=np.array([FASTEST_RATE, 1e7]),
+    rounds=np.array([(8, 6, 4), (24, 3, 2)]),
 )
 
+# Of 800 candidates, these starts together gave the closest fits to Twitter15's curves. No label was used.
 SEIZ = Model(
-    starts=np.exp(np.random.default_rng(0).normal([-2, -4, -2, -1, -1, 0, 0, 0, -2], 1.5, (16, 9))),
+    starts=np.array(
+        [
+            (0.002, 0.001, 3, 70, 0.003, 1, 0.1, 0.1, 6e-5),
+            (0.003, 0.5, 0.2, 0.002, 1, 0.2, 20, 0.5, 6),
+            (0.005, 2, 0.2, 0.07, 0.3, 5, 0.9, 3, 0.0007),
+            (0.005, 0.003, 3, 20, 0.08, 3, 0.06, 0.2, 4e-5),
+            (0.005, 0.005, 3, 9, 3, 0.5, 3, 0.4, 0.09),
+            (0.005, 0.001, 4, 30, 0.0008, 0.8, 200, 0.6, 0.1),
+            (0.01, 0.005, 0.2, 0.002, 0.3, 0.07, 0.04, 0.008, 0.0004),
+            (0.01, 0.2, 1, 2, 0.4, 3, 0.3, 2, 0.1),
+            (0.01, 0.006, 2, 3, 0.8, 3, 0.02, 0.1, 0.0001),
+            (0.01, 0.1, 3, 0.006, 0.3, 0.2, 0.8, 6, 9e-5),
+            (0.03, 0.006, 5, 60, 0.9, 0.7, 0.06, 0.02, 0.0001),
+            (0.06, 0.008, 20, 60, 2, 0.4, 0.8, 0.2, 0.0001),
+            (0.1, 0.2, 9, 0.01, 1, 0.4, 1, 2, 0.0001),
+            (0.1, 0.001, 50, 50, 0.002, 2, 50, 0.1, 0.005),
+            (0.2, 0.002, 20, 90, 0.01, 0.4, 0.5, 0.03, 1e-5),
+            (4, 0.3, 0.1, 4, 0.003, 30, 0.8, 0.007, 0.008),
+        ]
+    ),
     lowest=np.array([SLOWEST_RATE, 1e-5, SLOWEST_RATE, SLOWEST_RATE, SLOWEST_RATE, 1e-4, 1e-4, 1e-5, 1e-5]),
     highest=np.array([FASTEST_RATE, 1e3, FASTEST_RATE, FASTEST_RATE, FASTEST_RATE, 1e4, 1e4, 1e3, 1e3]),
+    rounds=np.array([(10, 8, 4), (24, 5, 2)]),
 )
