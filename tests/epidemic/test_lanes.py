@@ -21,3 +21,10 @@ def test_lanes_compute_as_numpy_does_and_bounds_remove_nan():
     a[3] = np.nan
     expected = a + b, 2 - a, a * 0.5, a / b, np.fmin(a, b), np.fmax(a, 0), np.where(a < b, a, 7)
     np.testing.assert_array_equal(lane_by_lane(inputs), expected)
+
+
+def test_other_kernels_keep_their_own_min_max_and_arithmetic():
+    def ordinary(values):
+        return min(3, values[0], 2.5), max(values), max((1, 4)), min(2, 7), (values + 1).sum()
+
+    assert numba.njit(ordinary)(np.array([2.0, 9.0])) == (2.0, 9.0, 4, 2, 13.0)
