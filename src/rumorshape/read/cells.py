@@ -50,7 +50,8 @@ class Column:
             self.refuse(numbers.abs() >= exact, f"a long id stored as a float. {_REEXPORT}")
         ids = self._strings()
         # Most columns hold none of these characters, and one search of all their text shows it.
-        if ids.str.join("").str.contains(r"[\s.,+]")[0]:
+        joined = ids.str.join("").cast(pl.Binary)[0]
+        if not joined.isascii() or any(mark in joined for mark in b".,+ \t\r\n"):
             ids = ids.str.strip_chars()
             self.refuse(ids.str.contains(_SCIENTIFIC), f"an id that was rounded to a number. {_REEXPORT}")
             if ids.str.contains(_WHOLE_FLOAT).any():

@@ -151,7 +151,7 @@ class _Parser:
                 break
             if any(cell.strip() for cell in row[width:]):
                 raise InputError(
-                    f"{self._name} line {self._line + start} has {len(row)} cells, but the header has {width}: "
+                    f"{self._name} line {self._line + start} has {len(row)} cells for {width} columns: "
                     f"{lines[start].decode(errors='replace').strip()[:80]!r}. "
                     f"Put quotes around a value that holds {self._delimiter!r}."
                 )

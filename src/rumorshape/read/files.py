@@ -59,7 +59,7 @@ class File:
             expanded = reported = 0
             while block := stream.read(limits.BLOCK_BYTES):
                 expanded += len(block)
-                check_expansion(self.name, self.size or meter.count, expanded)
+                check_expansion(self.name, min(meter.count, self.size or meter.count), expanded)
                 advance(min(meter.count, self.size) - reported)
                 reported = min(meter.count, self.size)
                 yield block

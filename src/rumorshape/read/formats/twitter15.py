@@ -15,7 +15,7 @@ from rumorshape.read.tables import LINE, column
 from rumorshape.read.text import count_lines
 from rumorshape.read.verdicts import label_lines, normalise
 
-_CHUNK_BYTES = 16 * limits.MEGABYTE
+_CHUNK_BYTES = 6 * limits.MEGABYTE
 #: Cut at its quotes, ``['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']`` has values at odd places.
 _VALUES = {
     "1": "parent_user",
@@ -84,7 +84,7 @@ def _events(trees: list[tuple[File, bytes]]) -> pl.DataFrame:
     follows_same = pl.col("tweet") == pl.col("parent_tweet")
     kind = (
         pl.when(is_root).then(pl.lit("post", KIND))
-        # In a few trees the tweet that names the file follows an earlier one, and nothing says how.
+        # In a few trees the tweet that names the file follows an earlier one; nothing says how.
         .when(of_named & ~follows_same & (pl.col("delay") == 0)).then(None)
         .when(of_named | (follows_same & (pl.col("user") != pl.col("parent_user")))).then(pl.lit("repost", KIND))
         .otherwise(pl.lit("reply", KIND))
