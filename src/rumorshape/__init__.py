@@ -1,0 +1,64 @@
+"""Tell which rumors to check first from how they spread.
+
+Names load on first use, so that importing the package, or asking the command for help, costs nothing.
+"""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from rumorshape.errors import RumorshapeError
+
+if TYPE_CHECKING:
+    from rumorshape.api import (
+        convert,
+        evaluate,
+        extract_features,
+        fit,
+        inspect,
+        read,
+        reproduce,
+        score,
+        simulate,
+        train,
+    )
+    from rumorshape.cascades import Cascades
+    from rumorshape.detector import Detector
+
+__all__ = [
+    "Cascades",
+    "Detector",
+    "RumorshapeError",
+    "convert",
+    "evaluate",
+    "extract_features",
+    "fit",
+    "inspect",
+    "read",
+    "reproduce",
+    "score",
+    "simulate",
+    "train",
+]
+
+_HOMES = {"Cascades": "cascades", "Detector": "detector"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'rumorshape' has no attribute {name!r}")
+    return getattr(import_module(f"rumorshape.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "read":
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

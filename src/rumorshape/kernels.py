@@ -75,7 +75,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     said = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("rumorshape"):
+        if not self.said and str(compiling.data["dispatcher"].py_func.__module__).startswith("rumorshape"):
             self.said = True
             progress.notes.info("Compiling kernels for this machine. Later runs use the cache.")
 

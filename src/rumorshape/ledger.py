@@ -1,5 +1,6 @@
 """The count of everything that was skipped or repaired, so that nothing disappears unseen."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 
@@ -14,6 +15,8 @@ class Ledger:
     """Counts by cause. A cause is a plain phrase that reads well after a number: ``rows without a time``."""
 
     entries: dict[str, Entry] = field(default_factory=dict)
+    #: What `inspect` says of each input, by the input's position and a field of its summary.
+    per_input: Counter[tuple[int, str]] = field(default_factory=Counter)
 
     def add(self, cause: str, count: int, example: str) -> None:
         """Count `count` more of `cause`, keeping the first example (``events.csv line 7``)."""
@@ -23,6 +26,7 @@ class Ledger:
     def absorb(self, other: "Ledger") -> None:
         for cause, entry in other.entries.items():
             self.add(cause, entry.count, entry.example)
+        self.per_input.update(other.per_input)
 
     def count(self, cause: str) -> int:
         return self.entries[cause].count if cause in self.entries else 0

@@ -83,8 +83,8 @@ class Cascades:
     def take(self, positions: Ints) -> "Cascades":
         """The cascades at `positions`, in that order."""
         taken = self._spans(self.offsets[positions], self.offsets[positions + 1])
-        labels = None if self.labels is None else self.labels[positions]
-        return replace(taken, info=self.info[positions], labels=labels)
+        labels = None if self.labels is None else self.labels.select(pl.all().gather(positions))
+        return replace(taken, info=self.info.select(pl.all().gather(positions)), labels=labels)
 
     def flattened(self) -> "Cascades":
         """Every post hung from its root, as an X or Mastodon export would have it."""
@@ -110,8 +110,7 @@ class Cascades:
         return replace(self, labels=aligned, ledger=ledger)
 
     def _spans(self, starts: Ints, ends: Ints) -> "Cascades":
-        offsets = np.concatenate([[0], np.cumsum(ends - starts)])
-        posts = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)
+        offsets, posts = spans(starts, ends)
         return replace(
             self,
             offsets=offsets,
@@ -120,6 +119,12 @@ class Cascades:
             account=self.account[posts],
             kind=self.kind[posts],
         )
+
+
+def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Lay the ranges ``starts[i]:ends[i]`` end to end; return their new offsets and their members."""
+    offsets = np.concatenate([[0], np.cumsum(ends - starts)])
+    return offsets, np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)
 
 
 @kernel

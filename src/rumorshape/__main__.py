@@ -1,0 +1,3 @@
+from rumorshape.cli import main
+
+main()

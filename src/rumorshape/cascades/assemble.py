@@ -1,0 +1,115 @@
+"""One partition of whole cascades, from rows to `Cascades`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from rumorshape.cascades.columns import INFO, Cascades
+from rumorshape.cascades.link import link
+from rumorshape.cascades.observation import Observation, facts, survey
+from rumorshape.cascades.repair import ABSENT_PARENT, REPAIRS, Trees, repair
+from rumorshape.cascades.rows import compact
+from rumorshape.events import FOREVER, Source
+from rumorshape.kernels import Bytes
+from rumorshape.ledger import Ledger
+
+_MICROSECONDS_PER_HOUR = 3.6e9
+
+
+def assemble(
+    batch: pl.DataFrame,
+    sources: Sequence[Source],
+    ledger: Ledger,
+    observation: Observation,
+    jobs: int | None = None,
+) -> Cascades:
+    """Link and repair rows as a reader yields them."""
+    return build(link(compact(batch), sources, ledger), sources, ledger, observation, jobs=jobs)
+
+
+def build(
+    rows: pl.DataFrame,
+    sources: Sequence[Source],
+    ledger: Ledger,
+    observation: Observation,
+    *,
+    found: Bytes | None = None,
+    jobs: int | None = None,
+) -> Cascades:
+    """Repair linked, `compact` rows. `found` is the `survey` of the whole input, if they are part of one."""
+    trees = repair(rows, jobs)
+    found = survey(rows, trees, len(sources)) if found is None else found
+    roots, sizes = trees.offsets[:-1], np.diff(trees.offsets)
+
+    start = trees.time[roots]
+    if observation.early_posts == "shift":  # the paper's Eq. 7; only the root can be out of time order
+        start = np.minimum(start, trees.time[roots + (sizes > 1)])
+    delay = trees.time - np.repeat(start, sizes)
+    early = np.flatnonzero(delay < 0)
+    delay[early] = delay[roots] = 0
+
+    until = pl.col("observed_until")
+    window = (until - pl.col("start")).clip(lower_bound=0) / _MICROSECONDS_PER_HOUR
+    info = (
+        facts(rows, trees, sources, found, observation)
+        .with_columns(
+            cascade=trees.names,
+            start=start,
+            root_missing=trees.root_missing,
+            early_posts=np.bincount(np.searchsorted(roots, early) - 1, minlength=len(roots)),
+        )
+        .with_columns(
+            start=pl.when("dated").then("start"),
+            observed_hours=pl.when(until >= FOREVER).then(np.inf).otherwise(window),
+            start_missed=(pl.col("start") < pl.col("observed_from")).fill_null(False),
+        )
+        .select(pl.col(name).cast(dtype) for name, dtype in INFO.items())
+    )
+    cascades = Cascades(
+        info, trees.offsets, trees.parent, delay / 1e6, trees.account, trees.kind,
+        sources=tuple(sources), ledger=ledger,
+    )  # fmt: skip
+    _count_repairs(rows, trees, cascades)
+    _count_per_input(rows, trees, cascades)
+    return _without_unobserved(cascades)
+
+
+def _count_repairs(rows: pl.DataFrame, trees: Trees, cascades: Cascades) -> None:
+    repaired = np.flatnonzero(trees.repairs)
+    for bit, cause in REPAIRS.items():
+        hits = repaired[trees.repairs[repaired] & bit > 0]
+        if len(hits):
+            row = rows.row(hits[0], named=True)
+            line = f" line {row['line']}" if row["line"] else ""
+            example = f"{cascades.sources[row['source']].name}{line}, cascade {row['cascade']}"
+            cascades.ledger.add(cause, len(hits), example)
+    for cause, which in {
+        "cascades whose root has no row": trees.root_missing,
+        "cascades that began before the collection did": cascades.info["start_missed"].to_numpy(),
+        "cascades that are mostly absent, by the source's own counts": cascades.info["incomplete"].to_numpy(),
+        "cascades of one post": cascades.sizes == 1,
+    }.items():
+        if which.any():
+            cascades.ledger.add(cause, int(which.sum()), f"cascade {trees.names[int(which.argmax())]}")
+
+
+def _count_per_input(rows: pl.DataFrame, trees: Trees, cascades: Cascades) -> None:
+    """A cascade that several inputs hold counts under the one that has its first post."""
+    source = rows["source"].to_numpy()
+    home = source[trees.row[trees.offsets[:-1]]]
+    counted = {"cascades": home, "parents_missing": source[trees.repairs & ABSENT_PARENT > 0]}
+    for fact in ("flat", "root_missing", "start_missed", "incomplete"):
+        counted[fact] = home[cascades.info[fact].to_numpy()]
+    for name, positions in counted.items():
+        for position, count in enumerate(np.bincount(positions).tolist()):
+            cascades.ledger.per_input[position, name] += count
+
+
+def _without_unobserved(cascades: Cascades) -> Cascades:
+    after = cascades.offsets[1:] - cascades.ends(cascades.hours())
+    if not after.any():
+        return cascades
+    example = f"cascade {cascades.ids[int(after.argmax())]}"
+    cascades.ledger.add("posts after the end of observation", int(after.sum()), example)
+    return cascades.cut(np.inf)

@@ -1,0 +1,113 @@
+"""Linking: find the cascade of each post whose input does not name one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from rumorshape.cascades.fingerprints import new_table, slot_of
+from rumorshape.cascades.rows import compact
+from rumorshape.events import Source, as_batch, x_id_time
+from rumorshape.kernels import Flags, Ints, kernel
+from rumorshape.ledger import Ledger
+
+
+def link(rows: pl.DataFrame, sources: Sequence[Source], ledger: Ledger) -> pl.DataFrame:
+    """`compact` rows with every `cascade` filled in, followed by a row for each X root that had none.
+
+    A cascade is named after the top of its chain of pointers, whether or not that post has a row.
+    """
+    if not rows["cascade"].has_nulls():
+        return rows
+    post, parent, ancestor = (rows[name].to_numpy(writable=True) for name in ("post", "parent", "ancestor"))
+    time = rows["time"].to_physical().to_numpy(writable=True)
+    stated = rows["cascade"].is_not_null().to_numpy(writable=True)
+    up = _pointers(post, parent, ancestor, time, stated)
+    top, on_cycle = _climb(up, post, time)
+
+    name = pl.when(pl.Series(on_cycle)).then("own_id").otherwise(pl.coalesce("cascade", "above_id", "own_id"))
+    linked = rows.with_columns(cascade=pl.coalesce("cascade", name.gather(pl.Series(top))))
+    on_x = [position for position, source in enumerate(sources) if source.platform == "x"]
+    if on_x:
+        linked = pl.concat([linked, _absent_x_roots(linked.filter(pl.Series(~stated)), on_x, ledger)])
+    return linked.with_columns(own_id=pl.lit(None, pl.String), above_id=pl.lit(None, pl.String))
+
+
+def _absent_x_roots(rows: pl.DataFrame, on_x: list[int], ledger: Ledger) -> pl.DataFrame:
+    roots = (
+        rows.filter(pl.col("source").is_in(on_x))
+        .join(rows.select(cascade="own_id"), on="cascade", how="anti")
+        .group_by("cascade")
+        .agg(pl.col("source").min())
+        .with_columns(post="cascade", time=x_id_time(pl.col("cascade")), kind=pl.lit("post"))
+        .drop_nulls("time")
+        .sort("cascade")
+    )
+    ledger.add("absent roots dated from their id", roots.height, f"cascade {roots['cascade'].first()!s}")
+    return compact(as_batch(roots))
+
+
+@kernel
+def _pointers(post: Ints, parent: Ints, ancestor: Ints, time: Ints, stated: Flags) -> Ints:
+    """For each row, the row that is one step nearer the top of its chain, or -1 at the top."""
+    table = new_table(len(post))
+    for row in range(len(post)):
+        slot = slot_of(table, post, post[row])
+        if table[slot] < 0 or time[row] < time[table[slot]]:
+            table[slot] = row
+
+    # Of a post's earliest rows, the one that says most speaks for all. The choice must not depend on
+    # row order, so ties go on to the time and the fingerprint of the post pointed at.
+    target = np.zeros(len(post), np.int64)
+    rank = np.empty(len(post), np.int64)
+    states_cascade, points_at_absent, points_nowhere = -(2**62), 2**62, 2**62 + 1
+    for row in range(len(post)):
+        rank[row] = points_nowhere
+        for pointer in (parent[row], ancestor[row]):
+            if pointer != 0 and pointer != post[row] and rank[row] >= points_at_absent:
+                found = table[slot_of(table, post, pointer)]
+                target[row] = pointer
+                rank[row] = points_at_absent if found < 0 else time[found]
+        if stated[row]:
+            target[row], rank[row] = 0, states_cascade
+    for row in range(len(post)):
+        slot = slot_of(table, post, post[row])
+        best = table[slot]
+        better = rank[row] < rank[best] or (rank[row] == rank[best] and target[row] < target[best])
+        if time[row] == time[best] and better:
+            table[slot] = row
+
+    up = np.empty(len(post), np.int64)
+    for row in range(len(post)):
+        up[row] = table[slot_of(table, post, post[row])]
+        if up[row] == row:
+            up[row] = table[slot_of(table, post, target[row])]
+    return up
+
+
+@kernel
+def _climb(up: Ints, post: Ints, time: Ints) -> tuple[Ints, Flags]:
+    """The top row of each row's chain, and which tops are the earliest post of a cycle."""
+    unseen, on_path = -1, -2
+    top = np.full(len(up), unseen, np.int64)
+    on_cycle = np.zeros(len(up), np.bool_)
+    for start in range(len(up)):
+        row = start
+        while top[row] == unseen and up[row] >= 0:
+            top[row] = on_path
+            row = up[row]
+        if top[row] == unseen:
+            top[row] = row
+        found = top[row]
+        if found == on_path:
+            found, member = row, up[row]
+            while member != row:
+                if time[member] < time[found] or (time[member] == time[found] and post[member] < post[found]):
+                    found = member
+                member = up[member]
+            on_cycle[found] = True
+        row = start
+        while top[row] == on_path:
+            top[row] = found
+            row = up[row]
+    return top, on_cycle

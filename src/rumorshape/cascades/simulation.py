@@ -1,0 +1,95 @@
+"""Synthetic cascades from a branching process, for tests and benchmarks.
+
+Each generation is on average a fixed share of the one before. A post's chance of being the parent of
+one in the next generation is its influence, which has a Pareto tail, and waits after the parent are
+log-logistic. The constants put sizes, depths and delays in the range of Twitter15 and Twitter16.
+"""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from rumorshape.errors import OptionError
+from rumorshape.events import EVENTS, KIND, TIME
+from rumorshape.kernels import Ints
+
+_FIRST_ROOT_MS = 1_704_067_200_000  # 2024-01-01
+_ROOTS_WITHIN_MS = 84 * 86_400_000
+_LONGEST_WAIT_S = 90 * 86_400
+_POSTS_AT_ONCE = 1_000_000
+
+
+def simulate(cascades: int, size: int | None, seed: int) -> pl.LazyFrame:
+    """An event table that is made a million posts at a time as it is consumed."""
+    if cascades < 1 or (size is not None and size < 1) or seed < 0:
+        raise OptionError("The number of cascades and their size must be 1 or more, and the seed 0 or more.")
+    if size is None:
+        sizes = 70 + np.random.default_rng(seed).lognormal(np.log(190), 0.8, cascades).astype(np.int64)
+    else:
+        sizes = np.full(cascades, size)
+    chunk = (np.cumsum(sizes) - sizes) // _POSTS_AT_ONCE
+    bounds = [*np.unique(chunk, return_index=True)[1].tolist(), cascades]
+    accounts = 4 * int(sizes.sum()) + 100_000
+    return pl.concat(
+        pl.defer(partial(_grow, sizes[first:last], first, accounts, seed), schema=EVENTS)
+        for first, last in pairwise(bounds)
+    )
+
+
+def _grow(sizes: Ints, first_cascade: int, accounts: int, seed: int) -> pl.DataFrame:
+    random = np.random.default_rng([seed, first_cascade, 1])
+    cascade = np.repeat(np.arange(len(sizes)), sizes)
+    roots = np.cumsum(sizes) - sizes
+
+    reproduction = random.beta(2.5, 14, len(sizes))
+    drawn = random.geometric(1 - reproduction[cascade])
+    drawn[roots] = 0
+    drawn = drawn[np.lexsort((drawn, cascade))]
+    opens = np.ones(len(cascade), np.bool_)
+    opens[1:] = drawn[1:] != drawn[:-1]
+    opens[roots] = True
+    generation = np.cumsum(opens) - 1  # numbered through all cascades, so that an empty one closes up
+    depth = generation - generation[roots][cascade]
+
+    influence = np.concatenate([[0], np.cumsum(1 + np.minimum(random.pareto(0.9, len(cascade)), 1e3))])
+    starts = np.flatnonzero(opens)
+    low, high = starts[np.maximum(generation - 1, 0)], starts[generation]
+    pick = random.uniform(influence[low], influence[high])
+    parent = np.clip(np.searchsorted(influence, pick, "right") - 1, low, high - 1)
+
+    median_wait_s = random.lognormal(np.log(1500), 0.7, len(sizes))
+    spread = random.uniform(0.85, 1.2, len(sizes))
+    wait_s = 3 + median_wait_s[cascade] * np.exp(spread[cascade] * random.logistic(size=len(cascade)))
+    wait_ms = (1000 * np.minimum(wait_s, _LONGEST_WAIT_S * random.uniform(0.3, 1, len(cascade)))).astype(
+        np.int64
+    )
+    time_ms = (_FIRST_ROOT_MS + random.integers(_ROOTS_WITHIN_MS, size=len(sizes)))[cascade]
+    for level in range(1, depth.max() + 1):
+        posts = np.flatnonzero(depth == level)
+        time_ms[posts] = time_ms[parent[posts]] + wait_ms[posts]
+
+    numbers = pl.DataFrame(
+        {
+            "cascade": cascade + first_cascade + 1,
+            "post": np.arange(len(cascade)) - roots[cascade],
+            "parent": parent - roots[cascade],
+            "user": random.integers(accounts, size=len(cascade)),
+            "time": time_ms * 1000,
+        }
+    )
+    is_root = pl.col("post") == 0
+
+    def post_id(number: str) -> pl.Expr:
+        later = pl.format("c{}-{}", "cascade", number)
+        return pl.when(pl.col(number) == 0).then(pl.format("c{}", "cascade")).otherwise(later)
+
+    return numbers.sort("cascade", "time", maintain_order=True).select(
+        cascade=pl.format("c{}", "cascade"),
+        post=post_id("post"),
+        parent=pl.when(~is_root).then(post_id("parent")),
+        user=pl.format("u{}", "user"),
+        time=pl.col("time").cast(TIME),
+        kind=pl.when(is_root).then(pl.lit("post", KIND)).otherwise(pl.lit("repost", KIND)),
+    )

@@ -1,0 +1,45 @@
+"""The command line: argument parsing and printing, nothing else.
+
+No module here imports a numeric library at the top, so that ``--help`` is instant.
+"""
+
+import sys
+
+import typer
+
+from rumorshape.cli import evaluate, files, models, report, reproduce, serve, terminal, watch
+from rumorshape.errors import RumorshapeError
+
+app = typer.Typer(
+    help="Tell which rumors to check first from how they spread. A score is a reason to look, not proof.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for panel, commands in {
+    "Triage": [models.score, report.report, watch.watch, serve.serve],
+    "Detectors": [models.train, evaluate.evaluate],
+    "Research": [models.fit, models.features, reproduce.reproduce],
+    "Data": [files.inspect, files.convert, files.simulate],
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+@app.callback(invoke_without_command=True)
+def _version(version: bool = typer.Option(False, "--version", help="Print the version and exit.")) -> None:
+    if version:
+        from importlib import metadata
+
+        typer.echo(f"rumorshape {metadata.version('rumorshape')}")
+        raise typer.Exit
+
+
+def main() -> None:
+    try:
+        with terminal.attached():
+            app(prog_name="rumorshape")
+    except RumorshapeError as error:
+        terminal.say(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,99 @@
+"""The paper's graph features, each in one or two passes over a tree. docs/cascades.md defines them."""
+
+import numpy as np
+import polars as pl
+
+from rumorshape.cascades import Cascades
+from rumorshape.cascades.fingerprints import first_posts
+from rumorshape.features.family import Family
+from rumorshape.kernels import Floats, Indices, Ints, kernel, run_in_slices
+
+COLUMNS = (
+    "users",
+    "average_degree",
+    "root_degree",
+    "structural_virality",
+    "root_closeness",
+    "mean_closeness",
+    "max_hops",
+    "level0_nodes",
+    "level1_nodes",
+    "level0_mean_minutes",
+    "level1_mean_minutes",
+    "level0_minutes_per_user",
+    "level1_minutes_per_user",
+)
+
+
+def graph_features(cascades: Cascades, hours: Floats, jobs: int | None = None) -> pl.DataFrame:
+    starts, ends = cascades.offsets, cascades.ends(hours)
+    table = np.empty((len(cascades), len(COLUMNS)))
+
+    def work(first: int, last: int) -> None:
+        some = slice(first, last)
+        _measure_each(
+            starts[some], ends[some], cascades.parent, cascades.delay, cascades.account, table[some]
+        )
+
+    run_in_slices(work, starts, grain=200_000, jobs=jobs, description="Graph features")
+    return pl.DataFrame(dict(zip(COLUMNS, table.T, strict=True)), nan_to_null=True)
+
+
+@kernel
+def _measure_each(
+    starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, table: Floats
+) -> None:
+    for cascade in range(len(starts)):
+        start, end = starts[cascade], ends[cascade]
+        values = _measure(parent[start:end], delay[start:end], account[start:end])
+        for column in range(len(values)):
+            table[cascade, column] = values[column]
+
+
+@kernel
+def _measure(parent: Indices, delay: Floats, account: Ints) -> tuple[float, ...]:
+    """The values of `COLUMNS`. An undefined one comes out as 0 / 0, which is NaN."""
+    n = len(parent)
+    users = float(first_posts(account).sum())
+
+    subtree = np.ones(n, np.int32)
+    root_distances = 0.0  # the edge above a subtree of s posts lies on s paths from the root ...
+    pair_distances = 0.0  # ... and between s (n - s) pairs
+    for post in range(n - 1, 0, -1):
+        subtree[parent[post]] += subtree[post]
+        root_distances += subtree[post]
+        pair_distances += float(subtree[post]) * (n - subtree[post])
+
+    hops = np.zeros(n, np.int32)
+    distances = np.full(n, root_distances)
+    closeness = (n - 1) / root_distances
+    max_hops, level0, level1, seconds0, seconds1 = 0, 0.0, 0.0, 0.0, 0.0
+    for post in range(1, n):
+        # A step down brings the post's own subtree one hop nearer and takes all the rest one further.
+        distances[post] = distances[parent[post]] + n - 2.0 * subtree[post]
+        closeness += (n - 1) / distances[post]
+        hops[post] = hops[parent[post]] + 1
+        max_hops = max(max_hops, hops[post])
+        level0 += hops[post] == 1
+        level1 += hops[post] == 2
+        seconds0 += delay[post] * (hops[post] == 1)
+        seconds1 += delay[post] * (hops[post] == 2)
+
+    return (
+        users,
+        (n - 1) / n,
+        level0,
+        2.0 * pair_distances / (n * (n - 1.0)),
+        (n - 1) / root_distances,
+        closeness / n,
+        float(max_hops),
+        level0,
+        level1,
+        seconds0 / 60 / level0,
+        seconds1 / 60 / level1,
+        seconds0 / 60 / users if level0 else np.nan,
+        seconds1 / 60 / users if level1 else np.nan,
+    )
+
+
+FAMILY = Family(COLUMNS, 1, graph_features)
