@@ -84,11 +84,11 @@ def _si_quality(name, sample):
 def _seiz_quality(name, cascades, hours):
     curves = _curves(cascades, _fit(cascades, "seiz", hours))
     reported, true = np.array([(curve[0]["rmse"], _true_rmse(*curve)) for curve in curves]).T
-    agreeing = np.mean(np.abs(reported - true) <= 0.02 * true + 0.05)
+    agreeing = np.sum(np.abs(reported - true) <= 0.02 * true + 0.05)
     return Result(
         f"SEIZ mean RMSE, {len(true):,} of {name} at {hours} h",
         f"{reported.mean():.2f}",
         f"solved again by LSODA: {true.mean():.2f}",
-        f"{agreeing:.1%} agree",
+        f"{agreeing:,} agree ({agreeing / len(true):.1%})",
         "99% agree" if name == "Weibo" else f"at most {HIGHEST_MEAN_RMSE[hours]}; 99% agree",
     )
