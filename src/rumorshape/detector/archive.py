@@ -1,0 +1,164 @@
+"""The detector file: a zip of a JSON manifest and MessagePack members, sealed with a SHA-256.
+
+Members decode only into the dataclasses named here, so opening a file runs none of its content.
+"""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from rumorshape.detector.manifest import FORMAT, FORMAT_VERSION, Manifest
+from rumorshape.errors import DetectorFileError
+from rumorshape.features.sets import FAMILIES
+
+_T = TypeVar("_T")
+
+#: The most bytes in a file, and in all of its members once unpacked.
+MOST_BYTES = 2**31
+_MANIFEST = "manifest.json"
+_MOST_MANIFEST_BYTES = 2**22
+_ZIP_SIGNATURE = b"PK\x03\x04"
+# The zip's comment, which ends the file, is the hexadecimal digest of all that comes before it.
+_SEAL_BYTES = 64
+_ARRAY_TYPES = ("|b1", "|u1", "<i4", "<u8", "<f2", "<f4", "<f8")
+
+
+class Archive:
+    """A detector file in memory, so that replacing it on disk cannot disturb a running process."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self.data, self.name = data, name
+        with self.decoding():
+            members = zipfile.ZipFile(io.BytesIO(data))
+            if _MANIFEST not in members.namelist():
+                raise _foreign(name)
+            unpacked = sum(member.file_size for member in members.infolist())
+            if unpacked > MOST_BYTES or members.getinfo(_MANIFEST).file_size > _MOST_MANIFEST_BYTES:
+                raise _too_large(name)
+            stated = msgspec.json.decode(self._unpack(_MANIFEST), type=dict[str, Any])
+            self._check_format(stated)
+            if _digest(data) != data[-_SEAL_BYTES:]:
+                raise ValueError("its checksum does not match")
+            self.manifest = msgspec.convert(stated, Manifest)
+        self._check_families()
+
+    @classmethod
+    def open(cls, path: Path) -> "Archive":
+        try:
+            with path.open("rb") as file:
+                if file.read(len(_ZIP_SIGNATURE)) != _ZIP_SIGNATURE:
+                    raise _foreign(str(path))
+                if path.stat().st_size > MOST_BYTES:
+                    raise _too_large(str(path))
+                return cls(_ZIP_SIGNATURE + file.read(), str(path))
+        except OSError as error:
+            raise DetectorFileError(
+                f"Cannot open the detector {path}: {error.strerror}. Check the path."
+            ) from None
+
+    @classmethod
+    def pack(cls, manifest: Manifest, members: Mapping[str, object]) -> "Archive":
+        """The same content gives the same bytes: no member carries a date."""
+        contents = {_MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}
+        contents |= {name: msgspec.msgpack.encode(it, enc_hook=_encode_array) for name, it in members.items()}
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as file:
+            file.comment = bytes(_SEAL_BYTES)
+            for name, content in contents.items():
+                # Hashes do not compress, and trying is slow.
+                packing = zipfile.ZIP_STORED if name == "history" else zipfile.ZIP_DEFLATED
+                file.writestr(zipfile.ZipInfo(name), content, packing)
+        data = buffer.getvalue()
+        return cls(data[:-_SEAL_BYTES] + _digest(data), manifest.name)
+
+    def member(self, name: str, kind: type[_T]) -> _T:
+        """Call it within `decoding`."""
+        return msgspec.msgpack.decode(self._unpack(name), type=kind, dec_hook=_decode_array)
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Report whatever zipfile, msgspec or a model's own check rejects as damage to this file."""
+        try:
+            yield
+        except (
+            ValueError,
+            KeyError,
+            OSError,
+            EOFError,
+            OverflowError,
+            RuntimeError,
+            zipfile.BadZipFile,
+            zlib.error,
+            msgspec.MsgspecError,
+        ) as error:
+            raise DetectorFileError(
+                f"The detector {self.name} is damaged or cut short ({error}). Copy or train it again."
+            ) from None
+
+    def _unpack(self, name: str) -> bytes:
+        members = zipfile.ZipFile(io.BytesIO(self.data))
+        member = members.getinfo(name)
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError(f"{name} has an unknown compression")
+        with members.open(member) as content:
+            return content.read(member.file_size)
+
+    def _check_format(self, stated: dict[str, Any]) -> None:
+        if stated.get("format") != FORMAT:
+            raise _foreign(self.name)
+        version = msgspec.convert(stated["format_version"], int)
+        if version > FORMAT_VERSION:
+            raise DetectorFileError(
+                f"The detector {self.name} is from a newer release: its format is version {version}, "
+                f"and this release reads up to {FORMAT_VERSION}. Upgrade rumorshape."
+            )
+
+    def _check_families(self) -> None:
+        for name, stored in self.manifest.families.items():
+            family = FAMILIES.get(name)
+            if family is None or stored.version > family.version:
+                raise DetectorFileError(
+                    f"The detector {self.name} is from a newer release: it needs version {stored.version} "
+                    f"of the {name!r} features. Upgrade rumorshape."
+                )
+            if (stored.version, stored.columns) != (family.version, family.columns):
+                raise DetectorFileError(
+                    f"The detector {self.name} learned from version {stored.version} of the {name} features, "
+                    f"and this release computes version {family.version}, so its scores would be wrong. "
+                    "Train it again, or score with the release that trained it."
+                )
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(memoryview(data)[:-_SEAL_BYTES]).hexdigest().encode()
+
+
+def _encode_array(array: Any) -> tuple[str, tuple[int, ...], bytes]:
+    return array.dtype.str, array.shape, array.tobytes()
+
+
+def _decode_array(_kind: type, stored: Any) -> Any:
+    dtype, shape, content = msgspec.convert(stored, tuple[str, list[int], bytes])
+    if dtype not in _ARRAY_TYPES:
+        raise ValueError(f"an array has the unknown type {dtype!r}")
+    # A copy is writable and aligned, like the arrays that the kernels were compiled for.
+    return np.frombuffer(content, dtype).reshape(shape).copy()
+
+
+def _foreign(name: str) -> DetectorFileError:
+    return DetectorFileError(f"{name} is not a detector. Give a file from `rumorshape train`.")
+
+
+def _too_large(name: str) -> DetectorFileError:
+    return DetectorFileError(
+        f"The detector {name} is past the limit of {MOST_BYTES >> 30} GB, packed or unpacked. "
+        "Train on fewer cascades, or with --no-history."
+    )

@@ -1,0 +1,169 @@
+"""Cascades as points: features become ranks, and a cascade is judged by the training cascades near it.
+
+Ranks make every feature count alike whatever its unit and tail, and make distances exact integers.
+"""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rumorshape.detector.arrays import require
+from rumorshape.kernels import Bytes, Floats, Ints, fast_kernel, kernel
+
+KNOTS = 63
+#: Ranks run from 0 to twice this. It is the rank of a median, and of a feature that is undefined.
+MIDDLE = KNOTS
+MOST_LANDMARKS = 1500
+
+# The mean squared difference between two independent ranks.
+_UNRELATED = (2 * MIDDLE) ** 2 / 6
+# Similarity falls to a quarter at this share of the squared distance between unrelated cascades.
+_REACH = 1.5
+_RIDGE = 1.0
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """The training cascades' quantiles, and the ranks of some or all of those cascades."""
+
+    #: ``[feature, knot]``; all NaN for a feature that was never defined.
+    knots: NDArray[np.float32]
+    #: ``[landmark, feature]``
+    points: Bytes
+
+    def __post_init__(self) -> None:
+        require(self.knots, np.float32, None, KNOTS, finite=False)
+        require(self.points, np.uint8, None, len(self.knots))
+        if self.points.size == 0:
+            raise ValueError("there are no landmarks")
+
+    @classmethod
+    def fit(cls, features: Floats, seed: int) -> "Landmarks":
+        knots = quantiles(features, np.arange(1, KNOTS + 1) / (KNOTS + 1))
+        chosen = np.random.default_rng(seed).permutation(len(features))[:MOST_LANDMARKS]
+        return cls(knots, _ranks(features[chosen], knots.copy()))
+
+    @property
+    def medians(self) -> Floats:
+        return self.knots[:, KNOTS // 2].astype(np.float64)
+
+    def ranks(self, features: Floats) -> Bytes:
+        return _ranks(features, self.knots)
+
+    def distance(self, features: Floats) -> Floats:
+        """To the nearest landmark, where 1 is the distance between cascades with unrelated ranks."""
+        squares = _nearest(self.ranks(features), self.points)
+        return np.sqrt(squares / (_UNRELATED * len(self.knots)))
+
+    def fit_votes(self, features: Floats, targets: Floats, weights: Floats) -> NDArray[np.float32]:
+        """Each landmark's vote for each label: kernel ridge regression, in Nyström's form.
+
+        Time and memory are linear in the number of cascades. Up to `MOST_LANDMARKS` it is exact.
+        """
+        from scipy.linalg import solve  # too slow to import for scoring
+
+        system = _RIDGE * _similarities(self.points, self.points) + 1e-6 * np.eye(len(self.points))
+        right = np.zeros((len(self.points), targets.shape[1]))
+        for first in range(0, len(features), _ROWS_AT_ONCE):
+            some = slice(first, first + _ROWS_AT_ONCE)
+            root = np.sqrt(weights[some, None])
+            near = _similarities(self.ranks(features[some]), self.points) * root
+            system += near.T @ near
+            right += near.T @ (targets[some] * root)
+        return np.ascontiguousarray(solve(system, right, assume_a="pos"), np.float32)
+
+    def scores(self, features: Floats, votes: NDArray[np.float32]) -> Floats:
+        return _tally(self.ranks(features), self.points, np.ascontiguousarray(votes.T, np.float64))
+
+
+def quantiles(features: Floats, levels: Floats) -> NDArray[np.float32]:
+    """``[feature, level]``, over the rows in which each feature is defined."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        values = np.nanquantile(features, levels, axis=0, method="nearest")
+    return np.ascontiguousarray(values.T, np.float32)
+
+
+@kernel
+def _ranks(features: Floats, knots: NDArray[np.float32]) -> Bytes:
+    """The knots below each value plus those not above it, so that tied values rank at their middle."""
+    ranks = np.empty(features.shape, np.uint8)
+    for row in range(len(features)):
+        for feature in range(len(knots)):
+            value, rank = np.float32(features[row, feature]), np.int32(MIDDLE)
+            for knot in range(KNOTS):
+                rank += np.int32(knots[feature, knot] < value) - np.int32(knots[feature, knot] > value)
+            ranks[row, feature] = rank
+    return ranks
+
+
+@kernel
+def _squared_distances(point: Bytes, by_feature: Bytes, squares: NDArray[np.float32]) -> None:
+    """Whole numbers, exact in single precision. Landmarks are the inner loop, which LLVM vectorises."""
+    for landmark in range(len(squares)):
+        squares[landmark] = 0
+    for feature in range(len(point)):
+        rank = np.float32(point[feature])
+        for landmark in range(len(squares)):
+            difference = np.float32(by_feature[feature, landmark]) - rank
+            squares[landmark] += difference * difference
+
+
+@kernel
+def _transposed(points: Bytes) -> Bytes:
+    by_feature = np.empty((points.shape[1], len(points)), np.uint8)
+    for landmark in range(len(points)):
+        for feature in range(points.shape[1]):
+            by_feature[feature, landmark] = points[landmark, feature]
+    return by_feature
+
+
+@kernel
+def _similarity(square: np.float32, features: int) -> float:
+    """The rational quadratic kernel: as accurate here as the Gaussian, with no exponential to take."""
+    reach = _REACH * _UNRELATED * features
+    closeness = reach / (reach + float(square))
+    return closeness * closeness
+
+
+@kernel
+def _similarities(ranks: Bytes, points: Bytes) -> Floats:
+    by_feature, squares = _transposed(points), np.empty(len(points), np.float32)
+    near = np.empty((len(ranks), len(points)))
+    for row in range(len(ranks)):
+        _squared_distances(ranks[row], by_feature, squares)
+        for landmark in range(len(points)):
+            near[row, landmark] = _similarity(squares[landmark], len(by_feature))
+    return near
+
+
+@fast_kernel
+def _tally(ranks: Bytes, points: Bytes, votes: Floats) -> Floats:
+    """Similarities times votes. Unlike BLAS, it sums a row in the same order whatever the batch."""
+    by_feature, squares = _transposed(points), np.empty(len(points), np.float32)
+    near, scores = np.empty(len(points)), np.empty((len(ranks), len(votes)))
+    for row in range(len(ranks)):
+        _squared_distances(ranks[row], by_feature, squares)
+        for landmark in range(len(points)):
+            near[landmark] = _similarity(squares[landmark], len(by_feature))
+        for label in range(len(votes)):
+            total = 0.0
+            for landmark in range(len(points)):
+                total += near[landmark] * votes[label, landmark]
+            scores[row, label] = total
+    return scores
+
+
+@kernel
+def _nearest(ranks: Bytes, points: Bytes) -> Ints:
+    by_feature, squares = _transposed(points), np.empty(len(points), np.float32)
+    nearest = np.empty(len(ranks), np.int64)
+    for row in range(len(ranks)):
+        _squared_distances(ranks[row], by_feature, squares)
+        least = int(squares[0])
+        for landmark in range(len(points)):
+            least = min(least, int(squares[landmark]))
+        nearest[row] = least
+    return nearest

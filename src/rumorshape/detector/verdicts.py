@@ -1,0 +1,97 @@
+"""When a probability is good enough for a verdict, judged from predictions on held-out groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rumorshape.detector.arrays import require
+from rumorshape.detector.examples import Examples
+from rumorshape.kernels import Floats, Indices
+
+UNDECIDED = "undecided"
+
+#: A label's verdicts must have been right in this many independent groups.
+FEWEST_GROUPS = 10
+# Precision is judged as if there had been this many more mistakes, since the threshold is a best case.
+_DOUBT = 2.0
+# Standard errors by which a model must beat the prior: one chance in a hundred for a useless one.
+_SIGNIFICANCE = 2.33
+_MOST_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Record:
+    """Held-out predictions. They are kept so that thresholds can follow any precision and base rate."""
+
+    probabilities: NDArray[np.float16]
+    truth: Indices
+    group: Indices
+    weight: NDArray[np.float16]
+    beats_prior: bool
+
+    def check(self, labels: int) -> None:
+        rows = self.truth.size
+        require(self.probabilities, np.float16, rows, labels)
+        require(self.truth, np.int32, rows)
+        require(self.group, np.int32, rows)
+        require(self.weight, np.float16, rows)
+        if rows == 0 or self.truth.min() < 0 or self.truth.max() >= labels:
+            raise ValueError("the held-out labels are out of range")
+
+    @classmethod
+    def of(cls, logs: Floats, examples: Examples) -> "Record":
+        baseline = np.broadcast_to(np.log(examples.prior), logs.shape)
+        kept = np.lexsort((examples.truth, examples.group))[:: -(-len(logs) // _MOST_ROWS)]
+        return cls(
+            np.exp(logs[kept]).astype(np.float16),
+            examples.truth[kept].astype(np.int32),
+            examples.group[kept].astype(np.int32),
+            examples.weights()[kept].astype(np.float16),
+            advantage(logs, baseline, examples) > _SIGNIFICANCE,
+        )
+
+    def thresholds(self, precision: float, reweighting: Floats) -> Floats:
+        """For each label, the lowest probability above which its verdicts reached `precision`, or infinity.
+
+        `reweighting` is each label's assumed share over its share in training.
+        """
+        thresholds = np.full(len(reweighting), np.inf)
+        if not self.beats_prior:
+            return thresholds
+        probabilities = rebased(self.probabilities.astype(np.float64), reweighting)
+        likely, weight = probabilities.argmax(axis=1), self.weight * reweighting[self.truth]
+        for label in np.unique(likely):
+            rows = np.flatnonzero(likely == label)
+            rows = rows[np.argsort(-probabilities[rows, label], kind="stable")]
+            levels, right = probabilities[rows, label], self.truth[rows] == label
+            new_group = np.zeros(len(rows), np.int64)
+            new_group[np.flatnonzero(right)[np.unique(self.group[rows][right], return_index=True)[1]]] = 1
+            doubt = _DOUBT * np.delete(reweighting, label).max()
+            reached = np.cumsum(weight[rows] * right) >= precision * (np.cumsum(weight[rows]) + doubt)
+            last_of_tie = np.append(levels[1:] < levels[:-1], True)
+            trusted = reached & last_of_tie & (np.cumsum(new_group) >= FEWEST_GROUPS)
+            thresholds[label] = levels[trusted].min(initial=np.inf)
+        return thresholds
+
+
+def advantage(logs: Floats, rival: Floats, examples: Examples) -> float:
+    """By how many standard errors, taken over groups, `logs` fit the labels better than `rival`."""
+    gain = (logs - rival)[np.arange(len(logs)), examples.truth]
+    weights, group = examples.weights(), np.unique(examples.group, return_inverse=True)[1]
+    mean = np.average(gain, weights=weights)
+    error = np.sqrt(np.sum(np.bincount(group, weights * (gain - mean)) ** 2)) / weights.sum()
+    return float(mean / (error + 1e-6))
+
+
+def reweighting(prior: Floats, suspect: int, base_rate: float) -> Floats:
+    """Each label's share over its `prior`, if the suspect's is `base_rate` and the rest keep their ratios."""
+    ratios = np.full(len(prior), (1 - base_rate) / (1 - prior[suspect]))
+    ratios[suspect] = base_rate / prior[suspect]
+    return ratios
+
+
+def rebased(probabilities: Floats, reweighting: Floats) -> Floats:
+    """Bayes' rule for a change in the labels' shares."""
+    shifted = probabilities * reweighting
+    return np.asarray(shifted / shifted.sum(axis=1, keepdims=True))

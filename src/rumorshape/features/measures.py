@@ -1,0 +1,76 @@
+"""Features that a person can be told about, and the arithmetic that their kernels share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from rumorshape.cascades import Cascades
+from rumorshape.features.family import Family
+from rumorshape.kernels import Floats, Indices, Ints, kernel, run_in_slices
+
+Unit = Literal["count", "seconds", "minutes", "share", "number"]
+#: ``fill(starts, ends, parent, delay, account, rows)`` writes one row for each cascade.
+Fill = Callable[[Ints, Ints, Indices, Floats, Ints, Floats], None]
+
+_POSTS_PER_SLICE = 250_000
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    #: Measures of one topic move together, so a score's reasons name at most one of them.
+    topic: str
+    #: Plain words that fit before "is 9 h".
+    title: str
+    unit: Unit = "number"
+
+
+def family_of(measures: Sequence[Measure], fill: Fill, version: int) -> Family:
+    """The family whose columns are `measures`, in the order in which `fill` writes them."""
+    columns = tuple(measure.name for measure in measures)
+
+    def compute(cascades: Cascades, hours: Floats, jobs: int | None) -> pl.DataFrame:
+        starts, ends = cascades.offsets[:-1], cascades.ends(hours)
+        rows = np.empty((len(cascades), len(columns)))
+        posts = cascades.parent, cascades.delay, cascades.account
+
+        def work(first: int, last: int) -> None:
+            fill(starts[first:last], ends[first:last], *posts, rows[first:last])
+
+        run_in_slices(work, cascades.offsets, grain=_POSTS_PER_SLICE, jobs=jobs, description="Measuring")
+        return pl.DataFrame(dict(zip(columns, rows.T.copy(), strict=True)), nan_to_null=True)
+
+    return Family(columns, version, compute)
+
+
+@kernel
+def whole_seconds(delay: Floats) -> Floats:
+    """Delays as most platforms record them, so that a finer clock gives the same features."""
+    seconds = np.empty(len(delay))
+    for post in range(len(delay)):
+        seconds[post] = np.rint(delay[post])
+    return seconds
+
+
+@kernel
+def log_time(seconds: float) -> float:
+    """ln(1 + seconds) on a binary grid, where sums are exact and so the same in any order."""
+    return float(np.rint(np.log(1.0 + seconds) * 4096.0) / 4096.0)
+
+
+@kernel
+def spread(count: float, total: float, squares: float) -> float:
+    """The standard deviation, from a count, a sum and a sum of squares."""
+    if count < 2:
+        return np.nan
+    return float(np.sqrt(max(squares / count - (total / count) ** 2, 0.0)))
+
+
+@kernel
+def correlation(count: float, x: float, y: float, xx: float, yy: float, xy: float) -> float:
+    """Pearson's correlation, from sums. It is undefined where either side is all but constant."""
+    spreads = spread(count, x, xx) * spread(count, y, yy)
+    return (xy / count - x * y / count**2) / spreads if count > 2 and spreads > 1e-6 else np.nan

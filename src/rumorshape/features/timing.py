@@ -1,0 +1,206 @@
+"""When a cascade's posts came, whatever their parents: all that a flat export can tell.
+
+Times are in whole seconds. A reshare is any post but the root, and a gap is the time from one post to
+the next. docs/features.md has the definitions.
+"""
+
+import numpy as np
+
+from rumorshape.cascades.fingerprints import first_posts
+from rumorshape.features.measures import Measure, correlation, family_of, log_time, spread, whole_seconds
+from rumorshape.kernels import Floats, Indices, Ints, kernel
+
+MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
+
+MEASURES = (
+    Measure("posts", "size", "the number of posts", "count"),
+    Measure("reshares_5min", "start", "the number of reshares in the first 5 minutes", "count"),
+    Measure("reshares_1h", "size", "the number of reshares in the first hour", "count"),
+    Measure("reshares_4h", "size", "the number of reshares in the first 4 hours", "count"),
+    Measure("growth_15min", "growth", "growth from minute 5 to minute 15", "share"),
+    Measure("growth_1h", "growth", "growth from minute 15 to minute 60", "share"),
+    Measure("growth_4h", "growth", "growth from hour 1 to hour 4", "share"),
+    Measure("growth_12h", "growth", "growth from hour 4 to hour 12", "share"),
+    Measure("growth_1d", "growth", "growth from hour 12 to hour 24", "share"),
+    Measure("growth_3d", "growth", "growth from day 1 to day 3", "share"),
+    Measure("time_to_1", "start", "the time to the first reshare", "seconds"),
+    Measure("time_to_5", "start", "the time to the first 5 reshares", "seconds"),
+    Measure("time_to_10", "start", "the time to the first 10 reshares", "seconds"),
+    Measure("time_to_50", "start", "the time to the first 50 reshares", "seconds"),
+    Measure("time_to_100", "start", "the time to the first 100 reshares", "seconds"),
+    Measure("time_to_quarter", "lifetime", "the time to a quarter of the reshares", "seconds"),
+    Measure("time_to_half", "lifetime", "the time to half of the reshares", "seconds"),
+    Measure("time_to_most", "lifetime", "the time to 90% of the reshares", "seconds"),
+    Measure("time_to_last", "lifetime", "the time to the latest reshare", "seconds"),
+    Measure("delay_spread", "lifetime", "the spread of reshares over time"),
+    Measure("delay_skew", "lifetime", "the skew toward late reshares"),
+    Measure("gap_usual", "pace", "the usual gap between posts", "seconds"),
+    Measure("gap_spread", "pace", "the spread of the gaps between posts"),
+    Measure("gap_memory", "slowing", "the likeness of each gap to the next"),
+    Measure("gap_trend", "slowing", "the steadiness of the slowdown"),
+    Measure("burstiness", "pace", "burstiness"),
+    Measure("longest_gap", "pace", "the longest silence, as a share of the lifetime,", "share"),
+    Measure("gap_variation", "rhythm", "the unevenness of consecutive gaps"),
+    Measure("gaps_lengthening", "rhythm", "the share of gaps longer than the one before", "share"),
+    Measure("roughness_5", "rhythm", "the change of pace from 5 posts to the next 5"),
+    Measure("rebound_5", "rhythm", "the speed-up from 5 posts to the next 5"),
+    Measure("revival_5", "slowing", "the strongest revival after a lull"),
+    Measure("roughness_15", "rhythm", "the change of pace from 15 posts to the next 15"),
+    Measure("peak_minute", "peak", "the number of reshares in the busiest minute", "count"),
+    Measure("peak_start", "peak", "the time to the busiest 10 minutes", "seconds"),
+    Measure("peak_hour_share", "peak", "the share of reshares in the busiest hour", "share"),
+    Measure("returning_share", "accounts", "the share of posts by returning accounts", "share"),
+    Measure("author_share", "accounts", "the share of reshares by the root's own author", "share"),
+)
+
+
+@kernel
+def _fill(starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, rows: Floats) -> None:
+    for cascade in range(len(starts)):
+        seconds = whole_seconds(delay[starts[cascade] : ends[cascade]])
+        row = (
+            *_growth(seconds),
+            *_milestones(seconds),
+            *_log_moments(seconds),
+            *_gap_sizes(seconds),
+            *_pace_changes(seconds, np.int64(5)),
+            _pace_changes(seconds, np.int64(15))[0],
+            _peak(seconds, MINUTE)[0],
+            _peak(seconds, 10 * MINUTE)[1],
+            _peak(seconds, HOUR)[0] / (len(seconds) - 1),
+            *_returns(account[starts[cascade] : ends[cascade]]),
+        )
+        for column in range(len(row)):
+            rows[cascade, column] = row[column]
+
+
+@kernel
+def _growth(seconds: Floats) -> tuple[float, ...]:
+    by_5min = by_15min = by_1h = by_4h = by_12h = by_1d = by_3d = 0.0
+    for delay in seconds:
+        by_5min += delay <= 5 * MINUTE
+        by_15min += delay <= 15 * MINUTE
+        by_1h += delay <= HOUR
+        by_4h += delay <= 4 * HOUR
+        by_12h += delay <= 12 * HOUR
+        by_1d += delay <= DAY
+        by_3d += delay <= 3 * DAY
+    return (
+        float(len(seconds)),
+        by_5min - 1,
+        by_1h - 1,
+        by_4h - 1,
+        by_15min / by_5min - 1,
+        by_1h / by_15min - 1,
+        by_4h / by_1h - 1,
+        by_12h / by_4h - 1,
+        by_1d / by_12h - 1,
+        by_3d / by_1d - 1,
+    )
+
+
+@kernel
+def _milestones(seconds: Floats) -> tuple[float, ...]:
+    reshares = len(seconds) - 1
+    return (
+        _time_to(seconds, 1.0),
+        _time_to(seconds, 5.0),
+        _time_to(seconds, 10.0),
+        _time_to(seconds, 50.0),
+        _time_to(seconds, 100.0),
+        _time_to(seconds, reshares / 4),
+        _time_to(seconds, reshares / 2),
+        _time_to(seconds, reshares * 9 / 10),
+        _time_to(seconds, float(reshares)),
+    )
+
+
+@kernel
+def _time_to(seconds: Floats, reshares: float) -> float:
+    post = int(np.ceil(reshares))
+    return seconds[post] if 0 < post < len(seconds) else np.nan
+
+
+@kernel
+def _log_moments(seconds: Floats) -> tuple[float, ...]:
+    """Moments of the log delays and the log gaps, in one pass since logarithms are most of the cost."""
+    count = float(len(seconds) - 1)
+    delays = delays2 = delays3 = gaps = gaps2 = gaps_by_delays = gaps_by_previous = first = gap = 0.0
+    for post in range(1, len(seconds)):
+        delay, previous, gap = log_time(seconds[post]), gap, log_time(seconds[post] - seconds[post - 1])
+        if post == 1:
+            first = gap
+        delays += delay
+        delays2 += delay * delay
+        delays3 += delay * delay * delay
+        gaps += gap
+        gaps2 += gap * gap
+        gaps_by_delays += gap * delay
+        gaps_by_previous += gap * previous
+    mean, width = delays / count, spread(count, delays, delays2)
+    third_moment = delays3 / count - 3 * mean * width * width - mean * mean * mean
+    return (
+        width,
+        third_moment / (width * width * width) if width > 1e-3 else np.nan,
+        np.expm1(gaps / count),
+        spread(count, gaps, gaps2),
+        correlation(count - 1, gaps - first, gaps - gap, gaps2 - first**2, gaps2 - gap**2, gaps_by_previous),
+        correlation(count, gaps, delays, gaps2, delays2, gaps_by_delays),
+    )
+
+
+@kernel
+def _gap_sizes(seconds: Floats) -> tuple[float, ...]:
+    count, lifetime = float(len(seconds) - 1), seconds[-1]
+    squares = longest = variation = lengthening = gap = 0.0
+    for post in range(1, len(seconds)):
+        previous, gap = gap, seconds[post] - seconds[post - 1]
+        squares += gap * gap
+        longest = max(longest, gap)
+        if post > 1:
+            variation += ((gap - previous) / (gap + previous + 2)) ** 2
+            lengthening += gap > previous
+    mean, width = lifetime / count, spread(count, lifetime, squares)
+    pairs = max(count - 1, 0.0)
+    return (width - mean) / (width + mean), longest / lifetime, variation / pairs, lengthening / pairs
+
+
+@kernel
+def _pace_changes(seconds: Floats, block: int | np.int64) -> tuple[float, float, float]:
+    """How the log time for `block` posts moves: its mean change, mean fall and deepest fall from a high."""
+    steps = change = fall = deepest = slowest = span = 0.0
+    for post in range(block, len(seconds), block):
+        previous, span = span, log_time(seconds[post] - seconds[post - block])
+        slowest = max(slowest, span)
+        if post > block:
+            steps += 1
+            change += abs(span - previous)
+            fall += max(previous - span, 0.0)
+            deepest = max(deepest, slowest - span)
+    return change / steps, fall / steps, deepest if steps else np.nan
+
+
+@kernel
+def _peak(seconds: Floats, window: float) -> tuple[float, float]:
+    """The most reshares within `window` seconds, and when the first such window opens."""
+    most, opens, first = 0, np.nan, 1
+    for post in range(1, len(seconds)):
+        while seconds[post] - seconds[first] > window:
+            first += 1
+        if post - first + 1 > most:
+            most, opens = post - first + 1, seconds[first]
+    return float(most), opens
+
+
+@kernel
+def _returns(account: Ints) -> tuple[float, float]:
+    first = first_posts(account)
+    known = returning = by_author = 0.0
+    for post in range(len(account)):
+        known += account[post] != 0
+        returning += not first[post]
+        by_author += account[post] == account[0]
+    return returning / known, (by_author - 1) / (len(account) - 1) if account[0] else np.nan
+
+
+FAMILY = family_of(MEASURES, _fill, version=1)
