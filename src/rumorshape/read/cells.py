@@ -12,7 +12,10 @@ MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", 
 #: A double holds 15 decimal digits for certain, and a spreadsheet keeps no more.
 _EXACT_DIGITS = 15
 _SCIENTIFIC = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"
-_WHOLE_FLOAT = r"^(-?\d+)[.,]0+$"
+#: Not with three zeros: 1.000 may be a thousand.
+_WHOLE_FLOAT = r"^(-?\d+)[.,](?:00?|0{4,})$"
+#: A number as a spreadsheet displays it, or as a Chinese or Japanese keyboard types it.
+_DRESSED = r"^(?:[1-9]\d{0,2}(?:[,\s]\d{3})+|[０-９]+)$"
 _REEXPORT = (
     "Its last digits are lost. Export the data again with ids as text, and not by way of a spreadsheet."
 )
@@ -40,6 +43,11 @@ class Column:
         text = self._strings().str.strip_chars()
         return _without(text, text.is_in(MISSING))
 
+    def words(self) -> pl.Series:
+        """The cells as names from a short list, in one spelling however they were typed."""
+        words = self.text().str.normalize("NFKC").str.to_lowercase()
+        return words.str.replace_all(r"\s+", " ").str.replace(r"(\w)\.$", "$1")
+
     def ids(self) -> pl.Series:
         """The cells as ids: exact text, null where missing."""
         if self.values.dtype.is_integer():
@@ -54,6 +62,8 @@ class Column:
         if not joined.isascii() or any(mark in joined for mark in b".,+ \t\r\n"):
             ids = ids.str.strip_chars()
             self.refuse(ids.str.contains(_SCIENTIFIC), f"an id that was rounded to a number. {_REEXPORT}")
+            if (dressed := ids.str.contains(_DRESSED).fill_null(False)).any():
+                ids = ids.str.normalize("NFKC").str.replace_all(r"\D", "").zip_with(dressed, ids)
             if ids.str.contains(_WHOLE_FLOAT).any():
                 long = ids.str.contains(rf"^\d{{{_EXACT_DIGITS + 1},}}[.,]0+$")
                 self.refuse(long, f"a long id stored as a float. {_REEXPORT}")

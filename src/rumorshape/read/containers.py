@@ -48,4 +48,7 @@ def unpack(
     head = next(blocks, b"")
     if not head.strip():
         raise UnrecognisedError(f"{file.name} is empty. Check that the export finished.")
+    if b"\r" in head and b"\n" not in head:
+        # Excel for Mac once ended its lines so.
+        head, blocks = head.replace(b"\r", b"\n"), (block.replace(b"\r", b"\n") for block in blocks)
     return [Text(file.name, head, blocks)]

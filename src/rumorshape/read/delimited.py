@@ -22,8 +22,6 @@ _SAMPLE_BYTES = 2**18
 
 def from_delimited(head: bytes, rest: Iterator[bytes], name: str, stated: Collection[str] = ()) -> Table:
     """The table in UTF-8 text. Its header is the row with the most known names, `stated` ones included."""
-    if b"\n" not in head and b"\r" in head:
-        head, rest = head.replace(b"\r", b"\n"), (block.replace(b"\r", b"\n") for block in rest)
     lines = head[:_SAMPLE_BYTES].split(b"\n", limits.TITLE_ROWS + 1)[: limits.TITLE_ROWS + 1]
     texts = [line.decode(errors="ignore") for line in lines]
     # Data rows are rarely known names, and scoring fifty wide ones would be most of a small file's time.

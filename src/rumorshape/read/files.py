@@ -12,6 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import polars as pl
+
 from rumorshape.errors import InputError, LimitError, RumorshapeError
 from rumorshape.progress import Advance
 from rumorshape.read import limits
@@ -130,7 +132,8 @@ def reporting(name: str) -> Iterator[None]:
         yield
     except (RumorshapeError, MemoryError):
         raise
-    except Exception as error:  # Each decompressor and parser has exceptions of its own, with no common base.
+    # Each decompressor and parser has exceptions of its own, with no common base.
+    except (Exception, pl.exceptions.PanicException) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from None
         cause = str(error).partition("\n")[0][:200]

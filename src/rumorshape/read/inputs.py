@@ -68,9 +68,10 @@ def batches(inputs: Sequence[Any], intake: Intake, options: ReadOptions) -> Iter
     with progress.task("Reading", sum(file.size for file in files) or None) as advance:
         reading = _Reading(intake, options, advance)
         yield from (batch for batch in reading.files(files) if batch.height)
-    for item in inputs:
+    for number, item in enumerate(inputs, 1):
         if not isinstance(item, str | os.PathLike | Upload):
-            table = from_graph(item, options) if is_graph(item) else from_frame(item)
+            name = "the table" if len(inputs) == 1 else f"table {number}"
+            table = from_graph(item, options) if is_graph(item) else from_frame(item, name)
             yield from (batch for batch in read_table(table, intake, options) if batch.height)
     if len(intake.sources) == opened_before:
         names = ", ".join(item.name if isinstance(item, Upload) else str(item) for item in located[:3])

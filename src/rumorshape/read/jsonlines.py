@@ -5,7 +5,9 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -25,6 +27,8 @@ FAULTS = (ValueError, msgspec.MsgspecError, RecursionError)
 OBJECTS = msgspec.json.Decoder(dict[str, Any])
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _VALUES = msgspec.json.Decoder(msgspec.Raw)
+#: The limit belongs to the whole process, and a server reads on several threads.
+_RECURSION_LIMIT = threading.Lock()
 
 
 def is_json(head: bytes) -> bool:
@@ -54,24 +58,17 @@ def record_lines(head: bytes, rest: Iterator[bytes], name: str) -> Iterator[byte
         yield bytes(value).replace(b"\n", b" ") + b"\n"
 
 
-def salvage(line: bytes, decoder: msgspec.json.Decoder[Any], where: str) -> list[Any]:
+def salvage(line: bytes, decoder: msgspec.json.Decoder[Any], where: str) -> Iterator[Any]:
     """The records on a line that `decoder` refused: those of an array, or None for a value that is no record.
 
     Raises `ValueError` if the line is damaged.
     """
-    line = line.strip(b" \t\r\n\0\x1e").removeprefix(codecs.BOM_UTF8)
-    if not line:
-        return []
-    if line.startswith(b"["):
-        items = [bytes(item) for item in _tolerantly(_ITEMS.decode, line, where)]
-    else:
-        items = [line]
-    records = []
-    for item in items:
+    line = line.strip(b" \t\r\n\0\x1e,").removeprefix(codecs.BOM_UTF8)
+    items = map(bytes, _tolerantly(_ITEMS.decode, line, where)) if line.startswith(b"[") else [line]
+    for item in filter(None, items):
         is_record = item.startswith(b"{")
         value = _tolerantly((decoder if is_record else _VALUES).decode, item, where)
-        records.append(value if is_record else None)
-    return records
+        yield value if is_record else None
 
 
 def document(file: File, decoder: msgspec.json.Decoder[Record]) -> Record:
@@ -84,25 +81,39 @@ def document(file: File, decoder: msgspec.json.Decoder[Record]) -> Record:
     return record
 
 
-def _tolerantly(decode: Any, data: bytes, where: str) -> Any:
-    """Decode with room for deep threads, and for what only the json module takes: NaN and lone surrogates."""
-    usual = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(usual, limits.NESTING + 200))
-    try:
+def _tolerantly(decode: Callable[[bytes], Any], data: bytes, where: str) -> Any:
+    """Decode, with room for deep threads."""
+    with suppress(RecursionError):
+        return _leniently(decode, data)
+    with _RECURSION_LIMIT:
+        usual = sys.getrecursionlimit()
+        sys.setrecursionlimit(usual + limits.NESTING)
         try:
-            return decode(data)
-        except (msgspec.MsgspecError, UnicodeError):
-            value = json.loads(data.decode(errors="replace"), parse_constant=lambda _name: None, strict=False)
-            return decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+            return _leniently(decode, data)
+        except RecursionError:
+            raise LimitError(
+                f"{where} is nested past the limit of {limits.NESTING:,} levels. Save one post per line."
+            ) from None
+        finally:
+            sys.setrecursionlimit(usual)
+
+
+def _leniently(decode: Callable[[bytes], Any], data: bytes) -> Any:
+    """Decode, even with what real exports hold and only the json module takes: NaN and lone surrogates."""
+    with suppress(msgspec.MsgspecError, UnicodeError):
+        return decode(data)
+    value = json.loads(data.decode(errors="replace"), parse_constant=lambda _name: None, strict=False)
+    try:
+        return decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     except msgspec.MsgspecError as error:
         raise ValueError(str(error)) from None
-    except RecursionError:
-        raise LimitError(
-            f"{where} is nested past the limit of {limits.NESTING:,} levels. Save one post per line."
-        ) from None
-    finally:
-        if usual < limits.NESTING + 200:
-            sys.setrecursionlimit(usual)
+
+
+def is_cut(error: ValueError) -> bool:
+    """Whether a damaged line was sound for as far as it went."""
+    if not isinstance(error, json.JSONDecodeError):
+        return False
+    return error.msg.startswith("Unterminated") or "}" not in error.doc[error.pos :]
 
 
 def damaged(where: str, line: bytes, error: Exception) -> str:

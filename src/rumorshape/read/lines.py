@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -13,7 +13,7 @@ from rumorshape.events import BATCH, Source
 from rumorshape.progress import notes
 from rumorshape.read import formats, headers
 from rumorshape.read.intake import Gate, Intake, ReadOptions, UnrecognisedError
-from rumorshape.read.jsonlines import FAULTS, OBJECTS, as_chunk, damaged, salvage
+from rumorshape.read.jsonlines import FAULTS, OBJECTS, as_chunk, damaged, is_cut, salvage
 from rumorshape.read.mapping import EventMapper
 from rumorshape.read.shapes import Notice, Posts, RecordFormat
 from rumorshape.read.text import count_lines
@@ -146,13 +146,13 @@ class LineReader:
             raise InputError(self._damage[1])
         try:
             if self.source is None:
-                self._recognise([record for record in salvage(line, OBJECTS, where) if record is not None])
-            records = salvage(line, self._decoder, where)
+                self._recognise(salvage(line, OBJECTS, where))
+            records = list(salvage(line, self._decoder, where))
         except ValueError as error:
             message = damaged(where, line, error) + ", or give --skip-damaged."
             if self._options.skip_damaged:
                 self._intake.ledger.add("damaged lines", 1, where)
-            elif _is_whole(line, where):
+            elif not is_cut(error):
                 raise InputError(message) from None
             else:
                 self._damage = self._line, message
@@ -176,8 +176,8 @@ class LineReader:
                 "Export it again."
             ) from None
 
-    def _recognise(self, records: list[dict[str, Any]]) -> None:
-        for record in records[:_PATIENCE]:
+    def _recognise(self, records: Iterable[dict[str, Any] | None]) -> None:
+        for record in filter(None, islice(records, _PATIENCE)):
             self._stranger = self._stranger or ", ".join(map(repr, list(record)[:12]))[:200]
             format = next((format for format in formats.RECORDS if format.recognises(record)), None)
             if format or not self._time_names.isdisjoint(map(headers.key, record)):
@@ -241,12 +241,3 @@ class LineReader:
 def _collect_rows(records: Iterable[tuple[dict[str, Any], int]], posts: Posts) -> None:
     """Hold the records of an event table as they are, each followed by its line."""
     posts.cells += chain.from_iterable(numbered for numbered in records if numbered[0])
-
-
-def _is_whole(line: bytes, where: str) -> bool:
-    """Whether a line is well-formed JSON, so that its fault is a value and not a cut."""
-    try:
-        salvage(line, OBJECTS, where)
-    except ValueError:
-        return False
-    return True

@@ -119,7 +119,7 @@ class EventMapper:
             return cells.values
         kinds = cells.values.cast(KIND, strict=False) if cells.values.dtype == pl.String else None
         if kinds is None or kinds.null_count() > cells.values.null_count():
-            words = cells.text().str.to_lowercase()
+            words = cells.words()
             kinds = words.replace_strict(_KIND_WORDS, default=None, return_dtype=pl.String).cast(KIND)
             if (unknown := kinds.is_null() & words.is_not_null()).any():
                 example = f"{cells.file} line {cells.lines.filter(unknown)[0]}"
@@ -173,7 +173,7 @@ def _facts(cells: dict[str, Column]) -> dict[str, pl.Series]:
 
 
 def _word(cells: Column, meanings: dict[str, str] | dict[str, bool]) -> pl.Series:
-    words = cells.text().str.to_lowercase()
+    words = cells.words()
     cells.refuse(
         ~words.is_in(list(meanings)),
         f"which is not one of {', '.join(meanings)}. Correct or rename the column.",

@@ -18,7 +18,6 @@ OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 def is_workbook(members: Sequence[File]) -> bool:
     return any(
         member.name.endswith(("/xl/workbook.xml", "/xl/workbook.bin", "/META-INF/manifest.xml"))
-        and member.depth
         for member in members
     )
 

@@ -56,7 +56,7 @@ def from_parquet(source: str | bytes, name: str) -> Table:
     return Table(name, "parquet", header, chunks)
 
 
-def from_frame(frame: Any, name: str = "the table") -> Table:
+def from_frame(frame: Any, name: str) -> Table:
     """A Polars, pandas or Arrow table. Only the columns that are wanted get converted."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
@@ -94,14 +94,13 @@ def _from_pandas(values: Any) -> pl.Series:
 
 def from_objects(values: list[Any]) -> pl.Series:
     """Python values of mixed types as text, so that no id passes through a float."""
-    try:
-        return pl.Series(values, dtype=pl.String)
-    except (TypeError, ValueError):
-        return pl.Series([None if value is None else _typed(value) for value in values], dtype=pl.String)
+    if not set(map(type, values)) <= {str, type(None)}:
+        values = [None if value is None else _typed(value) for value in values]
+    return pl.Series(values, dtype=pl.String)
 
 
 def _typed(value: Any) -> str | None:
     if isinstance(value, dict):
         # As in "user": {"id": 7, "followers": 120}, where the rest changes from post to post.
         return _typed(value["id"]) if value.get("id") is not None else None
-    return str(value).encode(errors="backslashreplace").decode()
+    return str(value)

@@ -16,10 +16,8 @@ _BOOLEANS = {
 
 
 def normalise(cells: Column) -> pl.Series:
-    labels = cells.text().str.to_lowercase().str.replace_all(r"\s+", " ").str.replace(r"^(\d+)[.,]0+$", "$1")
-    labels = labels.str.replace(r"^non[\s_\-‐‑–]?rumou?rs?$", "non-rumor").str.replace(
-        r"^rumou?rs?$", "rumor"
-    )
+    labels = cells.words().str.replace(r"^(\d+)[.,]0+$", "$1").str.replace(r"^rumou?rs?$", "rumor")
+    labels = labels.str.replace(r"^non[\s_\-‐‑–]?rumou?rs?$", "non-rumor")
     return labels.replace(_BOOLEANS)
 
 

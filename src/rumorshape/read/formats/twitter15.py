@@ -82,11 +82,12 @@ def _events(trees: list[tuple[File, bytes]]) -> pl.DataFrame:
     is_root = pl.col("parent_user") == "ROOT"
     of_named = pl.col("tweet") == pl.col("cascade")
     follows_same = pl.col("tweet") == pl.col("parent_tweet")
+    is_loop = pl.col("user") == pl.col("parent_user")
     kind = (
         pl.when(is_root).then(pl.lit("post", KIND))
         # In a few trees the tweet that names the file follows an earlier one; nothing says how.
         .when(of_named & ~follows_same & (pl.col("delay") == 0)).then(None)
-        .when(of_named | (follows_same & (pl.col("user") != pl.col("parent_user")))).then(pl.lit("repost", KIND))
+        .when(of_named | (follows_same & ~is_loop)).then(pl.lit("repost", KIND))
         .otherwise(pl.lit("reply", KIND))
     )  # fmt: skip
     return edges.with_columns(cascade=names.gather(edges["tree"]), start=starts.gather(edges["tree"])).select(
