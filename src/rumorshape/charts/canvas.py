@@ -1,0 +1,95 @@
+"""What the charts share: colours, type, and how a layout gets its tables."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import altair as alt
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from rumorshape.cascades import Cascades
+from rumorshape.durations import Duration, to_hours
+from rumorshape.errors import OptionError
+from rumorshape.kernels import Floats
+
+Tables = Mapping[str, pl.DataFrame]
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+BLUE, SKY, GREEN, ORANGE, VERMILION, PURPLE = "#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00", "#cc79a7"
+INK, GREY, RULE = "#1c2127", "#59626d", "#e6e8eb"
+
+WIDTH = 560
+
+_TICKS = {
+    0: "0",
+    1: "1 min",
+    10: "10 min",
+    60: "1 h",
+    360: "6 h",
+    1440: "1 d",
+    14400: "10 d",
+    144000: "100 d",
+}
+
+
+def styled(chart: Any) -> Any:
+    """`chart` with the type and the quiet axes that all charts here have."""
+    text = {"labelColor": GREY, "titleColor": GREY, "labelFontSize": 12, "titleFontSize": 12}
+    lines = {"gridColor": RULE, "domainColor": "#b9bfc7", "tickColor": "#b9bfc7"}
+    return chart.configure(
+        font="Helvetica, Arial, Liberation Sans, sans-serif",
+        view={"stroke": None},
+        axis={**text, **lines, "titleFontWeight": "normal", "titlePadding": 8},
+        legend={**text, "orient": "top", "title": None, "labelColor": INK, "offset": 10},
+        title={"anchor": "start", "color": INK, "subtitleColor": GREY, "fontSize": 15, "limit": WIDTH},
+    )
+
+
+def table(name: str) -> Any:
+    """A chart of the table that `filled`, or the report, supplies under `name`."""
+    return alt.Chart(alt.NamedData(name=name))
+
+
+def time_axis() -> alt.X:
+    """The column ``minutes``, stretched where it is small: most of a cascade's growth comes early."""
+    ticks = "{" + ", ".join(f"'{minutes}': '{label}'" for minutes, label in _TICKS.items()) + "}"
+    return alt.X(
+        "minutes:Q",
+        title="Time since the root (logarithmic)",
+        scale=alt.Scale(type="symlog", nice=False, zero=True, padding=8),
+        axis=alt.Axis(values=list(_TICKS), labelExpr=f"{ticks}[datum.value]", labelOverlap="greedy"),
+    )
+
+
+def filled(layout: Any, tables: Tables, title: str, subtitle: str) -> alt.LayerChart:
+    # Altair pastes a chart into a notebook's <script> unescaped. An invisible joiner after each "<"
+    # keeps an id or a label from closing that element.
+    tag, inert = "<", "<\u2060"
+    datasets = {
+        name: rows.with_columns(cs.string().str.replace_all(tag, inert, literal=True)).to_dicts()
+        for name, rows in tables.items()
+    }
+    heading = alt.Title(title.replace(tag, inert), subtitle=subtitle.replace(tag, inert))
+    chart: alt.LayerChart = layout.properties(datasets=datasets, title=heading)
+    return chart
+
+
+def single(cascades: Cascades, cascade: str) -> Cascades:
+    """The one cascade whose id is `cascade`."""
+    position = cascades.ids.index_of(str(cascade))
+    if position is None:
+        like = get_close_matches(str(cascade), cascades.ids.head(1000).to_list(), 1, 0)
+        raise OptionError(
+            f"There is no cascade {cascade!r}. Give an id from `cascades.ids`, like {like[0]!r}."
+        )
+    return cascades.take(np.array([position]))
+
+
+def window(cascades: Cascades, horizon: Duration | None, longest: float = np.inf) -> Floats:
+    """The hours to draw of each cascade: up to `horizon`, or else to its last post, at most `longest`."""
+    if horizon is not None:
+        return cascades.hours(to_hours(horizon))
+    last_post = np.ceil(cascades.delay[cascades.offsets[1:] - 1] / 60) / 60
+    return cascades.hours(np.minimum(last_post, longest))
