@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         score,
         simulate,
         train,
+        write_report,
     )
     from rumorshape.cascades import Cascades
     from rumorshape.detector import Detector
@@ -40,6 +41,7 @@ __all__ = [
     "score",
     "simulate",
     "train",
+    "write_report",
 ]
 
 _HOMES = {"Cascades": "cascades", "Detector": "detector"}

@@ -1,20 +1,22 @@
 """The public functions. The commands are thin wrappers over these.
 
 Wherever a function takes `source`, it takes `Cascades` or anything that `read` takes, with `read`'s
-keywords. Given paths, `score`, `fit` and `extract_features` work a partition at a time.
+keywords. Given paths, `score`, `fit` and `extract_features` work a partition at a time. Given a Dask
+`client` they do so on its cluster; with `output` too, the workers write Parquet into that folder, and the
+result lists those files.
 """
 
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
-from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
 
-from rumorshape import epidemic, features, progress
+from rumorshape import epidemic, features, progress, write
 from rumorshape.cascades import Cascades, Observation, load, partitions, simulation
 from rumorshape.cascades.inspection import Inspection
 from rumorshape.cascades.loading import stated_events
@@ -27,6 +29,8 @@ from rumorshape.ledger import Ledger
 from rumorshape.read import Intake, ReadOptions, read_labels, read_stories
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from rumorshape.detector import Detector
     from rumorshape.study import Evaluation
 
@@ -94,14 +98,22 @@ def fit(
     horizon: Duration | None = None,
     stories: Any = None,
     jobs: int | None = None,
+    client: "Client | None" = None,
+    output: Location | None = None,
     **reading: Unpack[Reading],
 ) -> pl.DataFrame:
     """Fit the SI or SEIZ model to each cascade up to `horizon` (240 h), or to each story's merged curve."""
-    work = _fitting(model, horizon, jobs)
-    if stories is not None:
-        merged = merge_stories(_noted(read(source, jobs=jobs, **reading)), read_stories(stories))
-        return work(merged).rename({"cascade": "story"})
-    return _by_cascade(work, source, jobs, reading)
+    if model not in epidemic.PARAMETERS:
+        raise OptionError(f"--model is {model!r}. Choose from {', '.join(epidemic.PARAMETERS)}.")
+    limit, jobs = FIT_HOURS if horizon is None else to_hours(horizon), _threads(jobs, client)
+
+    def work(cascades: Cascades, stories: pl.DataFrame | None) -> pl.DataFrame:
+        curves = cascades if stories is None else merge_stories(cascades, stories)
+        hours = curves.hours(limit)
+        names = curves.ids.alias("cascade" if stories is None else "story")
+        return pl.DataFrame([names, pl.Series("hours", hours), *epidemic.fit(curves, model, hours, jobs)])
+
+    return _tabulate(work, source, stories, jobs, client, output, reading)
 
 
 def extract_features(
@@ -110,11 +122,25 @@ def extract_features(
     *,
     horizon: Duration | None = None,
     jobs: int | None = None,
+    client: "Client | None" = None,
+    output: Location | None = None,
     **reading: Unpack[Reading],
 ) -> pl.DataFrame:
     """One row of features per cascade. With no `horizon`, a set that holds a fit stops at 240 h, and any
     other takes all that was observed."""
-    return _by_cascade(_extracting(set, horizon, jobs), source, jobs, reading)
+    if set not in features.SETS:
+        raise OptionError(f"--set is {set!r}. Choose from {', '.join(features.SETS)}.")
+    families = features.SETS[set]
+    unasked = math.inf if epidemic.PARAMETERS.keys().isdisjoint(families) else FIT_HOURS
+    limit, jobs = unasked if horizon is None else to_hours(horizon), _threads(jobs, client)
+
+    def work(cascades: Cascades, _stories: None) -> pl.DataFrame:
+        hours = cascades.hours(limit)
+        hours = np.where(np.isinf(hours), cascades.delay[cascades.offsets[1:] - 1] / 3600, hours)
+        values = features.extract(cascades, families, hours, jobs)
+        return pl.DataFrame([cascades.ids, pl.Series("hours", hours), *values])
+
+    return _tabulate(work, source, None, jobs, client, output, reading)
 
 
 def score(
@@ -128,19 +154,49 @@ def score(
     extrapolate: bool = False,
     reasons: bool = True,
     jobs: int | None = None,
+    client: "Client | None" = None,
+    output: Location | None = None,
     **reading: Unpack[Reading],
 ) -> pl.DataFrame:
     """Rank cascades, or `stories`, most suspect first, with `detector` or the bundled one."""
-    return open_detector(detector).score(
-        _partitions(source, jobs, reading),
-        horizon=horizon,
-        stories=None if stories is None else read_stories(stories),
-        precision=precision,
-        base_rate=base_rate,
-        extrapolate=extrapolate,
-        reasons=reasons,
-        jobs=jobs,
-    )
+    from rumorshape.detector.ranking import sort_queue
+
+    opened, jobs = open_detector(detector), _threads(jobs, client)
+
+    def work(cascades: Cascades | Iterator[Cascades], stories: pl.DataFrame | None) -> pl.DataFrame:
+        return opened.score(
+            cascades,
+            horizon=horizon,
+            stories=stories,
+            precision=precision,
+            base_rate=base_rate,
+            extrapolate=extrapolate,
+            reasons=reasons,
+            jobs=jobs,
+        )
+
+    if client is None and output is None:
+        return work(_partitions(source, jobs, reading), None if stories is None else read_stories(stories))
+    rows = _tabulate(work, source, stories, jobs, client, output, reading)
+    return sort_queue(rows, opened.suspect) if output is None else rows
+
+
+def write_report(
+    source: Any,
+    output: Location,
+    *,
+    detector: "Detector | Location | None" = None,
+    stories: Any = None,
+    **options: Any,
+) -> None:
+    """Write the queue and its charts as one HTML file. It takes `score`'s options and gives its numbers."""
+    from rumorshape import report
+
+    write.check_writable(output)
+    opened, told = open_detector(detector), None if stories is None else read_stories(stories)
+    page = report.render(_read_with(source, None, options), opened, stories=told, **options)
+    with write.atomic(output) as partial:
+        partial.write_text(page, encoding="utf-8")
 
 
 def train(source: Any, labels: Any = None, **options: Any) -> "Detector":
@@ -148,8 +204,8 @@ def train(source: Any, labels: Any = None, **options: Any) -> "Detector":
     from rumorshape import detector
 
     cascades = _labelled(source, labels, options)
-    if "horizons" in options:
-        options["horizons"] = [to_hours(horizon) for horizon in options["horizons"]]
+    if horizons := options.pop("horizons", None):
+        options["horizons"] = [to_hours(horizon) for horizon in horizons]
     return detector.train(cascades, **options)
 
 
@@ -178,33 +234,40 @@ def open_detector(detector: "Detector | Location | None") -> "Detector":
     return detector if isinstance(detector, Detector) else Detector.load(detector)
 
 
-def _fitting(model: str, horizon: Duration | None, jobs: int | None) -> Callable[[Cascades], pl.DataFrame]:
-    if model not in epidemic.PARAMETERS:
-        raise OptionError(f"--model is {model!r}. Choose from {', '.join(epidemic.PARAMETERS)}.")
-    limit = FIT_HOURS if horizon is None else to_hours(horizon)
-    return partial(_rows, lambda cascades, hours: epidemic.fit(cascades, model, hours, jobs), limit)
+def _threads(jobs: int | None, client: "Client | None") -> int | None:
+    """A cluster's workers already run one task on each of their threads."""
+    return 1 if jobs is None and client is not None else jobs
 
 
-def _extracting(name: str, horizon: Duration | None, jobs: int | None) -> Callable[[Cascades], pl.DataFrame]:
-    if name not in features.SETS:
-        raise OptionError(f"--set is {name!r}. Choose from {', '.join(features.SETS)}.")
-    families = features.SETS[name]
-    unasked = math.inf if epidemic.PARAMETERS.keys().isdisjoint(families) else FIT_HOURS
-    limit = unasked if horizon is None else to_hours(horizon)
-    return partial(_rows, lambda cascades, hours: features.extract(cascades, families, hours, jobs), limit)
-
-
-def _rows(compute: Callable[..., pl.DataFrame], limit: float, cascades: Cascades) -> pl.DataFrame:
-    hours = cascades.hours(limit)
-    hours = np.where(np.isinf(hours), cascades.delay[cascades.offsets[1:] - 1] / 3600, hours)
-    return pl.DataFrame([cascades.ids, pl.Series("hours", hours), *compute(cascades, hours)])
-
-
-def _by_cascade(
-    work: Callable[[Cascades], pl.DataFrame], source: Any, jobs: int | None, reading: Reading
+def _tabulate(
+    work: Callable[[Cascades, Any], pl.DataFrame],
+    source: Any,
+    stories: Any,
+    jobs: int | None,
+    client: "Client | None",
+    output: Location | None,
+    reading: Reading,
 ) -> pl.DataFrame:
-    tables = [work(cascades) for cascades in _partitions(source, jobs, reading)]
-    return tables[0] if len(tables) == 1 else pl.concat(tables).sort("cascade")
+    """The rows that `work` gives for each partition, here or on a cluster, in order of their first column."""
+    stories = None if stories is None else read_stories(stories)
+    if client is not None:
+        from rumorshape import cluster
+
+        job, ledger = cluster.Job(*_inputs(source, reading), work, stories), Ledger()
+        if output is None:
+            rows = cluster.gather(client, job, ledger)
+        else:
+            rows = cluster.write_parts(client, job, ledger, Path(output))
+        _note(ledger)
+    elif output is not None:
+        raise OptionError(
+            "`output` names the folder for a cluster's workers. Give `client` too, or leave it out."
+        )
+    elif stories is not None:  # a story's cascades must be in one partition
+        rows = work(_read_with(source, None, {"jobs": jobs, **reading}), stories)
+    else:
+        rows = pl.concat([work(cascades, None) for cascades in _partitions(source, jobs, reading)])
+    return rows.sort(rows.columns[0])
 
 
 def _partitions(source: Any, jobs: int | None, reading: Reading) -> Iterator[Cascades]:
@@ -218,10 +281,16 @@ def _partitions(source: Any, jobs: int | None, reading: Reading) -> Iterator[Cas
     _note(ledger)
 
 
-def _labelled(source: Any, labels: Any, options: dict[str, Any]) -> Cascades:
+def _read_with(source: Any, labels: Any, options: dict[str, Any]) -> Cascades:
     """Read `source` with the keywords of `Reading`, which this takes out of `options`."""
     reading = {name: options.pop(name) for name in Reading.__annotations__ if name in options}
-    cascades = _noted(read(source, labels, jobs=options.get("jobs"), **reading))
+    cascades = read(source, labels, jobs=options.get("jobs"), **reading)
+    _note(cascades.ledger)
+    return cascades
+
+
+def _labelled(source: Any, labels: Any, options: dict[str, Any]) -> Cascades:
+    cascades = _read_with(source, labels, options)
     if cascades.labels is None:
         raise LabelError(
             "The input brings no labels. Give --labels, a table with the columns cascade and label."
@@ -244,11 +313,6 @@ def _inputs(source: Any, reading: Mapping[str, Any]) -> tuple[list[Any], ReadOpt
     )
     inputs = list(source) if type(source) in (list, tuple) else [source]
     return inputs, ReadOptions(**options), Observation(**observation)
-
-
-def _noted(cascades: Cascades) -> Cascades:
-    _note(cascades.ledger)
-    return cascades
 
 
 def _note(ledger: Ledger) -> None:

@@ -77,8 +77,9 @@ class Cascades:
 
     def cut(self, hours: float | Floats) -> "Cascades":
         """The cascades as if observation had stopped at `hours`."""
-        info = self.info.with_columns(observed_hours=self.hours(hours))
-        return replace(self._spans(self.offsets[:-1], self.ends(hours)), info=info)
+        observed = self.hours(hours)
+        info = self.info.with_columns(observed_hours=observed)
+        return replace(self._spans(self.offsets[:-1], self.ends(observed)), info=info)
 
     def take(self, positions: Ints) -> "Cascades":
         """The cascades at `positions`, in that order."""

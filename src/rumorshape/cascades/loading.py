@@ -128,8 +128,8 @@ def _gather(
         rows += batch.height
         if rows > MOST_ROWS_IN_MEMORY:
             raise LimitError(
-                f"The input has over {MOST_ROWS_IN_MEMORY:,} posts, more than can be linked at once. Split it, "
-                "or give it a cascade column, with which score, fit and features take any size."
+                f"The input has over {MOST_ROWS_IN_MEMORY:,} posts, more than can be linked at once. "
+                "Split it, or give it a cascade column, with which score, fit and features take any size."
             )
     if not rows:
         raise no_posts(intake)
@@ -161,7 +161,7 @@ class _Spill:
         rows = pl.concat(held)
         held.clear()
         self.any_reposts |= bool((rows["kind"] == "repost").any())
-        for bucket, part in by_bucket(rows, _BUCKETS).items():
+        for bucket, part in by_bucket(rows, _BUCKETS, rows["cascade"]).items():
             files = self.files.setdefault(bucket, [])
             files.append(self.folder / f"{bucket}-{len(files)}.arrow")
             part.write_ipc(files[-1], compression="lz4")
@@ -171,7 +171,8 @@ class _Spill:
         partition = np.cumsum(self.rows) // PARTITION_ROWS
         for number in np.unique(partition[self.rows > 0]):
             buckets = np.flatnonzero(partition == number).tolist()
-            yield pl.read_ipc([file for bucket in buckets for file in self.files.get(bucket, [])], glob=False)
+            files = [file for bucket in buckets for file in self.files.get(bucket, [])]
+            yield pl.scan_ipc(files, glob=False).collect()
 
     def drain(self) -> list[pl.DataFrame]:
         partitions = list(self)

@@ -24,9 +24,9 @@ def compact(batch: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def by_bucket(rows: pl.DataFrame, buckets: int) -> dict[int, pl.DataFrame]:
-    """Linked rows split so that each cascade lies in one bucket, the same one on every machine."""
+def by_bucket(rows: pl.DataFrame, buckets: int, key: pl.Series) -> dict[int, pl.DataFrame]:
+    """Rows split so that those with one `key` lie in one bucket, the same one on every machine."""
     # The high bits, because hash tables further on index by the low ones.
-    bucket = (fingerprints(rows["cascade"]) >> 32) % buckets
+    bucket = (fingerprints(key) >> 32) % buckets
     parts = rows.with_columns(bucket=bucket).partition_by("bucket", as_dict=True, include_key=False)
-    return {key: part for (key,), part in parts.items()}
+    return {number: part for (number,), part in parts.items()}

@@ -1,5 +1,7 @@
 """The commands that measure cascades, learn from them and score them."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,6 +9,13 @@ from typer import Option
 
 import rumorshape as rs
 from rumorshape.cli import options, terminal
+
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS", help="Run on this Dask cluster. -o may then be a folder, for partitioned Parquet."
+    ),
+]
 
 
 @options.reads
@@ -21,11 +30,13 @@ def score(
     extrapolate: options.Extrapolate = False,
     reasons: Annotated[bool, Option(help="Fill the why column. Bulk runs are faster without.")] = True,
     jobs: options.Jobs = None,
+    scheduler: Scheduler = None,
     **reading: Any,
 ) -> None:
     """Rank cascades by how much they spread like false rumors, most suspect first."""
-    terminal.deliver(
-        lambda: rs.score(
+    _deliver(
+        partial(
+            rs.score,
             inputs,
             detector=detector,
             horizon=horizon,
@@ -38,6 +49,7 @@ def score(
             **reading,
         ),
         output,
+        scheduler,
     )
 
 
@@ -49,6 +61,10 @@ def train(
     method: options.Method = "shape",
     history: options.History = True,
     suspect: options.Suspect = "false",
+    horizon: Annotated[
+        list[str] | None,
+        Option(metavar="DURATION", help="A horizon to learn. Repeatable. Default: seven, from 1h to 240h."),
+    ] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     **reading: Any,
@@ -58,7 +74,15 @@ def train(
 
     check_writable(output)
     detector = rs.train(
-        inputs, labels, method=method, history=history, suspect=suspect, seed=seed, jobs=jobs, **reading
+        inputs,
+        labels,
+        method=method,
+        history=history,
+        suspect=suspect,
+        horizons=horizon,
+        seed=seed,
+        jobs=jobs,
+        **reading,
     )
     detector.save(output)
     terminal.say(f"Wrote {output}.")
@@ -72,11 +96,14 @@ def fit(
     horizon: options.Horizon = None,
     stories: options.Stories = None,
     jobs: options.Jobs = None,
+    scheduler: Scheduler = None,
     **reading: Any,
 ) -> None:
     """Fit an epidemic model to each cascade's growth, by default over its first 240 hours."""
-    terminal.deliver(
-        lambda: rs.fit(inputs, model, horizon=horizon, stories=stories, jobs=jobs, **reading), output
+    _deliver(
+        partial(rs.fit, inputs, model, horizon=horizon, stories=stories, jobs=jobs, **reading),
+        output,
+        scheduler,
     )
 
 
@@ -89,7 +116,24 @@ def features(
     ] = "all",
     horizon: options.Horizon = None,
     jobs: options.Jobs = None,
+    scheduler: Scheduler = None,
     **reading: Any,
 ) -> None:
     """Measure each cascade: one column per feature."""
-    terminal.deliver(lambda: rs.extract_features(inputs, set, horizon=horizon, jobs=jobs, **reading), output)
+    _deliver(
+        partial(rs.extract_features, inputs, set, horizon=horizon, jobs=jobs, **reading), output, scheduler
+    )
+
+
+def _deliver(compute: Callable[..., Any], output: Path | None, scheduler: str | None) -> None:
+    if scheduler is None:
+        terminal.deliver(compute, output)
+        return
+    from rumorshape import cluster
+
+    with cluster.connected(scheduler) as client:
+        if output is not None and output.suffix.lower() in ("", ".parquet"):
+            parts = compute(client=client, output=output)
+            terminal.say(f"Wrote {parts['rows'].sum():,} rows in {parts.height:,} files to {output}.")
+        else:
+            terminal.deliver(partial(compute, client=client), output)
