@@ -5,7 +5,9 @@ holds each layout once and swaps the tables.
 """
 
 from rumorshape.charts import embed
+from rumorshape.charts.deciding import features_chart
 from rumorshape.charts.growth import compartments_chart, growth_chart
+from rumorshape.charts.horizons import score_chart
 from rumorshape.charts.tree import tree_chart
 
-__all__ = ["compartments_chart", "embed", "growth_chart", "tree_chart"]
+__all__ = ["compartments_chart", "embed", "features_chart", "growth_chart", "score_chart", "tree_chart"]

@@ -10,9 +10,7 @@ import polars as pl
 import polars.selectors as cs
 
 from rumorshape.cascades import Cascades
-from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import OptionError
-from rumorshape.kernels import Floats
 
 Tables = Mapping[str, pl.DataFrame]
 
@@ -41,6 +39,7 @@ def styled(chart: Any) -> Any:
     return chart.configure(
         font="Helvetica, Arial, Liberation Sans, sans-serif",
         view={"stroke": None},
+        mark={"aria": False},  # a screen reader gets the description, not thousands of points
         axis={**text, **lines, "titleFontWeight": "normal", "titlePadding": 8},
         legend={**text, "orient": "top", "title": None, "labelColor": INK, "offset": 10},
         title={"anchor": "start", "color": INK, "subtitleColor": GREY, "fontSize": 15, "limit": WIDTH},
@@ -59,7 +58,9 @@ def time_axis() -> alt.X:
         "minutes:Q",
         title="Time since the root (logarithmic)",
         scale=alt.Scale(type="symlog", nice=False, zero=True, padding=8),
-        axis=alt.Axis(values=list(_TICKS), labelExpr=f"{ticks}[datum.value]", labelOverlap="greedy"),
+        axis=alt.Axis(
+            values=list(_TICKS), labelExpr=f"{ticks}[datum.value]", labelOverlap="greedy", labelSeparation=6
+        ),
     )
 
 
@@ -85,11 +86,3 @@ def single(cascades: Cascades, cascade: str) -> Cascades:
             f"There is no cascade {cascade!r}. Give an id from `cascades.ids`, like {like[0]!r}."
         )
     return cascades.take(np.array([position]))
-
-
-def window(cascades: Cascades, horizon: Duration | None, longest: float = np.inf) -> Floats:
-    """The hours to draw of each cascade: up to `horizon`, or else to its last post, at most `longest`."""
-    if horizon is not None:
-        return cascades.hours(to_hours(horizon))
-    last_post = np.ceil(cascades.delay[cascades.offsets[1:] - 1] / 60) / 60
-    return cascades.hours(np.minimum(last_post, longest))

@@ -10,14 +10,16 @@ import polars as pl
 from rumorshape import epidemic
 from rumorshape.cascades import Cascades
 from rumorshape.charts import canvas
-from rumorshape.durations import Duration
+from rumorshape.durations import Duration, to_hours
 from rumorshape.kernels import Floats
 
 #: Each model's row from `epidemic.fit`.
 Fits = Mapping[str, Mapping[str, Any]]
 
-#: Where a chart stops when no horizon is given: the paper's longest.
+#: Where a chart stops when no horizon is given, as `fit` does.
 LONGEST_HOURS = 240.0
+
+COMPARTMENTS_CAPTION = "Only I is observed. Very different S, E and Z can fit the same growth equally well."
 
 _SOLID, _DASHED, _DOTTED, _MIXED = [1, 0], [7, 4], [2, 3], [9, 3, 2, 3]
 # Column: name in the legend, colour, dashes.
@@ -84,14 +86,14 @@ def compartments_layout() -> Any:
 
 def _chart(layout: Any, cascades: Cascades, cascade: str, horizon: Duration | None) -> alt.LayerChart:
     one = canvas.single(cascades, cascade)
-    hours = canvas.window(one, horizon, LONGEST_HOURS)
+    hours = one.hours(LONGEST_HOURS if horizon is None else to_hours(horizon))
     fits = next(fit_both(one, hours))
     return canvas.filled(layout, tables(one, 0, hours[0], fits), f"Cascade {cascade}", caption(fits))
 
 
 def _lines(series: Mapping[str, tuple[str, str, list[int]]], quantity: str, description: str) -> Any:
     names, colours, dashes = map(list, zip(*series.values(), strict=True))
-    legend = alt.Legend(symbolType="stroke", symbolStrokeWidth=2.5, symbolSize=400)
+    legend = alt.Legend(symbolType="stroke", symbolStrokeWidth=2.5, symbolSize=400, columns=2)
     lines = (
         canvas.table("curves")
         .transform_fold(list(series), as_=["column", "accounts"])
@@ -109,6 +111,6 @@ def _lines(series: Mapping[str, tuple[str, str, list[int]]], quantity: str, desc
             ],
         )
     )
-    observed = lines.transform_filter("datum.column == 'observed'").mark_line(strokeWidth=5, aria=False)
-    fitted = lines.transform_filter("datum.column != 'observed'").mark_line(strokeWidth=2, aria=False)
+    observed = lines.transform_filter("datum.column == 'observed'").mark_line(strokeWidth=5)
+    fitted = lines.transform_filter("datum.column != 'observed'").mark_line(strokeWidth=2)
     return canvas.styled(alt.layer(observed, fitted, width=canvas.WIDTH, height=240, description=description))

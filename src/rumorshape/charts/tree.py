@@ -8,7 +8,7 @@ import polars as pl
 
 from rumorshape.cascades import Cascades
 from rumorshape.charts import canvas
-from rumorshape.durations import Duration
+from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import OptionError
 from rumorshape.kernels import Flags, Indices, Ints, kernel
 
@@ -29,7 +29,8 @@ def tree_chart(
     if most_posts < 2:
         raise OptionError(f"most_posts is {most_posts}. Give 2 or more.")
     one = canvas.single(cascades, cascade)
-    one = one.cut(canvas.window(one, horizon))
+    if horizon is not None:
+        one = one.cut(to_hours(horizon))
     drawn = tables(one, 0, most_posts)
     subtitle = caption(int(one.sizes[0]), drawn["posts"].height, one.info["flat"][0])
     return canvas.filled(layout(), drawn, f"Cascade {cascade}", subtitle)
@@ -69,14 +70,12 @@ def layout() -> Any:
     edges = (
         posts.transform_lookup("parent", from_=parents, as_=["parent_minutes"])
         .transform_joinaggregate(drawn="count()")
-        .mark_rule(strokeWidth=0.7, opacity=alt.expr("clamp(6 / sqrt(datum.drawn), 0.15, 0.7)"), aria=False)
+        .mark_rule(strokeWidth=0.7, opacity=alt.expr("clamp(6 / sqrt(datum.drawn), 0.15, 0.7)"))
         .encode(x2="parent_minutes:Q", y2="parent:Q")
     )
     dots = (
         posts.transform_joinaggregate(drawn="count()")
-        .mark_circle(
-            size=alt.expr("datum.steps ? clamp(4000 / datum.drawn, 10, 45) : 110"), opacity=1, aria=False
-        )
+        .mark_circle(size=alt.expr("datum.steps ? clamp(4000 / datum.drawn, 10, 45) : 110"), opacity=1)
         .encode(
             order=alt.Order("steps:Q"),
             tooltip=[
