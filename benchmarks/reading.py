@@ -99,6 +99,7 @@ EXPORTS = {
     "X v1.1": ("x/v1.jsonl", rb'id_str": ?"', x_v1_rows),
     "X v2": ("x/v2_pages.jsonl", rb'"(?:conversation_)?id": ?"', x_v2_rows),
     "Jetstream": ("bluesky/jetstream_v1.jsonl", rb"did:plc:", jetstream_rows),
+    "Jetstream without likes": ("bluesky/jetstream_v1.jsonl", rb"did:plc:", jetstream_rows),
     "Reddit": ("reddit/RC_2005-12.zst", rb'"id": ?"|"t[13]_', reddit_rows),
 }
 
@@ -108,7 +109,10 @@ def write_export(name: str, size: int, path: Path) -> None:
 
     sample, before_id, _ = EXPORTS[name]
     with xopen(SHARED / "formats" / sample, "rb") as stream:
-        template = re.sub(before_id, rb"\g<0>@copy@", stream.read())
+        lines = stream.readlines()
+    if name == "Jetstream without likes":
+        lines = [line for line in lines if re.search(rb'"collection":"app.bsky.feed.(re)?post"', line)]
+    template = re.sub(before_id, rb"\g<0>@copy@", b"".join(lines))
     with path.open("wb") as out:
         copy = 0
         while out.tell() < size:

@@ -59,7 +59,10 @@ BENCHMARKS = {
     "p/e/rumours/1/reactions/1.json": TWEET,
     "p/e/rumours/1/annotation.json": {"category": "c", "misinformation": 0, "true": "1"},
 }
-CSV = f'cascade,post,parent,user,time,kind,text\nc,a,,u,{ISO},post,"x\ny"\nc,b,a,v,1715860900,repost,z\n'.encode()
+CSV = f"""cascade,post,parent,user,time,kind,text
+c,a,,u,{ISO},post,"x\ny"
+c,b,a,v,1715860900,repost,z
+""".encode()
 
 
 def zipped(name, content):

@@ -35,6 +35,10 @@ def test_booleans_from_a_spreadsheet_or_a_frame(tmp_path):
         ]
 
 
+def test_one_story_typed_two_ways_is_one():
+    assert read_stories(upload("cascade,story\n1,storm.\n2,Storm\n"))["story"].to_list() == ["Storm"] * 2
+
+
 def test_stories_leave_out_cascades_without_one():
     assert read_stories(upload("cascade,label,story\n1,true,S\n2,true,\n")).rows() == [("1", "S")]
 
@@ -52,6 +56,8 @@ def test_stories_leave_out_cascades_without_one():
         ("cascade,label,stroy\n1,true,s\n", InputError, "'stroy' looks like one"),
         ("label,text\ntrue,x\n", InputError, "no cascade column"),
         ("cascade,label\n", LabelError, "no row"),
+        ("cascade,label\n1,true\n,false\n", InputError, "line 3.*no cascade"),
+        ("", InputError, "empty"),
         ("1,true\n", InputError, "header"),
         ("true:1\nfalse\n", InputError, "line 2"),
     ],

@@ -44,11 +44,12 @@ STREAM = [
     commit("a"),
     commit("b", "repost", subject={"uri": uri("a")}),
     commit("c", "repost", subject={"uri": uri("a")}, via={"uri": uri("b", "repost")}),
-    commit("d", "like", subject={"uri": uri("a")}, via=7),
+    commit("d", "like", subject={"uri": uri("a")}, via={"uri": uri("b", "repost")}),
     commit("e", reply={"parent": {"uri": uri("x")}, "root": {"uri": uri("a")}}),
     commit("f", embed={"record": {"record": {"uri": uri("a")}}}),
     commit("g", embed={"record": {"uri": uri("a", "generator")}}),
     commit("a", operation="update"),
+    commit("h", "recipe", embed=7),
 ]
 
 
@@ -64,7 +65,7 @@ def test_jetstream(load, events):
         uri("g"): (None, None, "post"),
     }
     assert reading["line"] == [1, 2, 3, 5, 6, 7]
-    assert reading.skipped == {"records that are not posts": 2}
+    assert reading.skipped == {"records that are not posts": 3}
     source = reading.source
     assert (source.edges, source.observed_from, source.observed_until) == (
         "observed",
@@ -73,10 +74,11 @@ def test_jetstream(load, events):
     )
 
 
-def test_a_backfill_is_warned_of(load, caplog):
-    load(lines(as_v2(commit("a", createdAt=iso(1)), 1)))
+@pytest.mark.parametrize("version", [lambda event: event, lambda event: as_v2(event, 1)])
+def test_a_backfill_is_warned_of(load, caplog, version):
+    load(lines(version(commit("a", createdAt="2024-05-16T21:00:30+09:00"))))
     assert not caplog.text
-    load(lines(as_v2(commit("a", createdAt="2023-01-01T00:00:00Z"), 1)))
+    load(lines(version(commit("a", createdAt="2024-05-16T02:00:00Z"))))
     assert "backfill" in caplog.text
 
 
@@ -87,6 +89,7 @@ def test_a_live_reader_keeps_the_cursor_and_the_servers_notices():
     info = {"$type": "message", "payload": {"name": "OutdatedCursor", "message": "late"}}
     assert reader.feed(lines(info, as_v2(STREAM[0], 41), as_v2(STREAM[3], 42)).encode()).height == 1
     assert (reader.cursor, reader.embedded.to_list()) == (42, [False])
+    assert reader.collected_at == NOON * 10**6
     rest = "{broken\n" + lines(as_v2(STREAM[1], 43), {"$type": "error", "error": "ConsumerTooSlow"})
     assert reader.feed(rest.encode())["line"].to_list() == [5]
     assert [(notice.level, notice.name) for notice in reader.notices] == [
@@ -169,7 +172,8 @@ def test_twarc_csv(load):
 
 def test_4cat(load):
     reading = load(
-        f"id,thread_id,timestamp,unix_timestamp,body,author\n1,1,2024-05-16 14:00:00,{NOON},x,u\n2,1,,{NOON},x,v\n"
+        "id,thread_id,timestamp,unix_timestamp,body,author\n"
+        f"1,1,2024-05-16 14:00:00,{NOON},x,u\n2,1,,{NOON},x,v\n"
     )
     assert reading.by_post("parent", "kind", "time") == {"1": (None, "post", NOON), "2": ("1", "reply", NOON)}
     assert (reading.source.format, reading.source.edges) == ("4cat", "flat")

@@ -15,7 +15,7 @@ _SCIENTIFIC = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"
 #: Not with three zeros: 1.000 may be a thousand.
 _WHOLE_FLOAT = r"^(-?\d+)[.,](?:00?|0{4,})$"
 #: A number as a spreadsheet displays it, or as a Chinese or Japanese keyboard types it.
-_DRESSED = r"^(?:[1-9]\d{0,2}(?:[,\s]\d{3})+|[０-９]+)$"
+_DRESSED = r"^(?:[1-9]\d{0,2}(?:(?:[,\s]\d{3})+|(?:\.\d{3}){4,})|[０-９]+)$"
 _REEXPORT = (
     "Its last digits are lost. Export the data again with ids as text, and not by way of a spreadsheet."
 )

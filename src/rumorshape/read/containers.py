@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rumorshape.progress import Advance
 from rumorshape.read.delimited import from_delimited
-from rumorshape.read.files import File, is_archive, members, opened
+from rumorshape.read.files import File, is_archive, members, opened, scaled
 from rumorshape.read.intake import UnrecognisedError
 from rumorshape.read.jsonlines import from_json, is_json, record_lines
 from rumorshape.read.sheets import OLD_EXCEL, from_workbook, is_workbook
@@ -37,7 +37,7 @@ def unpack(
     """A file's tables, its text, or the files archived in it. They stay readable until `stack` closes."""
     content = stack.enter_context(opened(file, advance))
     if content.head.startswith(b"PAR1"):
-        return [from_parquet(content.seekable(), file.name)]
+        return [from_parquet(content.seekable(), file.name, scaled(advance, file.size))]
     if content.head.startswith(OLD_EXCEL):
         return [*from_workbook(content.seekable(), file.name, [], stated)]
     if is_archive(content.head):

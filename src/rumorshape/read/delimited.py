@@ -11,6 +11,7 @@ import polars as pl
 
 from rumorshape.errors import InputError, LimitError
 from rumorshape.read import headers, limits
+from rumorshape.read.files import reporting
 from rumorshape.read.intake import UnrecognisedError
 from rumorshape.read.tables import Table, numbered, pick
 from rumorshape.read.text import check_record, count_lines, whole_lines
@@ -38,7 +39,8 @@ def from_delimited(head: bytes, rest: Iterator[bytes], name: str, stated: Collec
         )
 
     start = sum(len(line) + 1 for line in lines[:position])
-    delimiter, quote = _dialect(texts[position], head[start : start + 8192].decode(errors="ignore"))
+    with reporting(name):
+        delimiter, quote = _dialect(texts[position], head[start : start + 8192].decode(errors="ignore"))
     try:
         header = next(
             csv.reader(
@@ -97,7 +99,7 @@ class _Parser:
                 return
             rows, starts, used = self._regular(data, last=not piece) or self._irregular(data, last=not piece)
             chunk = pick(rows, self._header, wanted, starts + self._line)
-            yield _unescaped(chunk) if b"'" in data or b'="' in data else chunk
+            yield _unescaped(chunk) if b"'" in data or b"=" in data else chunk
             self._line += count_lines(data[:used])
             held, lines = [data[used:]] if used < len(data) else [], 0
             check_record(len(data) - used, f"{self._name} line {self._line}")

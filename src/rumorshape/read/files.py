@@ -79,7 +79,7 @@ class File:
     def holding(self, head: bytes, rest: Iterator[bytes]) -> "File":
         """This file for another reading, once it has been opened: a pipe cannot be opened twice."""
         data = gather(chain([head], rest), self.name, limits.RECORD_BYTES, "Split it into smaller files.")
-        return File(self.name, partial(io.BytesIO, data), len(data), depth=self.depth + 1)
+        return File(self.name, partial(io.BytesIO, data), len(data))
 
 
 class _Meter(io.RawIOBase):
@@ -138,6 +138,10 @@ def reporting(name: str) -> Iterator[None]:
             raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from None
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"{name} is damaged or cut short ({cause}). Copy or export it again.") from None
+
+
+def scaled(advance: Advance, factor: float) -> Advance:
+    return lambda amount: advance(amount * factor)
 
 
 def gather(blocks: Iterator[bytes], name: str, limit: int, advice: str) -> bytes:

@@ -1,5 +1,6 @@
 """Which column of a table is which, by name."""
 
+import difflib
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -15,7 +16,7 @@ EVENT_NAMES: Vocabulary = {
         "post": "post_id post tweet_id status_id comment_id message_id id_str id mid uri node_id node "
         "child_id child",
         "parent": "parent_id parent parent_post_id parent_post parent_tweet_id parent_uri parent_mid",
-        "cascade": "cascade_id cascade root_id root root_post_id root_tweet_id source_tweet_id thread_id "
+        "cascade": "cascade_id cascade root_id root_post_id root_tweet_id source_tweet_id thread_id "
         "thread conversation_id",
         "user": "user_id user_id_str author_id account_id uid user author account username screen_name "
         "user_screen_name author_name handle did",
@@ -104,12 +105,20 @@ def refuse_near_misses(
     for name in unused:
         typed = key(name)
         for role, meant in usual:
-            if _is_slip(typed, meant) or (role == meant == "parent" and typed.startswith(meant)):
+            if _is_slip(typed, meant) or (role == meant == "parent" and _suggests_parent(typed)):
                 fix = f"Rename it to {role}"
                 if vocabulary is EVENT_NAMES:
                     role = "parent" if role in POINTERS else role
                     fix = f"Rename it, or give --column {role}={name}, or --column {role}= if there is none"
                 raise InputError(f"{file} has no {role} column, but {name!r} looks like one. {fix}.")
+
+
+def _suggests_parent(typed: str) -> bool:
+    """A missed parent column turns every tree into a star, so far more than a slip counts."""
+    pointer = r"(in)?(repl|retweet|repost|reshar|shar|forward|quot)(y|ied|e?d?)(from|of|to)(post|tweet)?(id)?"
+    if typed.startswith("parent") or re.fullmatch(pointer, typed):
+        return True
+    return bool(difflib.get_close_matches(typed, ["parent", "parentid"], cutoff=0.8))
 
 
 def _is_slip(typed: str, meant: str) -> bool:

@@ -14,7 +14,7 @@ from rumorshape.errors import InputError, OptionError
 from rumorshape.events import Source
 from rumorshape.read import formats, labels
 from rumorshape.read.containers import Text, unpack
-from rumorshape.read.files import File, Location, find
+from rumorshape.read.files import File, Location, find, scaled
 from rumorshape.read.formats import twitter15
 from rumorshape.read.formats.graph import from_graph, is_graph
 from rumorshape.read.intake import Gate, Intake, ReadOptions, UnrecognisedError, Upload
@@ -39,20 +39,7 @@ FORMATS = (
 #: Posts held as Python objects before they become a batch, and the most text that may go into one.
 _HELD_POSTS, _HELD_TABLE_BYTES = 50_000, 2**24
 _PROSE = ("readme", "license", "licence", "source_tweets")
-_NOT_DATA = (
-    ".md",
-    ".rst",
-    ".py",
-    ".r",
-    ".sh",
-    ".ipynb",
-    ".html",
-    ".pdf",
-    ".png",
-    ".jpg",
-    ".log",
-    ".detector",
-)
+_NOT_DATA = (".md", ".rst", ".py", ".r", ".sh", ".ipynb", ".html", ".pdf", ".png", ".jpg", ".detector")
 
 
 def batches(inputs: Sequence[Any], intake: Intake, options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -66,8 +53,8 @@ def batches(inputs: Sequence[Any], intake: Intake, options: ReadOptions) -> Iter
     files = _distinct(located)
     opened_before = len(intake.sources)
     with progress.task("Reading", sum(file.size for file in files) or None) as advance:
-        reading = _Reading(intake, options, advance)
-        yield from (batch for batch in reading.files(files) if batch.height)
+        reading = _Reading(intake, options)
+        yield from (batch for batch in reading.files(files, advance) if batch.height)
     for number, item in enumerate(inputs, 1):
         if not isinstance(item, str | os.PathLike | Upload):
             name = "the table" if len(inputs) == 1 else f"table {number}"
@@ -118,13 +105,13 @@ def _holds_posts(file: File) -> bool:
 
 
 class _Reading:
-    def __init__(self, intake: Intake, options: ReadOptions, advance: progress.Advance) -> None:
-        self._intake, self._options, self._advance = intake, options, advance
+    def __init__(self, intake: Intake, options: ReadOptions) -> None:
+        self._intake, self._options = intake, options
         self._stated = [name for name in options.columns.values() if name]
         #: Why the first file that was passed over is not an input.
         self.passed_over = ""
 
-    def files(self, files: Sequence[File]) -> Iterator[pl.DataFrame]:
+    def files(self, files: Sequence[File], advance: progress.Advance) -> Iterator[pl.DataFrame]:
         loose = list(files)
         for benchmark in formats.BENCHMARKS:
             if self._options.format in (None, benchmark.name):
@@ -135,9 +122,10 @@ class _Reading:
                 loose = folders.pop(("\0",), [])
                 for members in folders.values():
                     yield from self._benchmark(benchmark, members)
+                    advance(sum(file.size for file in members))
         for file in loose:
             try:
-                yield from self._file(file)
+                yield from self._file(file, advance)
             except UnrecognisedError as error:
                 if file.named:
                     raise
@@ -155,7 +143,6 @@ class _Reading:
                 self._intake, Source(name, benchmark.name, benchmark.platform, "observed"), complete=True
             )
             yield gate.admit(rows)
-        self._advance(sum(file.size for file in files if not file.depth))
         self._add_labels(findings.labels)
 
     def _add_labels(self, found: list[pl.DataFrame]) -> None:
@@ -163,15 +150,17 @@ class _Reading:
             earlier = [] if self._intake.labels is None else [self._intake.labels]
             self._intake.labels = merge([*earlier, *found])
 
-    def _file(self, file: File) -> Iterator[pl.DataFrame]:
+    def _file(self, file: File, advance: progress.Advance) -> Iterator[pl.DataFrame]:
         if _is_prose(file):
             raise UnrecognisedError(f"{file.name} is not a table or an export.")
         with ExitStack() as stack:
-            parts = unpack(file, stack, self._stated, (lambda _amount: None) if file.depth else self._advance)
+            parts = unpack(file, stack, self._stated, advance)
             opened_before = len(self._intake.sources)
             for part in parts:
                 if isinstance(part, list):
-                    yield from self.files(part)
+                    yield from self.files(
+                        part, scaled(advance, file.size / (sum(inner.size for inner in part) or 1))
+                    )
                 elif isinstance(part, Text):
                     yield from self._text(part, file)
                 else:

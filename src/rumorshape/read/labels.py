@@ -71,7 +71,8 @@ def _tables(file: File, stack: ExitStack) -> Iterator[Table]:
     except UnrecognisedError:
         if file.named:
             raise InputError(
-                f"{file.name} is not a table with a header row. Begin it with cascade,label or cascade,story."
+                f"{file.name} is empty, or is not a table with a header row. Begin it with cascade,label or "
+                "cascade,story."
             ) from None
 
 
@@ -101,7 +102,13 @@ def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
                 found[name] = cells.ids()
             elif not cells.values.dtype.is_nested():
                 found[name] = cells.text()
+        stated = column(chunk, roles[needed], table.name)
+        orphan = found["cascade"].is_null() & found[needed].is_not_null()
+        stated.refuse(orphan, "in a row with no cascade. Fill it in, or delete the row.")
         rows = pl.DataFrame(found).with_columns(chunk[LINE])
         parts.append(rows.filter(pl.col("cascade") != roles["cascade"]))
     rows = pl.concat(parts, how="diagonal")
+    if "story" in rows:
+        # One story typed in two ways would otherwise land on both sides of a split.
+        rows = rows.with_columns(pl.col("story").min().over(column(rows, "story", table.name).words()))
     return rows.with_columns(pl.format("{} line {}", pl.lit(table.name), pl.col(LINE)).alias(LINE))

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterable
 from itertools import chain, islice
+from json import JSONDecodeError
 from typing import Any
 
 import msgspec
@@ -71,6 +72,15 @@ class LineReader:
     def cursor(self) -> int | None:
         """Jetstream's latest `seq`, or else `time_us`, of any event."""
         return self._posts.cursor
+
+    @property
+    def collected_at(self) -> int | None:
+        """In microseconds, the time of Jetstream's last event of any kind, or of twarc's latest request."""
+        stated: int | str | None = self._posts.collected_at
+        if isinstance(stated, str):
+            parsed: int | None = from_text(pl.Series([stated])).to_physical()[0]
+            return parsed
+        return stated
 
     @property
     def notices(self) -> list[Notice]:
@@ -149,6 +159,9 @@ class LineReader:
                 self._recognise(salvage(line, OBJECTS, where))
             records = list(salvage(line, self._decoder, where))
         except ValueError as error:
+            if self._format and self._format.open_ended and not isinstance(error, JSONDecodeError):
+                self._intake.ledger.add(NOT_POSTS, 1, where)
+                return
             message = damaged(where, line, error) + ", or give --skip-damaged."
             if self._options.skip_damaged:
                 self._intake.ledger.add("damaged lines", 1, where)
@@ -205,16 +218,13 @@ class LineReader:
 
     def _platform_rows(self, format: RecordFormat, gate: Gate) -> pl.DataFrame:
         posts = self._posts
-        rows = format.finish(posts.take(format.time_type))
+        rows = format.finish(posts.take())
         if rows["embedded"].any():
             # An original comes again with each reshare. Its own record, if there is one, says most.
             own = rows["post"].filter(~rows["embedded"]).implode()
             again = pl.col("embedded") & (pl.col("post").is_in(own) | ~pl.col("post").is_last_distinct())
             rows = rows.filter(~again.fill_null(False))
-        collected = posts.collected_at
-        if isinstance(collected, str):
-            collected = from_text(pl.Series([collected])).to_physical()[0]
-        return gate.admit(rows, collected or None)
+        return gate.admit(rows, self.collected_at)
 
     def _end(self) -> None:
         if self.source is None:
@@ -222,10 +232,10 @@ class LineReader:
         if self._damage:
             self._intake.ledger.add("cut last lines", 1, f"{self.name} line {self._damage[0]}")
             self._damage = None
-        if self._posts.far_clocks > (self.source.rows + self.waiting) / 4:
+        if self._posts.far_clocks[True] > self._posts.far_clocks.total() / 4:
             notes.warning(
-                f"{self.name}: {self._posts.far_clocks:,} posts are dated hours away from when the server "
-                "saw them. If this is a backfill, its times say nothing of how posts spread."
+                f"{self.name}: many posts are dated hours away from when the server saw them. If this is a "
+                "backfill, its times say nothing of how they spread."
             )
 
     def _unrecognised(self) -> UnrecognisedError:

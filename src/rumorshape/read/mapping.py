@@ -80,6 +80,8 @@ class EventMapper:
             found["post"] = f"{name}:" + numbered(self._numbered + 1, chunk.height).cast(pl.String)
             self._numbered += chunk.height
         rows = self._with_parents(_without_placeholders(pl.DataFrame(found | _facts(cells))))
+        if plan.rival and plan.rival in chunk and "parent" in rows:
+            self._refuse_rival(column(chunk, plan.rival, name), rows)
         if plan.single:
             rows = rows.with_columns(cascade=pl.lit(PurePath(name).name.partition(".")[0]))
         if plan.layout:
@@ -113,6 +115,15 @@ class EventMapper:
                 dates = column(chunk, date, self.source.name).text().str.replace(r"[ T]00:00:00[.0]*$", "")
                 return Column((dates + " " + clock).alias(times.values.name), times.lines, times.file)
         return times
+
+    def _refuse_rival(self, ids: Column, rows: pl.DataFrame) -> None:
+        parents, title = rows["parent"].drop_nulls().implode(), self._plan.roles["post"]
+        if not rows["post"].is_in(parents).any():
+            ids.refuse(
+                ids.text().is_in(parents),
+                f"which other rows name as their parent, while none names a value of {title!r}. Say which "
+                f"holds the posts' ids: --column post={ids.values.name} or --column post={title}.",
+            )
 
     def _kinds(self, cells: Column) -> pl.Series:
         if cells.values.dtype == KIND:

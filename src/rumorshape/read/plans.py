@@ -20,6 +20,8 @@ class Plan:
     extras: dict[str, str]
     #: A column of dates, in case the times are only times of day.
     date: str | None
+    #: A column named id that lost the post's role to one that may hold the post's text.
+    rival: str | None
     #: Some column names each post's parent.
     linked: bool
     #: The whole table is one cascade.
@@ -29,7 +31,11 @@ class Plan:
 
     @property
     def wanted(self) -> list[str]:
-        return list(dict.fromkeys([*self.roles.values(), *self.extras.values(), *filter(None, [self.date])]))
+        return list(
+            dict.fromkeys(
+                [*self.roles.values(), *self.extras.values(), *filter(None, [self.date, self.rival])]
+            )
+        )
 
 
 def plan_columns(header: Sequence[str], file: str, options: ReadOptions, *, growing: bool = False) -> Plan:
@@ -84,6 +90,7 @@ def _plan(header: Sequence[str], file: str, options: ReadOptions, growing: bool)
         layout,
         extras={extra: title for extra, title in extras.items() if title},
         date=by_key["date"] if by_key.get("date") in unused else None,
+        rival=by_key["id"] if linked and by_key.get("id") in unused and "post" not in stated else None,
         linked=linked,
         single=single,
         conversations=headers.key(roles.get("cascade", "")) == "conversationid" and "cascade" not in stated,

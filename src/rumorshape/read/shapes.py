@@ -1,12 +1,13 @@
 """The three shapes that a format can have: JSON records, a table's layout, or a benchmark's folder."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
-from rumorshape.events import KIND, TIME, Edges
+from rumorshape.events import KIND, Edges
 from rumorshape.ledger import Ledger
 from rumorshape.read.cells import Column
 from rumorshape.read.files import File
@@ -43,14 +44,14 @@ class Posts:
         #: Where a stream can be resumed.
         self.cursor: int | None = None
         self.notices: list[Notice] = []
-        #: Posts whose own date is far from the time that is used.
-        self.far_clocks = 0
+        #: Of a sample of posts, whether their own date is hours from the time that is used.
+        self.far_clocks: Counter[bool] = Counter()
 
-    def take(self, time_type: type[pl.DataType]) -> pl.DataFrame:
+    def take(self) -> pl.DataFrame:
         """The posts so far, which are then forgotten. `time` is as the format gave it."""
         cells, self.cells = self.cells, []
-        types: dict[str, type[pl.DataType]] = dict.fromkeys(("post", "parent", "ancestor", "user"), pl.String)
-        types |= {"time": time_type, "kind": pl.UInt8, "responses": pl.UInt32}
+        types: dict[str, Any] = dict.fromkeys(("post", "parent", "ancestor", "user"), pl.String)
+        types |= {"time": None, "kind": pl.UInt8, "responses": pl.UInt32}
         types |= {"embedded": pl.Boolean, "line": pl.UInt32}
         columns = {
             name: pl.Series(cells[position :: self.WIDTH], dtype=dtype, strict=False)
@@ -71,7 +72,7 @@ def each(add: Callable[[Any, Posts, int], None]) -> Callable[[Iterable[tuple[Any
 
 
 def text_times(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(time=from_text(rows["time"]).cast(TIME))
+    return rows.with_columns(time=from_text(rows["time"].cast(pl.String)))
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ class RecordFormat:
     #: Adds the posts of some records, each of which comes with its line.
     collect: Callable[[Iterable[tuple[Any, int]], Posts], None]
     searched: bool = False
-    time_type: type[pl.DataType] = pl.String
+    #: Anyone may write records of any shape, so one that does not fit `record` is no post, and not damage.
+    open_ended: bool = False
     #: Finishes a frame of collected posts; at least, makes `time` a time.
     finish: Callable[[pl.DataFrame], pl.DataFrame] = text_times
 

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from rumorshape.errors import InputError
+from rumorshape.progress import Advance
 from rumorshape.read import limits
 from rumorshape.read.cells import Column
 from rumorshape.read.files import reporting
@@ -40,7 +41,8 @@ def numbered(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True)
 
 
-def from_parquet(source: str | bytes, name: str) -> Table:
+def from_parquet(source: str | bytes, name: str, advance: Advance) -> Table:
+    """`advance` hears of each further share of the rows that is read."""
     with reporting(name):
         scan = pl.scan_parquet(source if isinstance(source, str) else io.BytesIO(source), glob=False)
         header = scan.collect_schema().names()
@@ -51,6 +53,7 @@ def from_parquet(source: str | bytes, name: str) -> Table:
             with reporting(name):
                 rows = scan.select(pl.nth([header.index(name) for name in wanted]))
                 chunk = rows.slice(start, limits.BATCH_ROWS).collect()
+            advance(chunk.height / height)
             yield pick(chunk, wanted, wanted, numbered(start + 1, chunk.height))
 
     return Table(name, "parquet", header, chunks)
@@ -67,8 +70,8 @@ def from_frame(frame: Any, name: str) -> Table:
         def series(position: int) -> pl.Series:
             return _from_pandas(frame.iloc[:, position])
 
-    elif hasattr(frame, "__arrow_c_stream__"):
-        frame = pl.DataFrame(frame) if not isinstance(frame, pl.DataFrame) else frame
+    elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
+        frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
         header, series = frame.columns, frame.to_series
     else:
         raise InputError(

@@ -1,8 +1,8 @@
 """Bluesky's Jetstream, v1 and v2. Times are the server's, since a client can put any date on its post."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Any
 
 import msgspec
 import polars as pl
@@ -16,8 +16,7 @@ class Commit(msgspec.Struct, gc=False):
     operation: str = ""
     collection: str = ""
     rkey: str = ""
-    #: Anyone may define a collection, with any types under these field names, so it is decoded only if ours.
-    record: msgspec.Raw = msgspec.Raw(b"null")
+    record: Record | None = None
 
 
 class Payload(Commit, gc=False):
@@ -30,7 +29,7 @@ class Payload(Commit, gc=False):
 
 class Event(msgspec.Struct, gc=False):
     did: str = ""
-    time_us: int | None = None
+    time_us: Annotated[int, msgspec.Meta(ge=0, le=2**62)] | None = None
     cursor: int | None = None
     commit: Commit | None = None
     payload: Payload | None = None
@@ -39,7 +38,8 @@ class Event(msgspec.Struct, gc=False):
 
 
 _KEPT = frozenset((POSTS, REPOSTS))
-_decode_record = msgspec.json.Decoder(Record).decode
+#: Posts in each piece of the stream whose two clocks are compared.
+_CLOCK_CHECKS = 8
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -49,7 +49,7 @@ def _recognises(record: dict[str, Any]) -> bool:
 
 
 def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
-    cells, cursor = posts.cells, posts.cursor
+    cells, cursor, checks = posts.cells, posts.cursor, _CLOCK_CHECKS
     latest: int | str | None = posts.collected_at
     for event, line in events:
         commit: Commit | None
@@ -67,10 +67,7 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
             continue
         if commit is None or (collection := commit.collection) not in _KEPT or commit.operation != "create":
             continue
-        try:
-            record = _decode_record(commit.record)
-        except (msgspec.MsgspecError, UnicodeError):
-            # Clients write these, and the server passes on malformed ones.
+        if (record := commit.record) is None:
             continue
         if collection == POSTS:
             parent, top, kind = pointers(record)
@@ -80,8 +77,9 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
         else:
             continue
         cells += f"at://{did}/{collection}/{commit.rkey}", parent, top, did, latest, kind, None, False, line
-        if payload and record.createdAt and payload.time and record.createdAt[:13] != payload.time[:13]:
-            posts.far_clocks += _hours_apart(record.createdAt, payload.time) > 2
+        if checks and record.createdAt:
+            checks -= 1
+            posts.far_clocks[_hours_apart(record.createdAt, latest) > 2] += 1
     # Any event, a like too, shows that the stream was being watched.
     posts.cursor, posts.collected_at = cursor, latest
 
@@ -92,19 +90,30 @@ def _notices(event: Event) -> list[Notice]:
     return [Notice("error", event.error, event.message or "")] if event.error else []
 
 
-def _hours_apart(client: str, server: str) -> float:
+def _hours_apart(client: str, server: str | int) -> float:
     try:
-        return abs(datetime.fromisoformat(client) - datetime.fromisoformat(server)) / timedelta(hours=1)
-    except (ValueError, TypeError):
+        seconds = server / 1e6 if isinstance(server, int) else datetime.fromisoformat(server).timestamp()
+        return abs(datetime.fromisoformat(client).timestamp() - seconds) / 3600
+    except (ValueError, OverflowError, OSError):
         return 0
 
 
 def _finish(rows: pl.DataFrame) -> pl.DataFrame:
     """v1 gives microseconds and v2 gives ISO 8601."""
     times = from_numbers(rows["time"].cast(pl.Int64, strict=False), 1)
-    return rows.with_columns(time=times.fill_null(from_text(rows["time"])) if times.has_nulls() else times)
+    return rows.with_columns(
+        time=times.fill_null(from_text(rows["time"].cast(pl.String))) if times.has_nulls() else times
+    )
 
 
 FORMAT = RecordFormat(
-    "jetstream", "bluesky", "observed", _recognises, Event, _collect, searched=True, finish=_finish
+    "jetstream",
+    "bluesky",
+    "observed",
+    _recognises,
+    Event,
+    _collect,
+    searched=True,
+    open_ended=True,
+    finish=_finish,
 )

@@ -63,9 +63,7 @@ def _collect(items: Iterable[tuple[Item, int]], posts: Posts, embedded: bool = F
 def _finish(rows: pl.DataFrame) -> pl.DataFrame:
     # Every deleted account has this one name.
     known = pl.when(pl.col("user") != "[deleted]").then("user")
-    return rows.with_columns(user=known, time=from_numbers(rows["time"], 1e6))
+    return rows.with_columns(user=known, time=from_numbers(rows["time"].cast(pl.Float64, strict=False), 1e6))
 
 
-FORMAT = RecordFormat(
-    "reddit", "reddit", "observed", _recognises, Item, _collect, time_type=pl.Float64, finish=_finish
-)
+FORMAT = RecordFormat("reddit", "reddit", "observed", _recognises, Item, _collect, finish=_finish)
