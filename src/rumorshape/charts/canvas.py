@@ -1,7 +1,7 @@
 """What the charts share: colours, type, and how a layout gets its tables."""
 
 from collections.abc import Mapping
-from difflib import get_close_matches
+from textwrap import wrap
 from typing import Any
 
 import altair as alt
@@ -65,14 +65,9 @@ def time_axis() -> alt.X:
 
 
 def filled(layout: Any, tables: Tables, title: str, subtitle: str) -> alt.LayerChart:
-    # Altair pastes a chart into a notebook's <script> unescaped. An invisible joiner after each "<"
-    # keeps an id or a label from closing that element.
-    tag, inert = "<", "<\u2060"
-    datasets = {
-        name: rows.with_columns(cs.string().str.replace_all(tag, inert, literal=True)).to_dicts()
-        for name, rows in tables.items()
-    }
-    heading = alt.Title(title.replace(tag, inert), subtitle=subtitle.replace(tag, inert))
+    datasets = {name: rows.with_columns(_inert(cs.string())).to_dicts() for name, rows in tables.items()}
+    title, subtitle = pl.select(title=_inert(pl.lit(title)), subtitle=_inert(pl.lit(subtitle))).row(0)
+    heading = alt.Title(title, subtitle=wrap(subtitle, 90))
     chart: alt.LayerChart = layout.properties(datasets=datasets, title=heading)
     return chart
 
@@ -81,8 +76,16 @@ def single(cascades: Cascades, cascade: str) -> Cascades:
     """The one cascade whose id is `cascade`."""
     position = cascades.ids.index_of(str(cascade))
     if position is None:
-        like = get_close_matches(str(cascade), cascades.ids.head(1000).to_list(), 1, 0)
         raise OptionError(
-            f"There is no cascade {cascade!r}. Give an id from `cascades.ids`, like {like[0]!r}."
+            f"There is no cascade {cascade!r}. Give an id from `cascades.ids`, like {cascades.ids.first()!r}."
         )
     return cascades.take(np.array([position]))
+
+
+def _inert(text: pl.Expr) -> pl.Expr:
+    """An id or a label that is harmless wherever a chart goes.
+
+    Altair pastes a chart into a notebook's ``<script>`` unescaped, so an invisible joiner follows each ``<``.
+    vl-convert aborts the process on a character that XML forbids, so those are replaced.
+    """
+    return text.str.replace_all("<", "<\u2060").str.replace_all(r"[\p{Cc}\uFFFE\uFFFF]", "\ufffd")

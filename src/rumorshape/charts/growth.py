@@ -45,7 +45,7 @@ def compartments_chart(
     cascades: Cascades, cascade: str, *, horizon: Duration | None = None
 ) -> alt.LayerChart:
     """The sizes of S, E, I and Z under the SEIZ fit up to `horizon`. Only I is ever observed."""
-    return _chart(compartments_layout(), cascades, cascade, horizon)
+    return _chart(compartments_layout(), cascades, cascade, horizon, COMPARTMENTS_CAPTION)
 
 
 def fit_both(cascades: Cascades, hours: Floats, jobs: int | None = None) -> Iterator[Fits]:
@@ -84,33 +84,37 @@ def compartments_layout() -> Any:
     )
 
 
-def _chart(layout: Any, cascades: Cascades, cascade: str, horizon: Duration | None) -> alt.LayerChart:
+def _chart(
+    layout: Any, cascades: Cascades, cascade: str, horizon: Duration | None, *notes: str
+) -> alt.LayerChart:
     one = canvas.single(cascades, cascade)
     hours = one.hours(LONGEST_HOURS if horizon is None else to_hours(horizon))
     fits = next(fit_both(one, hours))
-    return canvas.filled(layout, tables(one, 0, hours[0], fits), f"Cascade {cascade}", caption(fits))
+    subtitle = " ".join([caption(fits), *notes])
+    return canvas.filled(layout, tables(one, 0, hours[0], fits), f"Cascade {cascade}", subtitle)
 
 
 def _lines(series: Mapping[str, tuple[str, str, list[int]]], quantity: str, description: str) -> Any:
     names, colours, dashes = map(list, zip(*series.values(), strict=True))
-    legend = alt.Legend(symbolType="stroke", symbolStrokeWidth=2.5, symbolSize=400, columns=2)
-    lines = (
+    columns = 2 if len(series) > 3 else 3  # so that the legend fits a phone
+    legend = alt.Legend(symbolType="stroke", symbolStrokeWidth=2.5, symbolSize=400, columns=columns)
+    curves = (
         canvas.table("curves")
         .transform_fold(list(series), as_=["column", "accounts"])
         .transform_filter("isValid(datum.accounts)")
         .transform_calculate(curve=f"{names}[indexof({list(series)}, datum.column)]")
-        .encode(
-            x=canvas.time_axis(),
-            y=alt.Y("accounts:Q", title=quantity).axis(tickCount=5, tickMinStep=1),
-            color=alt.Color("curve:N", scale=alt.Scale(domain=names, range=colours), legend=legend),
-            strokeDash=alt.StrokeDash("curve:N", scale=alt.Scale(domain=names, range=dashes), legend=legend),
-            tooltip=[
-                alt.Tooltip("curve:N", title="Curve"),
-                alt.Tooltip("minutes:Q", title="Minutes since the root", format=",.1f"),
-                alt.Tooltip("accounts:Q", title="Accounts", format=",.0f"),
-            ],
-        )
+        .encode(x=canvas.time_axis(), y=alt.Y("accounts:Q", title=quantity).axis(tickCount=5, tickMinStep=1))
     )
-    observed = lines.transform_filter("datum.column == 'observed'").mark_line(strokeWidth=5)
-    fitted = lines.transform_filter("datum.column != 'observed'").mark_line(strokeWidth=2)
-    return canvas.styled(alt.layer(observed, fitted, width=canvas.WIDTH, height=240, description=description))
+    lines = curves.mark_line(strokeWidth=alt.expr("datum.column == 'observed' ? 5 : 2")).encode(
+        color=alt.Color("curve:N", scale=alt.Scale(domain=names, range=colours), legend=legend),
+        strokeDash=alt.StrokeDash("curve:N", scale=alt.Scale(domain=names, range=dashes), legend=legend),
+    )
+    # A line has one tooltip for its whole length, so unseen points carry the values.
+    points = curves.mark_circle(size=120, opacity=0).encode(
+        tooltip=[
+            alt.Tooltip("curve:N", title="Curve"),
+            alt.Tooltip("minutes:Q", title="Minutes since the root", format=",.1f"),
+            alt.Tooltip("accounts:Q", title="Accounts", format=",.0f"),
+        ]
+    )
+    return canvas.styled(alt.layer(lines, points, width=canvas.WIDTH, height=240, description=description))

@@ -133,6 +133,8 @@ function queueEntry(row) {
   const cell = (className, ...content) => make("td", { className }, ...content);
   const name = make("button", { type: "button", className: "name", title: row.id }, make("bdi", {}, row.id));
   const members = row.members && make("b", {}, `${count(row.members, "cascade")}. `);
+  const link = row.listed ? rootLink(row.listed[0], "Top post") : rootLink(row, "Open");
+  const why = make("div", { className: "why" }, make("p", {}, members, row.why), link);
   const entry = make(
     "tbody",
     { row },
@@ -146,12 +148,7 @@ function queueEntry(row) {
       cell("n", number(row.posts)),
       cell("n", row.age),
     ),
-    make(
-      "tr",
-      {},
-      cell(""),
-      make("td", { colSpan: 5 }, make("div", { className: "why" }, make("p", {}, members, row.why), rootLink(row, "Open"))),
-    ),
+    make("tr", {}, cell(""), make("td", { colSpan: 5 }, why)),
   );
   entry.onclick = (event) => {
     if (event.target.closest("a")) return;
@@ -271,6 +268,7 @@ function membersOf(story) {
     "div",
     { className: "members" },
     make("h3", {}, more ? "Its most suspect cascades" : "Its cascades"),
+    make("p", { className: "quiet" }, "A story's score is calibrated on whole stories, so it differs from these."),
     ...leading.map(member),
     more && make("button", { type: "button", onclick }, `List ${count(story.listed.length, "cascade")} in the queue`),
   );
