@@ -49,18 +49,25 @@ def auc(positive: Flags, score: Floats, strata: Ints | None = None) -> float:
 
     With `strata` (codes from 0), only pairs from the same stratum are compared.
     """
-    if len(score) == 0:
-        return np.nan
+    return auc_of_rows(positive, score, strata)(np.arange(len(score)))
+
+
+def auc_of_rows(positive: Flags, score: Floats, strata: Ints | None = None) -> Callable[[Ints], float]:
+    """`auc` as a function of the rows to count. It sorts once, however many resamples follow."""
     stratum = np.zeros(len(score), np.int64) if strata is None else strata
-    values, level = np.unique(score, return_inverse=True)
-    shape = (int(stratum.max()) + 1, len(values))
-    cell = stratum * len(values) + level
-    positives, negatives = (
-        np.bincount(cell[side], minlength=shape[0] * shape[1]).reshape(shape)
-        for side in (positive, ~positive)
-    )
-    beaten = negatives.cumsum(axis=1) - negatives / 2
-    return float(share((positives * beaten).sum(), positives.sum(axis=1) @ negatives.sum(axis=1)))
+    # A cell holds the tied rows of one stratum. Cells are in order of stratum, then of score.
+    level = np.unique(score, return_inverse=True)[1]
+    _, example, cell = np.unique(stratum * len(score) + level, return_index=True, return_inverse=True)
+    first, last = (np.searchsorted(stratum[example], stratum[example], side) for side in ("left", "right"))
+    slot = 2 * cell + positive
+
+    def measure(rows: Ints) -> float:
+        negatives, positives = np.bincount(slot[rows], minlength=2 * len(example)).reshape(-1, 2).T
+        below = np.concatenate([[0], negatives.cumsum()])
+        beaten = below[:-1] - below[first] + negatives / 2
+        return float(share(positives @ beaten, positives @ (below[last] - below[first])))
+
+    return measure
 
 
 def equal_mass_bins(values: Floats, bins: int = 10) -> Ints:
@@ -100,3 +107,22 @@ def interval(draws: Floats, level: float = 0.95) -> tuple[float, float]:
         return np.nan, np.nan
     low, high = np.quantile(defined, [(1 - level) / 2, (1 + level) / 2])
     return float(low), float(high)
+
+
+def widened_level(groups: Ints, level: float = 0.95) -> float:
+    """The percentile level that gives about `level` coverage with these groups (Hesterberg 2015).
+
+    A percentile interval is too narrow when a few groups hold most of the rows. This widens it as
+    Student's t widens a normal interval, for as many equal groups as would carry the same information.
+    """
+    from scipy.special import ndtr, stdtrit
+
+    count = max(effective_groups(groups), 2.0)
+    reach = np.sqrt(count / (count - 1)) * stdtrit(count - 1, (1 + level) / 2)
+    return float(2 * ndtr(reach) - 1)
+
+
+def effective_groups(groups: Ints) -> float:
+    """Kish's effective number of groups: the count itself if they are equal, and less if uneven."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return float(sizes.sum() ** 2 / (sizes @ sizes))

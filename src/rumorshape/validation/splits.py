@@ -40,7 +40,7 @@ def groups_by(cascades: Cascades, split: str | None = None) -> Ints:
     if split == "random":
         names = pl.Series([None] * len(cascades), dtype=pl.String)
     elif split == "week":
-        require_calendar(cascades, split)
+        require_calendar(cascades, "--split week")
         names = _weeks(cascades)
     else:
         names = label_column(cascades, split)
@@ -50,10 +50,10 @@ def groups_by(cascades: Cascades, split: str | None = None) -> Ints:
     return keys.to_series().rank("dense").to_numpy().astype(np.int64) - 1
 
 
-def require_calendar(cascades: Cascades, split: str) -> None:
+def require_calendar(cascades: Cascades, option: str) -> None:
     if not has_calendar(cascades):
         raise OptionError(
-            f"--split {split} is unavailable: every root is at time zero, so the input has no dates. "
+            f"{option} is unavailable: every root is at time zero, so the input has no dates. "
             "Use --split story, --split random or a column of the labels."
         )
 
