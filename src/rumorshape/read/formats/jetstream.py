@@ -37,9 +37,8 @@ class Event(msgspec.Struct, gc=False):
     message: str | None = None
 
 
-_KEPT = frozenset((POSTS, REPOSTS))
 #: Posts in each piece of the stream whose two clocks are compared.
-_CLOCK_CHECKS = 8
+_CLOCK_CHECKS = 4
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -53,25 +52,21 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
     latest: int | str | None = posts.collected_at
     for event, line in events:
         commit: Commit | None
-        if (payload := event.payload) is None and event.time_us:
-            commit, did, latest, cursor = (
-                event.commit,
-                event.did,
-                event.time_us,
-                event.cursor or event.time_us,
-            )
-        elif payload and payload.time:
-            commit, did, latest, cursor = payload, payload.did, payload.time, payload.seq or cursor
+        if event.time_us:
+            commit, did, latest = event.commit, event.did, event.time_us
+            cursor = event.cursor or event.time_us
+        elif (payload := event.payload) and payload.time:
+            commit, did, latest = payload, payload.did, payload.time
+            cursor = payload.seq or cursor
         else:
             posts.notices += _notices(event)
             continue
-        if commit is None or (collection := commit.collection) not in _KEPT or commit.operation != "create":
+        if commit is None or (record := commit.record) is None:
             continue
-        if (record := commit.record) is None:
-            continue
-        if collection == POSTS:
+        collection = commit.collection
+        if collection == POSTS and commit.operation == "create":
             parent, top, kind = pointers(record)
-        elif type(record.subject) is Link:
+        elif collection == REPOSTS and commit.operation == "create" and type(record.subject) is Link:
             top, kind = record.subject.uri, REPOST
             parent = (record.via and record.via.uri) or top
         else:
