@@ -64,5 +64,7 @@ def run() -> Iterator[Result]:
             writer.start()
             writer.join()
             assert writer.exitcode == 0
-            wall, peak = process(COMMAND, "score", events, "--extrapolate", "--as-of", "now", "-o", scores)
+            # Most awkward shapes are out of scope, and would otherwise never be measured.
+            anyway = [] if "root-only" in name else ["--extrapolate"]
+            wall, peak = process(COMMAND, "score", events, *anyway, "--as-of", "now", "-o", scores)
             yield Result(f"`score`: {name}", show(wall), figure=f"{peak:.2f} GB")

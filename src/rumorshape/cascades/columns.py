@@ -67,7 +67,8 @@ class Cascades:
 
     def hours(self, horizon: float | Floats = np.inf) -> Floats:
         """For each cascade, the shorter of `horizon` and the time it was observed for."""
-        return np.minimum(self.info["observed_hours"].to_numpy(), horizon)
+        observed: Floats = self.info["observed_hours"].to_numpy()
+        return np.minimum(observed, horizon)
 
     def ends(self, hours: float | Floats) -> Ints:
         """Where each cascade stops at its horizon: it is then posts ``offsets[c]:ends[c]``."""

@@ -15,7 +15,10 @@ def compact(batch: pl.DataFrame) -> pl.DataFrame:
     above = pl.coalesce(
         pl.when(pl.col(pointer) != pl.col("post")).then(pointer) for pointer in ("ancestor", "parent")
     )
-    names = {"own_id": pl.when(unlinked).then("post"), "above_id": pl.when(unlinked).then(above)}
+    names: dict[str, pl.Expr] = {
+        "own_id": pl.when(unlinked).then("post"),
+        "above_id": pl.when(unlinked).then(above),
+    }
     if not batch["cascade"].has_nulls():
         names = dict.fromkeys(names, pl.lit(None, pl.String))
     return batch.with_columns(

@@ -4,6 +4,7 @@ No module here imports a numeric library at the top, so that ``--help`` is insta
 """
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -17,12 +18,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for panel, commands in {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Triage": [models.score, report.report, watch.watch, serve.serve],
     "Detectors": [models.train, evaluate.evaluate],
     "Research": [models.fit, models.features, reproduce.reproduce],
     "Data": [files.inspect, files.convert, files.simulate],
-}.items():
+}
+for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 
