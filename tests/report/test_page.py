@@ -76,9 +76,9 @@ def test_the_charts_follow_the_selection(page, show, html, scores):
     everything = ["tree", "deciding", "horizons", "growth", "compartments"]
     assert drawn(page) == everything
     first = page.inner_html("#charts")
-    assert choose(page, "lone") == ["tree", "growth"]
+    assert choose(page, "lone") == ["tree"]
     assert "Out of the detector's scope" in page.inner_text("#cascade")
-    assert choose(page, "young") == ["tree", "growth"]
+    assert choose(page, "pair") == ["tree", "growth"]
 
     row = scores.row(3, named=True)
     assert choose(page, row["cascade"]) == everything

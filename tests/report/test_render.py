@@ -106,13 +106,24 @@ def test_the_top_gives_repairs_scope_and_held_out_accuracy(events, detector, tmp
     assert "has seen this data" not in top
 
 
+def test_the_result_counts_the_rows_and_gives_no_all_clear_for_what_it_could_not_score(cascades, detector):
+    scores = rs.score(cascades, precision=0.4).filter(status="ok")
+    top = words(report.render(cascades, detector, precision=0.4))
+    assert f">{scores['why'].str.starts_with('Check sooner').sum()} <span>to check sooner" in top
+    flagged, undecided = ((scores["verdict"] == verdict).sum() for verdict in ("false", "undecided"))
+    assert f"{flagged} “false”, {scores.height - flagged - undecided} other, {undecided} undecided" in top
+    top = words(report.render(cascades, detector, horizon="10m"))
+    assert "Nothing in scope" in top
+    assert "to check sooner" not in top
+
+
 def test_scores_of_training_cascades_come_with_a_warning():
     seen, unseen = (rs.read(rs.simulate(40, seed=seed)) for seed in (2, 3))
     labels = pl.DataFrame({"cascade": seen.ids, "label": ["<i>hoax</i>", "fine"] * 20})
     own = rs.train(seen, labels, suspect="<i>hoax</i>", horizons=["4h"], jobs=1)
     top = words(report.render(seen, own))
     assert f"trained on at least {(own.score(seen)['status'] == 'ok').sum()} of these" in top
-    assert "no better than guessing" in top
+    assert "not reliably better than guessing" in top
     assert "<i>" not in top
     assert "has seen this data" not in words(report.render(unseen, own))
 

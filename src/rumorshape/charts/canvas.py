@@ -42,7 +42,7 @@ def styled(chart: Any) -> Any:
         mark={"aria": False},  # a screen reader gets the description, not thousands of points
         axis={**text, **lines, "titleFontWeight": "normal", "titlePadding": 8},
         legend={**text, "orient": "top", "title": None, "labelColor": INK, "offset": 10},
-        title={"anchor": "start", "color": INK, "subtitleColor": GREY, "fontSize": 15, "limit": WIDTH},
+        title={"anchor": "start", "color": INK, "subtitleColor": GREY, "fontSize": 15, "limit": 800},
     )
 
 
@@ -57,7 +57,7 @@ def time_axis() -> alt.X:
     return alt.X(
         "minutes:Q",
         title="Time since the root (logarithmic)",
-        scale=alt.Scale(type="symlog", nice=False, zero=True, padding=8),
+        scale=alt.Scale(type="symlog", nice=False, domain={"unionWith": [0, 1]}, padding=8),
         axis=alt.Axis(
             values=list(_TICKS), labelExpr=f"{ticks}[datum.value]", labelOverlap="greedy", labelSeparation=6
         ),

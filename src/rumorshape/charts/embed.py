@@ -10,7 +10,8 @@ import vl_convert
 from markupsafe import Markup
 
 #: For `vegaEmbed`. `ast` interprets Vega's expressions, so that the page's policy can forbid `eval`.
-OPTIONS = {"actions": False, "renderer": "svg", "ast": True}
+#: Level 1 logs errors only.
+OPTIONS = {"actions": False, "renderer": "svg", "ast": True, "logLevel": 1}
 
 _VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
 

@@ -98,12 +98,13 @@ def _lines(series: Mapping[str, tuple[str, str, list[int]]], quantity: str, desc
     names, colours, dashes = map(list, zip(*series.values(), strict=True))
     columns = 2 if len(series) > 3 else 3  # so that the legend fits a phone
     legend = alt.Legend(symbolType="stroke", symbolStrokeWidth=2.5, symbolSize=400, columns=columns)
+    accounts = alt.Y("accounts:Q", title=quantity).scale(domain={"unionWith": [0, 5]}, nice=True)
     curves = (
         canvas.table("curves")
         .transform_fold(list(series), as_=["column", "accounts"])
         .transform_filter("isValid(datum.accounts)")
         .transform_calculate(curve=f"{names}[indexof({list(series)}, datum.column)]")
-        .encode(x=canvas.time_axis(), y=alt.Y("accounts:Q", title=quantity).axis(tickCount=5, tickMinStep=1))
+        .encode(x=canvas.time_axis(), y=accounts.axis(tickCount=5))
     )
     lines = curves.mark_line(strokeWidth=alt.expr("datum.column == 'observed' ? 5 : 2")).encode(
         color=alt.Color("curve:N", scale=alt.Scale(domain=names, range=colours), legend=legend),

@@ -88,15 +88,15 @@ def layout() -> Any:
         ],
     )
     known = scores.transform_filter("isValid(datum.probability)")
+    figures = known.encode(text=alt.Text("probability:Q", format=".0%"))
     fill = alt.expr(f"datum.status == 'ok' ? '{canvas.VERMILION}' : 'white'")
     chart = alt.layer(
         base.mark_rule(color=canvas.GREY, strokeDash=[4, 4]),
         base.mark_text(text="base rate", x=alt.expr("width + 4"), align="left", color=canvas.GREY),
+        figures.mark_text(dy=-13, fontSize=12, stroke="white", strokeWidth=5),  # clears the lines behind
         scores.mark_line(color=canvas.VERMILION, invalid="break-paths-show-domains"),
-        known.mark_point(stroke=canvas.VERMILION, fill=fill, size=60, opacity=1),
-        known.mark_text(dy=-13, color=canvas.INK, fontSize=12).encode(
-            text=alt.Text("probability:Q", format=".0%")
-        ),
+        known.mark_point(stroke=canvas.VERMILION, fill=fill, size=60, opacity=1, aria=True),
+        figures.mark_text(dy=-13, color=canvas.INK, fontSize=12),
         ages.transform_filter("!isValid(datum.probability)").mark_text(
             text="none", y=alt.expr("height - 10"), color=canvas.GREY
         ),

@@ -39,7 +39,7 @@ def tree_chart(
 def caption(posts: int, drawn: int, flat: bool) -> str:
     count = f"{posts:,} {'post' if posts == 1 else 'posts'}."
     if drawn < posts:
-        count = f"Thinned to {drawn:,} of {posts:,} posts: the largest branches and an even sample."
+        count = f"Thinned to {drawn:,} of {posts:,} posts, large branches first. Lines skip the rest."
     return count + (" The source does not say who reshared whom." if flat else "")
 
 

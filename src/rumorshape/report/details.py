@@ -68,7 +68,7 @@ def details(
             later = f" Left out: {all_posts - posts:,} after {horizons.age(hours[position])}."
             captions = {
                 "tree": tree.caption(posts, tables["posts"].height, flat) + later * (posts < all_posts),
-                "growth": growth.caption(fitted),
+                "growth": growth.caption(fitted) if posts > 1 else None,
                 "compartments": growth.COMPARTMENTS_CAPTION if "S" in tables["curves"].columns else None,
                 "horizons": horizons.caption(trajectory) if trajectory["probability"].count() else None,
                 "deciding": deciding.caption(reasons) if reasons else None,

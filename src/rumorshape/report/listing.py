@@ -27,10 +27,11 @@ class Listing:
     ) -> "Listing":
         facts = cascades.info.select(
             "cascade",
+            "root_missing",
             start=pl.col("start").dt.to_string("%-d %b %Y, %H:%M UTC"),
             link=root_links(cascades),
             all_posts=cascades.sizes,
-        ).with_row_index("position")
+        ).with_columns(position=pl.int_range(pl.len()))
         rows = _ranked(detector.score(cascades, **options), detector)
         rows = rows.join(facts, left_on="id", right_on="cascade", maintain_order="left")
         if stories is None:

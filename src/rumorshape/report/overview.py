@@ -1,4 +1,4 @@
-"""What the top of the page says of the input and of the detector."""
+"""What the top of the page says of the result, the input and the detector."""
 
 from pathlib import PurePath
 from typing import Any
@@ -7,9 +7,26 @@ import polars as pl
 
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.inspection import Inspection
-from rumorshape.detector import Detector
+from rumorshape.detector import UNDECIDED, Detector
 
 _INPUTS_LISTED = 20
+
+
+def result(queue: pl.DataFrame, detector: Detector) -> dict[str, Any]:
+    """How many rows of a `Listing`'s queue came to each end."""
+    in_scope, outside = queue.filter(status="ok"), queue.filter(pl.col("status") != "ok")
+    score = pl.col("p").list.get(detector.labels.index(detector.suspect))
+    flagged, undecided = (
+        in_scope.filter(verdict=verdict).height for verdict in (detector.suspect, UNDECIDED)
+    )
+    return {
+        "total": queue.height,
+        "raised": in_scope.filter(score > pl.col("base_rate")).height,
+        "flagged": flagged,
+        "undecided": undecided,
+        "other": in_scope.height - flagged - undecided,
+        "outside": outside.group_by("status").len().sort("len", "status", descending=[True, False]).rows(),
+    }
 
 
 def reading(cascades: Cascades) -> dict[str, Any]:
@@ -41,8 +58,10 @@ def accuracy(detector: Detector, scores: pl.DataFrame) -> dict[str, Any]:
     return described | {"parts": parts, "main": main}
 
 
-def seen_in_training(cascades: Cascades, status: pl.Series, detector: Detector, **options: Any) -> int:
-    """How many of `cascades` measure exactly as a training cascade did. A detector keeps no ids to go by."""
-    identical = detector.novelty(cascades, **options)["distance"] == 0
+def seen_in_training(cascades: Cascades, rows: pl.DataFrame, detector: Detector, **options: Any) -> int:
+    """How many of `rows` measure exactly as a training cascade did. A detector keeps no ids to go by."""
     # Out of scope, cascades of a post or two are alike by chance.
-    return int((identical & (status == "ok")).sum())
+    positions = rows.filter(status="ok")["position"].to_numpy()
+    if len(positions) == 0:
+        return 0
+    return int((detector.novelty(cascades.take(positions), **options)["distance"] == 0).sum())

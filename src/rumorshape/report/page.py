@@ -5,7 +5,6 @@ from importlib import metadata, resources
 from typing import Any
 
 import jinja2
-import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades
@@ -37,18 +36,15 @@ def render(
     listing = Listing.of(cascades, detector, stories, precision=precision, **options)
     listed = listing.listed()
     detailed = details.affordable(cascades, listed)
-    top = cascades.take(detailed["position"].to_numpy().astype(np.int64))
-    queue, suspect = listing.queue, detector.labels.index(detector.suspect)
-    in_scope = queue.filter(status="ok")
+    top = cascades.take(detailed["position"].to_numpy())
     story_rows = None if listing.stories is None else listing.stories.head(listed["story"].n_unique())
-    rows = listed.sort("rank")
     data = {
         "labels": detector.labels,
-        "suspect": suspect,
-        "baseRate": queue["base_rate"][0],
+        "suspect": detector.labels.index(detector.suspect),
+        "baseRate": listed["base_rate"][0],
         "undecided": UNDECIDED,
         "leadingMembers": LEADING_MEMBERS,
-        "cascades": _columns(rows.drop("position")),
+        "cascades": _columns(listed.sort("rank").drop("position")),
         "stories": None if story_rows is None else _columns(story_rows),
         "layouts": details.layouts(),
         "embed": embed.OPTIONS,
@@ -60,21 +56,14 @@ def render(
         style=_asset("report.css"),
         data=data,
         details=zip(detailed["rank"], details.details(top, detector, **options), strict=True),
+        result=overview.result(listing.queue, detector),
         read=overview.reading(cascades),
         detector=overview.accuracy(detector, listing.cascades),
-        seen=overview.seen_in_training(top, detailed["status"], detector, horizon=horizon, jobs=jobs),
+        seen=overview.seen_in_training(cascades, listed, detector, horizon=horizon, jobs=jobs),
         horizon=None if horizon is None else to_hours(horizon),
         precision=precision,
         extrapolate=extrapolate,
-        total=queue.height,
-        raised=in_scope.filter(pl.col("p").list.get(suspect) > pl.col("base_rate")).height,
-        flagged=in_scope.filter(verdict=detector.suspect).height,
-        undecided=in_scope.filter(verdict=UNDECIDED).height,
-        outside=queue.filter(pl.col("status") != "ok")["status"]
-        .value_counts()
-        .sort("count", "status", descending=[True, False])
-        .rows(),
-        listed=rows.height,
+        listed=listed.height,
         listed_stories=None if story_rows is None else story_rows.height,
         detailed=detailed.height,
     )

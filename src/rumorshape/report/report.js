@@ -213,7 +213,7 @@ function summary(row, noun) {
     `${count(row.posts, "post")} in the first ${row.age}${row.cascades > 1 ? " or more of each" : ""}`,
     row.all_posts > row.posts && `${number(row.all_posts)} in all`,
     row.members && `pooled from ${number(row.cascades)} of ${count(row.members, "cascade")}`,
-    row.start && `posted ${row.start}`,
+    row.start && `${row.root_missing ? "first seen" : "posted"} ${row.start}`,
     row.edges === "flat" && "timing only",
   ];
   const heading = make(
