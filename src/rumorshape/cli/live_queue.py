@@ -1,0 +1,73 @@
+"""The queue that `watch` keeps on a terminal. Only that command imports it, when it runs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import polars as pl
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from rumorshape.cli import terminal
+from rumorshape.detector import sort_queue
+from rumorshape.service.live import Update
+from rumorshape.service.live.session import GAPS
+from rumorshape.service.live.settings import HOUR, SECOND
+from rumorshape.service.live.tracker import LATE
+
+_KEPT_ROWS, _KEPT_HOURS = 1000, 24
+_LINES_AROUND_TABLE = 6
+
+
+class Queue:
+    """Each cascade's latest result, for a day of the stream's time."""
+
+    def __init__(self, suspect: str) -> None:
+        self._suspect, self._rows = suspect, pl.DataFrame()
+
+    def take(self, update: Update) -> None:
+        if update.results.height:
+            rows = pl.concat([self._rows, update.results], how="diagonal")
+            rows = rows.unique("cascade", keep="last", maintain_order=True)
+            at = pl.col("at").to_physical()
+            recent = rows.filter(at > at.max() - _KEPT_HOURS * HOUR)
+            self._rows = sort_queue(recent, self._suspect).head(_KEPT_ROWS)
+
+    def picture(self, update: Update, width: int, height: int) -> Group:
+        now = datetime.fromtimestamp(update.now / SECOND, UTC) if update.now else None
+        facts = [
+            f"{now:%Y-%m-%d %H:%M:%S} UTC" if now else "Waiting for posts",
+            f"{update.posts_read:,} posts read",
+            f"{update.posts_held:,} held",
+            f"{update.ledger.count(LATE):,} late",
+            f"{update.ledger.count(GAPS):,} gaps",
+        ]
+        heading = Text(" · ".join(facts), "bold", no_wrap=True, overflow="ellipsis")
+        if self._rows.is_empty():
+            return Group(heading, Text("No cascade that is large enough has reached a horizon yet."))
+        rows = self._rows.head(max(height - _LINES_AROUND_TABLE, 1))
+        measures = rows.select(f"p_{self._suspect}", "verdict", "posts", "hours", "status")
+        # A Bluesky id is 70 characters, of which the end tells cascades apart.
+        room = max(
+            width - 32 - sum(rows[name].str.len_chars().to_numpy().max() for name in ("verdict", "status")),
+            12,
+        )
+        name = pl.col("cascade")
+        short = pl.when(name.str.len_chars() > room).then("…" + name.str.tail(room - 1)).otherwise(name)
+        table = terminal.as_table(measures.with_columns(rows.select(short.alias("cascade"))), width)
+        return Group(
+            heading, table, Text("A score is a reason to look, not proof. -o FILE keeps every result.", "dim")
+        )
+
+
+@contextmanager
+def live_queue(suspect: str) -> Iterator[Callable[[Update], None]]:
+    console, queue = Console(stderr=True), Queue(suspect)
+    with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
+
+        def show(update: Update) -> None:
+            queue.take(update)
+            live.update(queue.picture(update, console.width, console.height), refresh=True)
+
+        yield show

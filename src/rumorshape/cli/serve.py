@@ -1,0 +1,44 @@
+"""The command that answers HTTP requests."""
+
+import os
+from typing import Annotated
+
+from typer import Option
+
+from rumorshape.cli import options
+
+
+def serve(
+    detector: options.DetectorFile = None,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Anything but loopback needs a token in RUMORSHAPE_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Another name that the Host header may have. Repeatable."),
+    ] = None,
+    max_body: Annotated[int, Option(min=1, metavar="MB", help="The largest request.")] = 64,
+    queue: Annotated[int, Option(min=0, metavar="N", help="Requests that may wait. The next gets 503.")] = 64,
+    workers: Annotated[
+        int | None, Option(min=1, metavar="N", help="Requests scored at once. Default: 2 to 4, by cores.")
+    ] = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score over HTTP, with a page where one drops a file and gets its report."""
+    from rumorshape.service import extra
+
+    extra.require("serve", "fastapi", "uvicorn")
+    from rumorshape.api import open_detector
+    from rumorshape.service.web import server
+    from rumorshape.service.web.admission import Limits
+
+    server.serve(
+        open_detector(detector),
+        host,
+        port,
+        token=os.environ.get(server.TOKEN_VARIABLE),
+        allowed_hosts=allow_host or [],
+        limits=Limits(max_body * 2**20, queue, workers),
+        jobs=jobs,
+    )

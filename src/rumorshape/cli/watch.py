@@ -1,0 +1,98 @@
+"""The command that follows a stream."""
+
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from rumorshape.cli import options
+from rumorshape.errors import OutputError
+
+
+@options.reads
+def watch(
+    source: Annotated[
+        str,
+        Argument(
+            metavar="SOURCE", help="JSON lines in a file, - for standard input, or a Jetstream wss:// URL."
+        ),
+    ],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Append the results to this .jsonl file.")
+    ] = None,
+    detector: options.DetectorFile = None,
+    state: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep checkpoints here, and resume from them.")
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the events here, without text, for train and score.")
+    ] = None,
+    lateness: Annotated[
+        str, Option(metavar="DURATION", help="How late a post may arrive. Results wait this long.")
+    ] = "5m",
+    keep_roots: Annotated[
+        str, Option(metavar="DURATION", help="How long to keep a root that nobody reshares.")
+    ] = "24h",
+    max_posts: Annotated[
+        int, Option(min=100, metavar="N", help="The most posts to hold in memory.")
+    ] = 20_000_000,
+    min_posts: Annotated[
+        int | None,
+        Option(min=2, metavar="N", help="The smallest cascade to report. Default: the detector's smallest."),
+    ] = None,
+    precision: options.Precision = 0.8,
+    base_rate: options.BaseRate = None,
+    extrapolate: options.Extrapolate = False,
+    reasons: Annotated[bool, Option(help="Fill in why.")] = True,
+    jobs: options.Jobs = None,
+    **reading: Any,
+) -> None:
+    """Follow a stream, and score each cascade as it reaches each of the detector's horizons."""
+    from rumorshape.api import open_detector
+    from rumorshape.service import live
+    from rumorshape.service.live.outlets import results_file, write_lines
+
+    settings = live.Settings(
+        lateness, keep_roots, max_posts, min_posts, precision, base_rate, extrapolate, reasons, jobs
+    )
+    for part in ("reading", "observation"):
+        usual = getattr(settings, part)
+        stated = {field.name: reading[field.name] for field in fields(usual) if field.name in reading}
+        settings = replace(settings, **{part: replace(usual, **stated)})
+    if output and output.exists() and Path(source).exists() and output.samefile(source):
+        raise OutputError(f"{output} is the input of this command. Write the results to another file.")
+
+    scorer = open_detector(detector)
+    with ExitStack() as stack:
+        results = stack.enter_context(results_file(output)) if output else sys.stdout.buffer
+        show = None
+        # In a pipeline the terminal belongs to the program at its end.
+        if sys.stderr.isatty() and (output or sys.stdout.isatty() or sys.stdout.seekable()):
+            from rumorshape.cli.live_queue import live_queue
+
+            show = stack.enter_context(live_queue(scorer.suspect))
+        updates = live.watch(source, scorer, settings, state=state, save=save, stop=_stop_on_signals(stack))
+        for update in updates:
+            if not (show and results.isatty()):
+                write_lines(update.results, results)
+            if show:
+                show(update)
+
+
+def _stop_on_signals(stack: ExitStack) -> threading.Event:
+    """The first interrupt lets the batch in hand finish. A second one does not wait."""
+    stop = threading.Event()
+
+    def handle(_number: int, _frame: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        stack.callback(signal.signal, number, signal.signal(number, handle))
+    return stop

@@ -1,0 +1,112 @@
+"""A stream's own time, told from its events in such a way that no single clock can move it."""
+
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+
+from rumorshape.events import FOREVER
+from rumorshape.kernels import Ints, kernel
+from rumorshape.service.live.settings import HOUR, NEVER
+
+#: The time is the latest that `MAJORITY` of the last `VOICES` accounts have reached.
+VOICES, MAJORITY = 9, 5
+#: After this many events with no new account, the stream evidently has too few, and every event counts.
+_MONOLOGUE = 200
+
+
+class Stretch(msgspec.Struct):
+    """A period in which nothing was missed."""
+
+    #: The times of its first few events.
+    opening: list[int] = []
+    ended: int = FOREVER
+
+    @property
+    def began(self) -> int:
+        """The earliest of the opening times, unless it stands over an hour apart."""
+        first, second = [*sorted(self.opening), FOREVER, FOREVER][:2]
+        return second if first + HOUR < second < FOREVER else first
+
+
+class Clock(msgspec.Struct):
+    """Depends on the order of the events alone, and not on how they were batched. Times are microseconds."""
+
+    now: int = NEVER
+    stretches: list[Stretch] = msgspec.field(default_factory=lambda: [Stretch()])
+    #: The longest step that `now` has taken.
+    longest_pause: int = 0
+    times: list[int] = msgspec.field(default_factory=lambda: [NEVER] * VOICES)
+    voices: list[int] = msgspec.field(default_factory=lambda: [0] * VOICES)
+    repeats: int = 0
+
+    def hear(self, times: Ints, voices: Ints) -> Ints:
+        """Take in events, and return the time as it stood when each arrived. A voice of 0 has no say."""
+        stretch = self.stretches[-1]
+        stretch.opening += times[voices != 0][: MAJORITY - len(stretch.opening)].tolist()
+        window = np.array([self.times, self.voices], np.int64)
+        arrival = np.empty(len(times), np.int64)
+        self.now, self.longest_pause, self.repeats = _hear(
+            times, voices, window[0], window[1], self.now, self.longest_pause, self.repeats, arrival
+        )
+        self.times, self.voices = window.tolist()
+        return arrival
+
+    def interrupt(self) -> None:
+        """Events are missing between those heard so far and the next."""
+        if self.stretches[-1].opening:
+            self.stretches[-1].ended = self.latest(0)
+            self.stretches.append(Stretch())
+            self.times, self.voices = [NEVER] * VOICES, [0] * VOICES
+
+    def gaps(self) -> list[tuple[int, int]]:
+        return [(before.ended, after.began) for before, after in pairwise(self.stretches)]
+
+    def usual_pause(self) -> int:
+        """A silence up to this long is in keeping with the stream so far."""
+        heard = sorted(time for time in self.times if time > NEVER)[-MAJORITY:-1]
+        return 2 * max([self.longest_pause, *(later - earlier for earlier, later in pairwise(heard))])
+
+    def latest(self, allowance: int, claimed: int = NEVER) -> int:
+        """The last time that was observed: the latest heard or `claimed`, unless it stands alone by more
+        than `allowance` and the usual pause."""
+        *_, second, first = sorted(self.times)
+        allowance = max(allowance, self.usual_pause())
+        latest = max(self.now, first if first - second <= allowance else second)
+        return claimed if 0 < claimed - latest <= allowance else latest
+
+
+@kernel
+def _hear(
+    times: Ints, voices: Ints, heard: Ints, speakers: Ints, now: int, longest_pause: int, repeats: int,
+    arrival: Ints,
+) -> tuple[int, int, int]:  # fmt: skip
+    for event in range(len(times)):
+        arrival[event] = now
+        if voices[event] == 0:
+            continue
+        # An account has one seat. It leaves its old one, or else the longest seated account leaves.
+        seat = -1
+        for other in range(VOICES):
+            if speakers[other] == voices[event]:
+                seat = other
+        repeats = 0 if seat < 0 else repeats + 1
+        if seat < 0 or repeats > _MONOLOGUE:
+            seat = 0
+        for other in range(seat, VOICES - 1):
+            heard[other], speakers[other] = heard[other + 1], speakers[other + 1]
+        heard[-1], speakers[-1] = times[event], voices[event]
+
+        agreed, continuous = now, False
+        for time in heard:
+            continuous |= NEVER < time <= now
+            if time > agreed:
+                reached = 0
+                for other_time in heard:
+                    reached += other_time >= time
+                if reached >= MAJORITY:
+                    agreed = time
+        if continuous:
+            longest_pause = max(longest_pause, agreed - now)
+        now = agreed
+    return now, longest_pause, repeats

@@ -1,0 +1,153 @@
+"""Whole lines from a file or a pipe, in pieces that are large on a busy stream and prompt on a slow one."""
+
+import os
+import queue
+import sys
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from rumorshape.errors import InputError, LimitError
+from rumorshape.read import limits
+from rumorshape.read.files import File, find, reporting
+
+PIECE_BYTES = 8 * limits.MEGABYTE
+#: The longest that a line waits for others to join it.
+PIECE_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Piece:
+    lines: bytes = b""
+    #: More is at hand already.
+    behind: bool = False
+    #: The input ends here, and `lines` is what stood after its last line break.
+    last: bool = False
+    #: These are the first lines after a break in reading, in which some may have been missed.
+    resumed: bool = False
+    #: Why events are known to be missing before these.
+    gap: str = ""
+
+
+class Position(msgspec.Struct):
+    """How far a source has been read."""
+
+    #: Of a file, decompressed, and their checksum.
+    bytes_read: int = 0
+    checksum: int = 0
+    #: Jetstream's `seq` or `time_us`.
+    cursor: int | None = None
+    server: str = ""
+
+
+def gathered(receive: Callable[[float], bytes | None]) -> tuple[bytes, bool]:
+    """What `receive` gives in the time of one piece, and whether it ended. It is told how long it may wait,
+    and gives None if nothing came, or nothing at the end."""
+    blocks: list[bytes] = []
+    size, deadline = 0, time.monotonic() + PIECE_SECONDS
+    while size < PIECE_BYTES and (left := deadline - time.monotonic()) > 0:
+        block = receive(left)
+        if not block:
+            return b"".join(blocks), block is not None
+        blocks.append(block)
+        size += len(block)
+    return b"".join(blocks), False
+
+
+def regular_file(name: str) -> File | None:
+    """None for a pipe."""
+    if name == "-":
+        return None
+    files = find(name)
+    if len(files) != 1 or not files[0].named:
+        raise InputError(
+            f"watch follows one stream, and {name} is not one file. Pipe its files in, in order."
+        )
+    return files[0] if files[0].path else None
+
+
+def from_file(file: File, position: Position) -> Iterator[Piece]:
+    """The lines after `position`, which moves along. A file that does not begin as before is read whole."""
+    skip = position.bytes_read if _checksum(file, position.bytes_read) == position.checksum else 0
+    if not skip:
+        position.bytes_read = position.checksum = 0
+
+    def blocks() -> Iterator[bytes]:
+        left, held = skip, bytearray()
+        for block in file.blocks():
+            held += block[left:]
+            left = max(left - len(block), 0)
+            if len(held) >= PIECE_BYTES:
+                yield bytes(held)
+                held.clear()
+        yield bytes(held)
+
+    for piece in in_lines(blocks(), file.name, resumed=not skip):
+        if not piece.last:
+            position.bytes_read += len(piece.lines)
+            position.checksum = zlib.crc32(piece.lines, position.checksum)
+        yield piece
+
+
+def from_pipe(name: str) -> Iterator[Piece]:
+    """An empty piece comes now and then while the pipe is silent."""
+    arrived: queue.Queue[bytes | InputError] = queue.Queue(PIECE_BYTES // 2**16)
+
+    def pump() -> None:
+        try:
+            with reporting(name):
+                # Unbuffered, or this thread would hold a lock that the interpreter needs in order to exit.
+                pipe = os.dup(sys.stdin.fileno()) if name == "-" else os.open(Path(name), os.O_RDONLY)
+                while block := os.read(pipe, 2**16):
+                    arrived.put(block)
+                os.close(pipe)
+            arrived.put(b"")
+        except InputError as error:
+            arrived.put(error)
+
+    def receive(seconds: float) -> bytes | None:
+        try:
+            block = arrived.get(timeout=seconds)
+        except queue.Empty:
+            return None
+        if isinstance(block, InputError):
+            raise block
+        return block
+
+    def blocks() -> Iterator[bytes]:
+        ended = False
+        while not ended:
+            block, ended = gathered(receive)
+            yield block
+
+    threading.Thread(target=pump, daemon=True).start()
+    return in_lines(blocks(), "standard input" if name == "-" else name, resumed=True)
+
+
+def in_lines(blocks: Iterator[bytes], name: str, *, resumed: bool) -> Iterator[Piece]:
+    rest = b""
+    for block in blocks:
+        data = rest + block
+        end = data.rfind(b"\n") + 1
+        rest = data[end:]
+        if len(rest) > limits.RECORD_BYTES:
+            raise LimitError(
+                f"{name} has a line of over {limits.RECORD_BYTES >> 20} MB. Send one post per line."
+            )
+        yield Piece(data[:end], behind=len(block) >= PIECE_BYTES, resumed=resumed and end > 0)
+        resumed &= end == 0
+    yield Piece(rest, last=True, resumed=resumed)
+
+
+def _checksum(file: File, length: int) -> int:
+    checksum = 0
+    for block in file.blocks() if length else ():
+        checksum, length = zlib.crc32(block[:length], checksum), length - len(block)
+        if length <= 0:
+            break
+    return checksum

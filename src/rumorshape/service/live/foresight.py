@@ -1,0 +1,40 @@
+"""What `score` learns from a file as a whole, learned before the file is replayed."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from rumorshape.cascades import Observation
+from rumorshape.cascades.assemble import assemble
+from rumorshape.events import Edges
+from rumorshape.ledger import Ledger
+from rumorshape.read import Intake, LineReader, ReadOptions
+from rumorshape.read.files import File
+from rumorshape.service.live.feeds import Position, from_file
+
+_MOST_POSTS = 200_000
+
+
+@dataclass(frozen=True)
+class Foresight:
+    #: Of a table, if what was looked at settles them.
+    edges: Edges | None = None
+    #: Cascades that the platform's own counts show to be mostly absent.
+    mostly_absent: frozenset[str] = frozenset()
+
+
+def look_ahead(file: File, reading: ReadOptions) -> Foresight:
+    intake, batches, whole = Intake(), [], False
+    reader = LineReader(file.name, intake, reading)
+    for piece in from_file(file, Position()):
+        batches.append(reader.feed(piece.lines))
+        whole, source = piece.last, reader.source
+        if source is None or (source.export and not any(batch["responses"].count() for batch in batches)):
+            return Foresight()
+        if source.rows > _MOST_POSTS:
+            break
+    if not source or not source.rows:
+        return Foresight()
+    info = assemble(pl.concat(batches), intake.sources, Ledger(), Observation()).info
+    edges: Edges | None = "observed" if not info["flat"].all() else "flat" if whole else None
+    return Foresight(edges, frozenset(info.filter("incomplete")["cascade"] if whole else ()))

@@ -1,0 +1,120 @@
+"""A Jetstream subscription, v1 or v2, that outlives its connections."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import msgspec
+from websockets.exceptions import ConnectionClosed, InvalidStatus, InvalidURI, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+from websockets.typing import Subprotocol
+
+from rumorshape.errors import InputError, OptionError
+from rumorshape.progress import notes
+from rumorshape.read import limits
+from rumorshape.read.formats.bluesky_thread import POSTS, REPOSTS
+from rumorshape.service.live.envelopes import FIRST_TIME_CURSOR
+from rumorshape.service.live.feeds import PIECE_BYTES, PIECE_SECONDS, Piece, Position, gathered
+
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.1, 60.0
+
+_V2 = "network.bsky.jetstream.subscribeEvents"
+_WORTH_RETRYING = (408, 425, 429)
+
+
+class _Refusal(msgspec.Struct):
+    error: str = ""
+    message: str = ""
+
+
+def from_jetstream(url: str, position: Position, stream_time: Callable[[], int]) -> Iterator[Piece]:
+    """Pieces without end. The caller moves `position` along before it asks for the next."""
+    name, wait, too_old = public_name(url), FIRST_WAIT_SECONDS, None
+    while True:
+        cursor = before = position.cursor
+        if cursor is not None and (cursor == too_old or cursor >= FIRST_TIME_CURSOR):
+            # The stream's time is a few events back, and unlike the last event's it cannot be far ahead.
+            # Given a time that is too old, a server starts from the oldest event that it has.
+            known = [at for at in (cursor, stream_time()) if at >= FIRST_TIME_CURSOR]
+            cursor = min(known, default=FIRST_TIME_CURSOR)
+        try:
+            with _connect(_address(url, cursor), name) as connection:
+                resumed, ended = True, False
+                while not ended:
+                    lines, ended = gathered(partial(_receive, connection))
+                    yield Piece(lines, behind=len(lines) >= PIECE_BYTES, resumed=resumed and bool(lines))
+                    resumed &= not lines
+            problem = "closed the connection"
+        except InvalidStatus as error:
+            status, refusal = error.response.status_code, _refusal(error)
+            if refusal.error == "CursorTooOld" and before not in (None, too_old):
+                too_old = before
+                yield Piece(gap="the server no longer has the events after the cursor (CursorTooOld)")
+                continue
+            problem = f"answered {status} {refusal.error} {refusal.message}".strip()[:300]
+            if status < 500 and status not in _WORTH_RETRYING:
+                raise InputError(f"{name} {problem}. Check the URL and its parameters.") from None
+        except (OSError, WebSocketException) as error:
+            problem = f"cannot be reached ({error})"
+        if position.cursor != before:
+            wait = FIRST_WAIT_SECONDS
+        notes.warning(f"{name} {problem}. Connecting again in {wait:g} s.")
+        # At random within the wait, so that clients that were dropped together do not return together.
+        deadline = time.monotonic() + wait * random.uniform(0.5, 1)
+        while (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, PIECE_SECONDS))
+            yield Piece()
+        wait = min(2 * wait, LONGEST_WAIT_SECONDS)
+
+
+def public_name(url: str) -> str:
+    """Without the password or query, which may hold a secret."""
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise OptionError(f"The URL cannot be used: {error}.") from None
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def _address(url: str, cursor: int | None) -> str:
+    parts = urlsplit(url)
+    query = parse_qsl(parts.query)
+    given = dict(query)
+    if given.get("compress") == "true" or "zstdDictionary" in given:
+        raise OptionError("watch reads plain JSON frames. Take compress or zstdDictionary out of the URL.")
+    wanted = "collections" if parts.path.endswith(_V2) else "wantedCollections"
+    if wanted not in given:
+        query += [(wanted, POSTS), (wanted, REPOSTS)]
+    if cursor is not None:
+        query = [*(pair for pair in query if pair[0] != "cursor"), ("cursor", str(cursor))]
+    return parts._replace(query=urlencode(query)).geturl()
+
+
+def _connect(address: str, name: str) -> ClientConnection:
+    protocols = [Subprotocol("xrpc.v1.json")] if name.endswith(_V2) else None
+    try:
+        return connect(
+            address, subprotocols=protocols, max_size=16 * limits.MEGABYTE, max_queue=1024, close_timeout=1
+        )
+    except (InvalidURI, ValueError):
+        raise OptionError(f"{name} is not a WebSocket URL. Write it like wss://HOST/subscribe.") from None
+
+
+def _receive(connection: ClientConnection, seconds: float) -> bytes | None:
+    try:
+        # A line feed is never inside a JSON string.
+        return connection.recv(seconds, decode=False).replace(b"\n", b" ") + b"\n"
+    except TimeoutError:
+        return None
+    except ConnectionClosed:
+        return b""
+
+
+def _refusal(error: InvalidStatus) -> _Refusal:
+    body = bytes(error.response.body or b"")
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(body, type=_Refusal)
+    return _Refusal("CursorTooOld" if b"CursorTooOld" in body else "")

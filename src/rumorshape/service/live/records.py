@@ -1,0 +1,239 @@
+"""The records in which open cascades are held, and the kernels that work on them.
+
+Each rule is stated in event time and applied post by post. Sweeping only frees what the rules already
+ignore, so no result depends on when it happens.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rumorshape.cascades.columns import REPLY, REPOST
+from rumorshape.cascades.fingerprints import slot_of
+from rumorshape.events import FOREVER
+from rumorshape.kernels import Bytes, Indices, Ints, kernel
+from rumorshape.service.live.settings import NEVER
+
+Records = NDArray[Any]
+
+POST = np.dtype(
+    [
+        ("key", "<i8"),  # what the index files it under
+        ("post", "<i8"),
+        ("parent", "<i8"),
+        ("user", "<i8"),
+        ("time", "<i8"),
+        ("cascade", "<i4"),
+        ("previous", "<i4"),  # the post that its cascade took in before, or -1
+        ("kind", "u1"),
+    ]
+)
+CASCADE = np.dtype(
+    [
+        ("key", "<i8"),
+        ("start", "<i8"),
+        ("latest", "<i8"),
+        ("spoiled", "<i8"),  # results after this time are incomplete
+        ("until", "<i8"),  # the end of observation, if its rows state one
+        ("name_at", "<i8"),
+        ("name_length", "<i4"),
+        ("size", "<i4"),
+        ("shed", "<i4"),  # how many of `size` were given up for want of memory
+        ("last", "<i4"),
+        ("edges", "u1"),
+        ("rooted", "?"),
+        ("stated", "?"),  # its rows name it, so that a later one could pass for its root
+    ]
+)
+#: A linked post on its way in. `turn` is its time or, if it is late, the watermark when it came.
+ARRIVAL = np.dtype(
+    [
+        *((name, "<i8") for name in ("cascade", "post", "parent", "user", "time", "turn", "since", "until")),
+        *((name, "u1") for name in ("kind", "edges")),
+        *((name, "?") for name in ("stated", "embedded", "late", "incomplete")),
+    ]
+)
+
+#: Codes in `edges`, in the order in which they prevail.
+OBSERVED, FLAT, UNSTATED = range(3)
+#: What becomes of an arrival.
+WAITING, HELD, REPEATED, LATE, UNFOLLOWED = range(5)
+#: Positions in `firsts`: when the stream first showed each thing that decides a table's edges.
+ANY_REPOST, REPOST_OF_REPOST, SECOND_LEVEL = range(3)
+
+
+@kernel
+def fill(index: Indices, keys: Ints, count: int) -> None:
+    for position in range(count):
+        index[slot_of(index, keys, keys[position])] = position
+
+
+@kernel
+def find(index: Indices, keys: Ints, wanted: Ints) -> Ints:
+    """The position of each wanted key, or -1."""
+    found = np.empty(len(wanted), np.int64)
+    for at in range(len(wanted)):
+        found[at] = index[slot_of(index, keys, wanted[at])]
+    return found
+
+
+@kernel
+def open_cascades(
+    arrivals: Records, watermark: int, began: int, forgotten: int, cascades: Records, keys: Ints,
+    index: Indices, count: int,
+) -> Ints:  # fmt: skip
+    """Give a record to each cascade that begins among `arrivals`, and return the arrivals that began one.
+
+    A root opens its cascade before its turn, so that posts dated before it find their place.
+    """
+    openers = np.empty(len(arrivals), np.int64)
+    opened = 0
+    for at in range(len(arrivals)):
+        new = arrivals[at]
+        if new.stated:
+            opens = new.turn <= watermark
+        else:
+            opens = new.post == new.cascade and (new.time >= began or not new.embedded)
+        slot = slot_of(index, keys, new.cascade) if opens else 0
+        if opens and index[slot] < 0:
+            index[slot] = count + opened
+            cascade = cascades[count + opened]
+            cascade.key, cascade.start, cascade.latest = new.cascade, new.time, new.turn
+            cascade.spoiled = NEVER if new.time <= forgotten else FOREVER
+            cascade.until, cascade.edges = NEVER, UNSTATED
+            cascade.size, cascade.shed, cascade.last = 0, 0, -1
+            cascade.rooted, cascade.stated = not new.stated, new.stated
+            openers[opened] = at
+            opened += 1
+    return openers[:opened]
+
+
+@kernel
+def admit(
+    arrivals: Records, homes: Ints, keep_roots: int, longest: int, cascades: Records, posts: Records,
+    keys: Ints, index: Indices, count: int, firsts: Ints, fates: Bytes,
+) -> int:  # fmt: skip
+    """Add `arrivals`, in order of turn, to the cascades at `homes`. Return the new count of posts."""
+    for at in range(len(arrivals)):
+        new, home = arrivals[at], homes[at]
+        fates[at] = UNFOLLOWED
+        if home < 0:
+            continue
+        cascade = cascades[home]
+        cascade.latest = max(cascade.latest, new.turn)
+        alone = cascade.size <= 1 or not cascade.rooted
+        if new.turn - cascade.start > (min(keep_roots, longest) if alone else longest):
+            continue
+
+        key, earlier = _filed(new.post, home, new.cascade, posts, keys, index)
+        if earlier >= 0:
+            # Repair chooses among the earliest statements of a post, so each different one is kept.
+            first = posts[earlier]
+            key = _mixed(_mixed(_mixed(_mixed(key, new.parent), new.user), new.time), int(new.kind))
+            same = (new.parent, new.user, new.kind, new.time) == (
+                first.parent, first.user, first.kind, first.time,
+            )  # fmt: skip
+            if same or new.late or new.time > first.time or index[slot_of(index, keys, key)] >= 0:
+                fates[at] = REPEATED
+                continue
+
+        parentless = new.parent == new.post or (new.parent == 0 and new.kind != REPOST and new.kind != REPLY)
+        if not cascade.rooted and (parentless or (new.post == new.cascade and cascade.size == 0)):
+            cascade.rooted, cascade.start = True, new.time
+        if new.incomplete:
+            cascade.spoiled = NEVER
+        elif new.late:
+            cascade.spoiled = min(cascade.spoiled, new.turn)
+        cascade.edges = min(cascade.edges, new.edges)
+        cascade.until = NEVER + 1 if cascade.start < new.since else max(cascade.until, new.until)
+
+        post = posts[count]
+        post.key, post.post, post.parent, post.user, post.kind = key, new.post, new.parent, new.user, new.kind
+        # A late post takes the time of its turn, which keeps it out of the results that were due before.
+        post.time = new.time if new.time == cascade.start else new.turn
+        post.cascade, post.previous, cascade.last = home, cascade.last, count
+        index[slot_of(index, keys, key)] = count
+        cascade.size += earlier < 0
+        count += 1
+        fates[at] = REPEATED if earlier >= 0 else LATE if new.late else HELD if cascade.rooted else UNFOLLOWED
+
+        if new.kind == REPOST:
+            firsts[ANY_REPOST] = min(firsts[ANY_REPOST], new.turn)
+        if firsts[REPOST_OF_REPOST] == FOREVER and new.parent != 0 and new.parent != new.post:
+            above = _filed(new.parent, home, new.cascade, posts, keys, index)[1]
+            if above >= 0 and posts[above].parent != 0 and posts[above].parent != new.parent:
+                firsts[SECOND_LEVEL] = min(firsts[SECOND_LEVEL], new.turn)
+                if new.kind == REPOST and posts[above].kind == REPOST:
+                    firsts[REPOST_OF_REPOST] = new.turn
+    return count
+
+
+@kernel
+def _filed(post: int, home: int, cascade: int, posts: Records, keys: Ints, index: Indices) -> tuple[int, int]:
+    """A post's key, and its position or -1. A table's ids need only be unique within a cascade, so one
+    that another cascade has taken is filed together with its cascade's."""
+    scoped = _mixed(post, cascade)
+    found = int(index[slot_of(index, keys, scoped)])
+    if found >= 0:
+        return scoped, found
+    found = index[slot_of(index, keys, post)]
+    return (post, found) if found < 0 or posts[found].cascade == home else (scoped, -1)
+
+
+@kernel
+def _mixed(key: int, other: int) -> int:
+    return (key ^ (key >> 29)) * 0x2545F4914F6CDD1D + other
+
+
+@kernel
+def thread(posts: Records, cascades: Records) -> None:
+    """Link each cascade's posts afresh, after both have moved."""
+    for position in range(len(cascades)):
+        cascades[position].last = -1
+    for position in range(len(posts)):
+        cascade = cascades[posts[position].cascade]
+        posts[position].previous, cascade.last = cascade.last, position
+
+
+@kernel
+def members(posts: Records, lasts: Ints, ends: Ints) -> Ints:
+    """The positions of the posts that each of `lasts` leads back through, up to its time in `ends`."""
+    found = []
+    for at in range(len(lasts)):
+        position = lasts[at]
+        while position >= 0:
+            if posts[position].time <= ends[at]:
+                found.append(position)
+            position = posts[position].previous
+    return np.array(found[::-1], np.int64)
+
+
+@kernel
+def due(
+    cascades: Records, horizons: Ints, fewest: Ints, after: int, until: int, stated_until: int
+) -> tuple[Ints, Ints]:
+    """The cascades that may be large enough and the horizons that they reach in ``(after, until]``.
+    For one whose rows say how long it was observed, `stated_until` replaces `until`."""
+    positions, reached = [], []
+    for position in range(len(cascades)):
+        cascade = cascades[position]
+        end = until if cascade.until == NEVER else min(cascade.until, stated_until)
+        for horizon in range(len(horizons) if cascade.rooted and cascade.last >= 0 else 0):
+            if cascade.size >= fewest[horizon] and after < cascade.start + horizons[horizon] <= end:
+                positions.append(position)
+                reached.append(horizon)
+    return np.array(positions, np.int64), np.array(reached, np.int64)
+
+
+@kernel
+def pack_names(text: Bytes, cascades: Records, packed: Bytes) -> int:
+    """Copy the names end to end into `packed`, and return their length."""
+    at = 0
+    for position in range(len(cascades)):
+        cascade = cascades[position]
+        for byte in range(cascade.name_length):
+            packed[at + byte] = text[cascade.name_at + byte]
+        cascade.name_at = at
+        at += cascade.name_length
+    return at
