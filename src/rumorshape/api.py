@@ -317,5 +317,5 @@ def _inputs(source: Any, reading: Mapping[str, Any]) -> tuple[list[Any], ReadOpt
 
 def _note(ledger: Ledger) -> None:
     if ledger.entries:
-        counts = "; ".join(f"{entry.count:,} {cause}" for cause, entry in ledger.entries.items())
+        counts = "; ".join(f"{cause} ({entry.count:,})" for cause, entry in ledger.entries.items())
         progress.notes.info(f"On reading: {counts}. `rumorshape inspect` shows where.")

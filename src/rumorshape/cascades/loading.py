@@ -166,6 +166,11 @@ class _Spill:
             files.append(self.folder / f"{bucket}-{len(files)}.arrow")
             part.write_ipc(files[-1], compression="lz4")
             self.rows[bucket] += part.height
+        if self.rows.max() > MOST_ROWS_IN_MEMORY:
+            raise LimitError(
+                f"A partition would have over {MOST_ROWS_IN_MEMORY:,} posts, so one cascade is about that "
+                "large. Check that the cascade column holds the id of each post's cascade."
+            )
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         partition = np.cumsum(self.rows) // PARTITION_ROWS

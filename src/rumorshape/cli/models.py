@@ -34,11 +34,14 @@ def score(
     **reading: Any,
 ) -> None:
     """Rank cascades by how much they spread like false rumors, most suspect first."""
+    from rumorshape.api import open_detector
+
+    opened = open_detector(detector)
     _deliver(
         partial(
             rs.score,
             inputs,
-            detector=detector,
+            detector=opened,
             horizon=horizon,
             stories=stories,
             precision=precision,
@@ -50,6 +53,7 @@ def score(
         ),
         output,
         scheduler,
+        partial(terminal.show_queue, suspect=opened.suspect),
     )
 
 
@@ -125,9 +129,14 @@ def features(
     )
 
 
-def _deliver(compute: Callable[..., Any], output: Path | None, scheduler: str | None) -> None:
+def _deliver(
+    compute: Callable[..., Any],
+    output: Path | None,
+    scheduler: str | None,
+    show: Callable[..., None] = terminal.show_table,
+) -> None:
     if scheduler is None:
-        terminal.deliver(compute, output)
+        terminal.deliver(compute, output, show)
         return
     from rumorshape import cluster
 
@@ -136,4 +145,4 @@ def _deliver(compute: Callable[..., Any], output: Path | None, scheduler: str | 
             parts = compute(client=client, output=output)
             terminal.say(f"Wrote {parts['rows'].sum():,} rows in {parts.height:,} files to {output}.")
         else:
-            terminal.deliver(partial(compute, client=client), output)
+            terminal.deliver(partial(compute, client=client), output, show)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
     from rich.table import Table
 
-_ROWS_ON_A_SCREEN = 25
+_ROWS_ON_A_SCREEN = 24
 # An id could hold an escape sequence, which a terminal would obey.
 _CONTROLS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}")
 
@@ -76,7 +76,48 @@ class _Bars:
                 bars.stop()
 
 
-def deliver(compute: Callable[[], "pl.DataFrame | pl.LazyFrame"], output: Path | None) -> None:
+def show_table(rows: "pl.DataFrame") -> None:
+    from rich.console import Console
+
+    console = Console()
+    table = as_table(rows.head(_ROWS_ON_A_SCREEN), console.width)
+    console.print(table)
+    _say_hidden(rows=rows.height - table.row_count, columns=rows.width - len(table.columns))
+
+
+def show_queue(queue: "pl.DataFrame", suspect: str) -> None:
+    """The top of `score`'s rows, with the probability that ranks them, and each one's reasons beneath it."""
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.segment import SegmentLines
+    from rich.text import Text
+
+    console, top = Console(), queue.head(_ROWS_ON_A_SCREEN // 2)
+    wanted = [top.columns[0], f"p_{suspect}", "verdict", "status", "posts", "hours", "edges", "likely"]
+    table = as_table(top[wanted], console.width)
+    lines = console.render_lines(table, pad=False)
+    console.print(SegmentLines(lines[: -top.height], new_lines=True))
+    for line, why in zip(lines[-top.height :], top["why"], strict=True):
+        console.print(SegmentLines([line], new_lines=True))
+        if why:
+            console.print(Padding(Text(printable(why), style="dim"), (0, 0, 0, 2), expand=False))
+    say(
+        f"\nThis assumes that {top['base_rate'][0]:.0%} of such cascades are {suspect} (--base-rate). "
+        "A score is a reason to look, not proof."
+    )
+    _say_hidden(rows=queue.height - top.height)
+
+
+def _say_hidden(**counts: int) -> None:
+    if hidden := [f"{count:,} more {what}" for what, count in counts.items() if count]:
+        say(f"Not shown: {' and '.join(hidden)}. Use -o FILE, or a pipe, for everything.")
+
+
+def deliver(
+    compute: Callable[[], "pl.DataFrame | pl.LazyFrame"],
+    output: Path | None,
+    show: Callable[["pl.DataFrame"], None] = show_table,
+) -> None:
     """Check `output`, then compute a table and write it there; else show it, or pipe it as CSV."""
     from rumorshape import write
 
@@ -85,28 +126,11 @@ def deliver(compute: Callable[[], "pl.DataFrame | pl.LazyFrame"], output: Path |
         write.check_writable(output)
         write.write_table(compute(), output)
     elif sys.stdout.isatty():
-        _show(compute().lazy().collect())
+        show(compute().lazy().collect())
     else:
         for number, rows in enumerate(compute().lazy().collect_batches()):
             sys.stdout.buffer.write(write.csv_text(rows, header=number == 0))
         sys.stdout.buffer.flush()
-
-
-def _show(rows: "pl.DataFrame") -> None:
-    from rich.console import Console
-
-    console = Console()
-    top = rows.head(_ROWS_ON_A_SCREEN)
-    table = as_table(top, console.width)
-    console.print(table)
-    hidden_rows, hidden_columns = rows.height - top.height, top.width - len(table.columns)
-    hidden = [
-        f"{count:,} more {what}"
-        for what, count in (("rows", hidden_rows), ("columns", hidden_columns))
-        if count
-    ]
-    if hidden:
-        say(f"Not shown: {' and '.join(hidden)}. Use -o FILE, or a pipe, for everything.")
 
 
 def as_table(rows: "pl.DataFrame", width: int) -> "Table":
@@ -135,4 +159,4 @@ def as_table(rows: "pl.DataFrame", width: int) -> "Table":
 def _cell(value: object, column: str) -> str:
     if isinstance(value, float):
         return f"{value:.2f}" if column.startswith("p_") else f"{value:.4g}"
-    return "" if value is None else printable(str(value))
+    return "" if value is None else printable(str(value)).replace("\n", " ")
