@@ -86,6 +86,12 @@ def test_a_huge_cascade_makes_a_small_page(detector, stored):
     assert "Thinned to 1,500 of" in stored(html)["detail-1"]["captions"]["tree"]
 
 
+def test_a_horizon_past_the_fitters_limit_is_drawn_up_to_that_limit(detector, stored):
+    complete = rs.read(pl.DataFrame({"time": range(200)}), time_unit="min")
+    curves = stored(report.render(complete, detector, horizon="100000d"))["detail-1"]["tables"]["curves"]
+    assert (curves["minutes"][-1], curves["observed"][-1]) == (6e7, 200)
+
+
 def test_no_account_is_named(cascades, detector):
     html = report.render(cascades, detector)
     assert "account-" not in html

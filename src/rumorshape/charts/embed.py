@@ -10,8 +10,7 @@ import vl_convert
 from markupsafe import Markup
 
 #: For `vegaEmbed`. `ast` interprets Vega's expressions, so that the page's policy can forbid `eval`.
-#: Level 1 logs errors only.
-OPTIONS = {"actions": False, "renderer": "svg", "ast": True, "logLevel": 1}
+OPTIONS = {"actions": False, "renderer": "svg", "ast": True}
 
 _VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
 

@@ -64,7 +64,7 @@ def caption(fits: Fits) -> str:
 
 def tables(cascades: Cascades, position: int, hours: float, fits: Fits) -> canvas.Tables:
     minutes = np.expm1(np.linspace(0, np.log1p(hours * 60), 80))  # evenly spaced on the axis
-    times = minutes / 60
+    times = np.minimum(minutes / 60, hours)
     curves = {"minutes": minutes.round(2), "observed": epidemic.observed_curve(cascades, position, times)}
     if fits["si"]["rmse"] is not None:
         curves["si"] = epidemic.solve("si", fits["si"], times)["I"].to_numpy().round(1)
@@ -104,9 +104,11 @@ def _lines(series: Mapping[str, tuple[str, str, list[int]]], quantity: str, desc
         .transform_fold(list(series), as_=["column", "accounts"])
         .transform_filter("isValid(datum.accounts)")
         .transform_calculate(curve=f"{names}[indexof({list(series)}, datum.column)]")
-        .encode(x=canvas.time_axis(), y=accounts.axis(tickCount=5))
+        .encode(x="minutes:Q", y="accounts:Q")
     )
     lines = curves.mark_line(strokeWidth=alt.expr("datum.column == 'observed' ? 5 : 2")).encode(
+        x=canvas.time_axis(),
+        y=accounts.axis(tickCount=5),
         color=alt.Color("curve:N", scale=alt.Scale(domain=names, range=colours), legend=legend),
         strokeDash=alt.StrokeDash("curve:N", scale=alt.Scale(domain=names, range=dashes), legend=legend),
     )

@@ -61,7 +61,7 @@ def layout() -> Any:
         canvas.table("posts")
         .transform_calculate(distance=f"{list(_STEPS)}[min(datum.steps, {len(_STEPS) - 1})]")
         .encode(
-            x=canvas.time_axis(),
+            x="minutes:Q",
             y=alt.Y("row:Q", axis=None, scale=alt.Scale(nice=False, padding=8)),
             color=alt.Color("distance:N", scale=alt.Scale(domain=list(_STEPS), range=list(_STEPS.values()))),
         )
@@ -77,6 +77,7 @@ def layout() -> Any:
         posts.transform_joinaggregate(drawn="count()")
         .mark_circle(size=alt.expr("datum.steps ? clamp(4000 / datum.drawn, 10, 45) : 110"), opacity=1)
         .encode(
+            x=canvas.time_axis(),
             order=alt.Order("steps:Q"),
             tooltip=[
                 alt.Tooltip("minutes:Q", title="Minutes since the root", format=",.1f"),

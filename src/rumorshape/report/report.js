@@ -212,7 +212,7 @@ function summary(row, noun) {
   const facts = [
     `${count(row.posts, "post")} in the first ${row.age}${row.cascades > 1 ? " or more of each" : ""}`,
     row.all_posts > row.posts && `${number(row.all_posts)} in all`,
-    row.members && `pooled from ${number(row.cascades)} of ${count(row.members, "cascade")}`,
+    row.members && row.score !== null && `pooled from ${number(row.cascades)} of ${count(row.members, "cascade")}`,
     row.start && `${row.root_missing ? "first seen" : "posted"} ${row.start}`,
     row.edges === "flat" && "timing only",
   ];
@@ -268,7 +268,7 @@ function membersOf(story) {
     "div",
     { className: "members" },
     make("h3", {}, more ? "Its most suspect cascades" : "Its cascades"),
-    make("p", { className: "quiet" }, "A story's score is calibrated on whole stories, so it differs from these."),
+    make("p", { className: "quiet" }, "A story has a score of its own, which can lie outside its cascades'."),
     ...leading.map(member),
     more && make("button", { type: "button", onclick }, `List ${count(story.listed.length, "cascade")} in the queue`),
   );
