@@ -18,8 +18,8 @@ import polars as pl
 
 from rumorshape import epidemic, features, progress, write
 from rumorshape.cascades import Cascades, Observation, load, partitions, simulation
+from rumorshape.cascades.conversion import stated_events
 from rumorshape.cascades.inspection import Inspection
-from rumorshape.cascades.loading import stated_events
 from rumorshape.cascades.observation import EarlyPosts
 from rumorshape.cascades.stories import merge_stories
 from rumorshape.durations import Duration, Moment, to_hours

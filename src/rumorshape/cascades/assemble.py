@@ -8,7 +8,7 @@ import polars as pl
 from rumorshape.cascades.columns import INFO, Cascades
 from rumorshape.cascades.link import link
 from rumorshape.cascades.observation import Observation, facts, survey
-from rumorshape.cascades.repair import ABSENT_PARENT, REPAIRS, Trees, repair
+from rumorshape.cascades.repair import ABSENT_PARENT, NO_PARENT, REPAIRS, Trees, repair
 from rumorshape.cascades.rows import compact
 from rumorshape.events import FOREVER, Source
 from rumorshape.kernels import Bytes
@@ -62,7 +62,7 @@ def build(
         .with_columns(
             start=pl.when("dated").then("start"),
             observed_hours=pl.when(until >= FOREVER).then(np.inf).otherwise(window),
-            start_missed=(pl.col("start") < pl.col("observed_from")).fill_null(False),
+            start_missed=pl.col("dated") & (pl.col("start") < pl.col("observed_from")),
         )
         .select(pl.col(name).cast(dtype) for name, dtype in INFO.items())
     )
@@ -79,6 +79,11 @@ def _count_repairs(rows: pl.DataFrame, trees: Trees, cascades: Cascades) -> None
     repaired = np.flatnonzero(trees.repairs)
     for bit, cause in REPAIRS.items():
         hits = repaired[trees.repairs[repaired] & bit > 0]
+        if bit == NO_PARENT and len(hits):  # no fault in a table that has no parents to state
+            parentless = np.array(
+                [source.edges == "flat" and not source.export for source in cascades.sources]
+            )
+            hits = hits[~parentless[rows["source"].to_numpy()[hits]]]
         if len(hits):
             row = rows.row(hits[0], named=True)
             line = f" line {row['line']}" if row["line"] else ""

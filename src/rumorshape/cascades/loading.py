@@ -1,6 +1,7 @@
-"""From inputs to cascades: all at once, a partition at a time, or as the event table that they state."""
+"""From inputs to cascades: all at once, or a partition at a time."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,11 +13,10 @@ from rumorshape import progress
 from rumorshape.cascades.assemble import build
 from rumorshape.cascades.columns import Cascades
 from rumorshape.cascades.link import link
-from rumorshape.cascades.observation import Observation, facts, settled, survey
+from rumorshape.cascades.observation import Observation, settled, survey
 from rumorshape.cascades.repair import repair
 from rumorshape.cascades.rows import by_bucket, compact
 from rumorshape.errors import InputError, LimitError
-from rumorshape.events import EVENTS, FACTS, FOREVER
 from rumorshape.read import Intake, ReadOptions, batches
 
 #: Rows in one partition. A cascade is never split, so a larger one makes a larger partition.
@@ -36,8 +36,8 @@ def load(
 ) -> Cascades:
     """Every cascade in `inputs`, with the labels that a benchmark brings."""
     intake = Intake()
-    rows = _gather(map(compact, batches(inputs, intake, reading)), intake)
-    cascades = _link_and_build(rows, intake, observation, jobs)
+    stream = map(compact, batches(inputs, intake, reading))
+    cascades = _link_and_build(gather(stream, intake), intake, observation, jobs)
     return cascades if intake.labels is None else cascades.with_labels(intake.labels)
 
 
@@ -52,20 +52,19 @@ def partitions(
     A large input whose rows name their cascade waits in the temporary folder, as fingerprints.
     """
     intake = Intake()
-    stream = map(compact, batches(inputs, intake, reading))
+    stream: Iterator[pl.DataFrame] = map(compact, batches(inputs, intake, reading))
     with TemporaryDirectory(prefix="rumorshape-") as folder:
         spill = _Spill(Path(folder))
         held: list[pl.DataFrame] = []
         for batch in stream:
             held.append(batch)
             if batch["cascade"].has_nulls():  # its parents could be anywhere, so linking needs every row
-                held += [*spill.drain(), _gather(stream, intake, [held.pop()])]
-            elif sum(rows.height for rows in held) > PARTITION_ROWS:
+                stream = chain(spill.drain(), stream)
+                break
+            if sum(rows.height for rows in held) > PARTITION_ROWS:
                 spill.add(held)
         if not spill.files:
-            rows = _gather(iter(held), intake)
-            held.clear()
-            yield _link_and_build(rows, intake, observation, jobs)
+            yield _link_and_build(gather(chain(held, stream), intake), intake, observation, jobs)
             return
         spill.add(held)
         found = np.zeros(len(intake.sources), np.uint8)
@@ -79,50 +78,15 @@ def partitions(
                 advance(rows.height)
 
 
-def stated_events(
-    inputs: Sequence[Any], intake: Intake, reading: ReadOptions, observation: Observation
-) -> pl.DataFrame:
-    """The event table before repair, with each row's cascade and what was observed of it."""
-    events = _gather(batches(inputs, intake, reading), intake)
-    rows = link(compact(events), intake.sources, intake.ledger)
-    trees = repair(rows)
-    seen = facts(rows, trees, intake.sources, survey(rows, trees, len(intake.sources)), observation).select(
-        "observed_from",
-        pl.col("observed_until").clip(upper_bound=FOREVER),
-        edges=pl.when("flat").then(pl.lit("flat")).otherwise(pl.lit("observed")),
-        incomplete="incomplete",
-    )
-    added_roots = rows.slice(events.height).select("time", "kind", "source", post="cascade")
-    table = pl.concat([events.drop("cascade", *FACTS), added_roots], how="diagonal").with_columns(
-        rows["cascade"], *seen.select(pl.all().gather(trees.cascade_of_row)).cast(FACTS)
-    )
-    exports = [position for position, source in enumerate(intake.sources) if source.export]
-    if exports:  # an original that is embedded in each of its reshares is still one post
-        fullest_first = [
-            "time",
-            pl.col("parent").is_null(),
-            pl.col("user").is_null(),
-            "parent",
-            "user",
-            "kind",
-        ]
-        keep = table.with_row_index().filter(pl.col("source").is_in(exports)).sort(fullest_first)
-        kept = keep.unique(["cascade", "post"], keep="first")["index"]
-        table = table.filter(~pl.col("source").is_in(exports) | pl.row_index().is_in(kept.implode()))
-    return table.select(*EVENTS, *FACTS)
-
-
 def _link_and_build(
     rows: pl.DataFrame, intake: Intake, observation: Observation, jobs: int | None
 ) -> Cascades:
-    linked = link(rows, intake.sources, intake.ledger)
-    return build(linked, intake.sources, intake.ledger, observation, jobs=jobs)
+    rows = link(rows, intake.sources, intake.ledger)
+    return build(rows, intake.sources, intake.ledger, observation, jobs=jobs)
 
 
-def _gather(
-    stream: Iterator[pl.DataFrame], intake: Intake, held: Sequence[pl.DataFrame] = ()
-) -> pl.DataFrame:
-    gathered, rows = list(held), sum(batch.height for batch in held)
+def gather(stream: Iterator[pl.DataFrame], intake: Intake) -> pl.DataFrame:
+    gathered, rows = [], 0
     for batch in stream:
         gathered.append(batch)
         rows += batch.height

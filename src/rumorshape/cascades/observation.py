@@ -11,8 +11,8 @@ from rumorshape.cascades.columns import REPOST
 from rumorshape.cascades.repair import Trees
 from rumorshape.durations import Moment, to_microseconds
 from rumorshape.errors import OptionError
-from rumorshape.events import FACTS, FOREVER, Edges, Source
-from rumorshape.kernels import Bytes
+from rumorshape.events import FOREVER, Edges, Source
+from rumorshape.kernels import Bytes, Flags, Ints
 
 EarlyPosts = Literal["clamp", "shift"]
 
@@ -83,65 +83,48 @@ def settled(found: Bytes, sources: Sequence[Source], any_reposts: bool) -> bool:
 def facts(
     rows: pl.DataFrame, trees: Trees, sources: Sequence[Source], found: Bytes, observation: Observation
 ) -> pl.DataFrame:
-    """Per cascade: `observed_from` and `observed_until` in microseconds, `flat`, `incomplete`, `dated`
-    and `platform`. A cascade that several inputs hold gets the most that any of them observed."""
-    stated = [name for name in FACTS if rows[name].null_count() < rows.height]
-    runs = rows.select("source", *FACTS, number=trees.cascade_of_row).filter(
-        pl.any_horizontal(
-            pl.col(name).ne_missing(pl.col(name).shift()) for name in ["number", "source", *stated]
-        )
-    )
-    default = _defaults(sources, found).select(pl.all().gather(runs["source"]))
-    since = pl.coalesce(pl.col("observed_from").to_physical(), default["observed_from"])
-    return (
-        runs.select(
-            "number",
-            observed_from=since.fill_null(-FOREVER),
-            observed_until=pl.coalesce(pl.col("observed_until").to_physical(), default["observed_until"]),
-            flat=pl.coalesce(pl.col("edges") == "flat", default["flat"]),
-            incomplete=pl.col("incomplete").fill_null(False),
-            dated=default["dated"],
-            platform=default["platform"],
-        )
-        .group_by("number")
-        .agg(pl.min("observed_from", "flat", "platform"), pl.max("observed_until", "incomplete", "dated"))
-        .sort("number")
-        .with_columns(
-            pl.col("observed_from").replace(-FOREVER, None),
-            incomplete=pl.col("incomplete") | _mostly_absent(rows, trees),
-        )
-        .with_columns(**observation.overrides())
-        .drop("number")
-    )
+    """Per cascade: `observed_from` and `observed_until`, `flat`, `incomplete`, `dated` and `platform`.
 
+    Times are microseconds, with -`FOREVER` for "from the root". A cascade that several inputs hold gets
+    the most that any of them observed.
+    """
+    source, count = rows["source"].to_numpy(), len(trees.names)
 
-def _defaults(sources: Sequence[Source], found: Bytes) -> pl.DataFrame:
+    def combined(keep: np.ufunc, per_source: Sequence[int], stated: pl.Series | None = None) -> Ints:
+        """The least or the greatest value over each cascade's rows, which default to their source's."""
+        is_stated = stated is not None and stated.null_count() < len(stated)
+        if not is_stated and len(set(per_source)) == 1:
+            return np.full(count, per_source[0], np.int64)
+        values = np.array(per_source, np.int64)[source]
+        if stated is not None and is_stated:
+            values[stated.is_not_null().to_numpy()] = stated.drop_nulls().to_physical().to_numpy()
+        result: Ints = values[trees.row[trees.offsets[:-1]]]
+        keep.at(result, trees.cascade_of_row, values)
+        return result
+
     # Replies and quotes give depth even where the platform hangs every repost from the original.
-    deep = np.where(found & _REPOSTS, found & _REPOST_OF_REPOST, found & _SECOND_LEVEL) > 0
-    dated = (found & (_ROOT_AT_ZERO | _ROOT_DATED)) != _ROOT_AT_ZERO
-    return pl.DataFrame(
-        [
-            (
-                source.observed_from if has_dates else None,
-                source.observed_until if has_dates else FOREVER,
-                not is_deep if source.edges is None else source.edges == "flat",
-                has_dates,
-                source.platform,
-            )
-            for source, is_deep, has_dates in zip(sources, deep.tolist(), dated.tolist(), strict=True)
-        ],
-        schema={
-            "observed_from": pl.Int64,
-            "observed_until": pl.Int64,
-            "flat": pl.Boolean,
-            "dated": pl.Boolean,
-            "platform": pl.String,
-        },
-        orient="row",
-    )
+    deep = np.where(found & _REPOSTS, found & _REPOST_OF_REPOST, found & _SECOND_LEVEL).tolist()
+    dated = ((found & (_ROOT_AT_ZERO | _ROOT_DATED)) != _ROOT_AT_ZERO).tolist()
+    since, until, flat = [], [], []
+    for each, is_deep, has_dates in zip(sources, deep, dated, strict=True):
+        since.append(-FOREVER if each.observed_from is None else each.observed_from)
+        until.append(each.observed_until if has_dates else FOREVER)
+        flat.append(not is_deep if each.edges is None else each.edges == "flat")
+    marked = combined(np.maximum, [False] * len(sources), rows["incomplete"]) > 0
+    platforms = pl.Series([each.platform for each in sources], dtype=pl.String)
+    columns = {
+        "observed_from": combined(np.minimum, since, rows["observed_from"]),
+        "observed_until": combined(np.maximum, until, rows["observed_until"]),
+        "flat": combined(np.minimum, flat, rows["edges"] == "flat") > 0,
+        "incomplete": marked | _mostly_absent(rows, trees),
+        "dated": combined(np.maximum, dated) > 0,
+        "platform": platforms.gather(source[trees.row[trees.offsets[:-1]]]),
+    }
+    overrides = {name: np.full(count, value) for name, value in observation.overrides().items()}
+    return pl.DataFrame(columns | overrides)
 
 
-def _mostly_absent(rows: pl.DataFrame, trees: Trees) -> pl.Series:
+def _mostly_absent(rows: pl.DataFrame, trees: Trees) -> Flags:
     """Whether the platform's own counts show that most of each cascade is not in the input."""
     counted = np.zeros(len(trees.names))
     if rows["responses"].null_count() < rows.height:
@@ -153,4 +136,4 @@ def _mostly_absent(rows: pl.DataFrame, trees: Trees) -> pl.Series:
         )
         counted = np.bincount(per_post["number"], per_post["responses"], len(counted)).astype(np.float64)
     present = np.diff(trees.offsets) - 1
-    return pl.Series((counted >= _FEWEST_COUNTED) & (2 * present < counted))
+    return (counted >= _FEWEST_COUNTED) & (2 * present < counted)

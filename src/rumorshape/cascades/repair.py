@@ -9,13 +9,13 @@ from rumorshape.cascades.columns import REPLY, REPOST, UNKNOWN_KIND, spans
 from rumorshape.cascades.fingerprints import fingerprints, new_table, slot_of
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel, run_in_slices
 
-_REPEATED, _SEVERAL, _NO_PARENT, ABSENT_PARENT, _SELF, _LATER, _CYCLE, _EARLY = (1 << bit for bit in range(8))
+REPEATED, _SEVERAL, NO_PARENT, ABSENT_PARENT, _SELF, _LATER, _CYCLE, _EARLY = (1 << bit for bit in range(8))
 
 #: The bits of `Trees.repairs`.
 REPAIRS = {
-    _REPEATED: "rows that repeat a post",
+    REPEATED: "rows that repeat a post",
     _SEVERAL: "posts with several parents",
-    _NO_PARENT: "posts with no parent, hung from the root",
+    NO_PARENT: "posts with no parent, hung from the root",
     ABSENT_PARENT: "posts that name an absent parent",
     _SELF: "posts that name themselves as parent",
     _LATER: "posts that name a later post as parent",
@@ -201,7 +201,7 @@ def _merge_repeats(
             table[slot], keys[count], row[count], owner[at] = count, post[this], this, count
             count += 1
             continue
-        repairs[this] |= _REPEATED
+        repairs[this] |= REPEATED
         first = row[table[slot]]
         owner[at] = table[slot] if time[this] == time[first] else -1
         if owner[at] >= 0:  # where equally early rows disagree, the outcome must not depend on their order
@@ -226,7 +226,7 @@ def _choose_parents(
             faults[p] |= _SEVERAL
         candidate = table[slot_of(table, keys, stated)]
         if stated == 0:
-            faults[p] |= _NO_PARENT
+            faults[p] |= NO_PARENT
         elif candidate < 0:
             faults[p] |= ABSENT_PARENT
         elif candidate == p:
@@ -249,11 +249,11 @@ def _choose_root(
     """
     pointers = False
     for p in range(len(row)):
-        pointers |= not faults[p] & _NO_PARENT
+        pointers |= not faults[p] & NO_PARENT
     if named >= 0 and parent[named] < 0 and (pointers or not counter):
         return named, False
     for p in range(len(row)):
-        if faults[p] & _NO_PARENT and kind[row[p]] != REPOST and kind[row[p]] != REPLY:
+        if faults[p] & NO_PARENT and kind[row[p]] != REPOST and kind[row[p]] != REPLY:
             return p, False
         if named < 0 and pointer[row[p]] == name and not faults[p] & _SEVERAL:
             return 0, True  # someone answered the absent root before any parentless post appeared
@@ -270,7 +270,7 @@ def _hang_from_root(root: int, parent: Ints, faults: Bytes) -> Ints:
     """Give the root every post that has no valid parent or lies on a cycle, and return the depths."""
     for p in range(len(parent)):
         if parent[p] >= 0 or p == root:
-            faults[p] &= 0xFF ^ _NO_PARENT
+            faults[p] &= 0xFF ^ NO_PARENT
         else:
             parent[p] = root
     unseen, on_path = -1, -2

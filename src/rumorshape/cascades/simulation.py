@@ -43,7 +43,7 @@ def _grow(sizes: Ints, first_cascade: int, accounts: int, seed: int) -> pl.DataF
     cascade = np.repeat(np.arange(len(sizes)), sizes)
     roots = np.cumsum(sizes) - sizes
 
-    reproduction = random.beta(2.5, 14, len(sizes))
+    reproduction = random.beta(2, 9, len(sizes))
     drawn = random.geometric(1 - reproduction[cascade])
     drawn[roots] = 0
     drawn = drawn[np.lexsort((drawn, cascade))]
@@ -59,9 +59,12 @@ def _grow(sizes: Ints, first_cascade: int, accounts: int, seed: int) -> pl.DataF
     pick = random.uniform(influence[low], influence[high])
     parent = np.clip(np.searchsorted(influence, pick, "right") - 1, low, high - 1)
 
-    median_wait_s = random.lognormal(np.log(1500), 0.7, len(sizes))
+    median_wait_s = random.lognormal(np.log(1900), 1.0, len(sizes))
     spread = random.uniform(0.85, 1.2, len(sizes))
-    wait_s = 3 + median_wait_s[cascade] * np.exp(spread[cascade] * random.logistic(size=len(cascade)))
+    least_wait_s = median_wait_s * random.lognormal(np.log(0.012), 0.7, len(sizes))
+    wait_s = least_wait_s[cascade] + median_wait_s[cascade] * np.exp(
+        spread[cascade] * random.logistic(size=len(cascade))
+    )
     wait_ms = (1000 * np.minimum(wait_s, _LONGEST_WAIT_S * random.uniform(0.3, 1, len(cascade)))).astype(
         np.int64
     )

@@ -1,0 +1,59 @@
+"""The event table that an input states: what `convert` writes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rumorshape.cascades.link import link
+from rumorshape.cascades.loading import gather
+from rumorshape.cascades.observation import Observation, facts, survey
+from rumorshape.cascades.repair import REPEATED, repair
+from rumorshape.cascades.rows import compact
+from rumorshape.events import EVENTS, FACTS, FOREVER
+from rumorshape.kernels import Flags, Indices
+from rumorshape.read import Intake, ReadOptions, batches
+
+
+def stated_events(
+    inputs: Sequence[Any], intake: Intake, reading: ReadOptions, observation: Observation
+) -> pl.DataFrame:
+    """The rows before repair, with each one's cascade and what was observed of it."""
+    texts = []
+
+    def fingerprinted(batch: pl.DataFrame) -> pl.DataFrame:
+        texts.append(batch.select("post", "parent", "user"))
+        return compact(batch)
+
+    stream = map(fingerprinted, batches(inputs, intake, reading))
+    rows = link(gather(stream, intake), intake.sources, intake.ledger)
+    seen, cascade_of_row, repeated = _observed(rows, intake, observation)
+    added_roots = rows.slice(sum(text.height for text in texts)).select(post="cascade")
+    ids = pl.concat([*texts, added_roots], how="diagonal")
+    table = pl.DataFrame([*ids, *rows["cascade", "time", "kind"], *seen[cascade_of_row]]).select(
+        *EVENTS, *FACTS
+    )
+
+    # An export embeds an original in each of its reshares. That is one post, and its fullest row stays.
+    exports = [position for position, source in enumerate(intake.sources) if source.export]
+    restated = rows["source"].is_in(exports) & rows["post"].is_in(rows["post"].filter(repeated).implode())
+    fullest_first = ["time", pl.col("parent").is_null(), pl.col("user").is_null(), "parent", "user", "kind"]
+    copies = table.with_row_index().filter(restated).sort(fullest_first)
+    kept = np.ones(table.height, np.bool_)
+    kept[copies.filter(~pl.struct("cascade", "post").is_first_distinct())["index"]] = False
+    return table if kept.all() else table.filter(kept)
+
+
+def _observed(
+    rows: pl.DataFrame, intake: Intake, observation: Observation
+) -> tuple[pl.DataFrame, Indices, Flags]:
+    """The `FACTS` of each cascade, each row's cascade, and which rows repeat a post."""
+    trees = repair(rows)
+    seen = facts(rows, trees, intake.sources, survey(rows, trees, len(intake.sources)), observation).select(
+        pl.col("observed_from").replace(-FOREVER, None),
+        pl.col("observed_until").clip(upper_bound=FOREVER),
+        edges=pl.when("flat").then(pl.lit("flat")).otherwise(pl.lit("observed")),
+        incomplete="incomplete",
+    )
+    return seen.cast(FACTS), trees.cascade_of_row, trees.repairs & REPEATED > 0
