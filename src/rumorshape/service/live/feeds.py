@@ -1,13 +1,16 @@
 """Whole lines from a file or a pipe, in pieces that are large on a busy stream and prompt on a slow one."""
 
+import io
 import os
 import queue
+import stat
 import sys
 import threading
 import time
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -62,7 +65,10 @@ def gathered(receive: Callable[[float], bytes | None]) -> tuple[bytes, bool]:
 def regular_file(name: str) -> File | None:
     """None for a pipe."""
     if name == "-":
-        return None
+        status = os.fstat(sys.stdin.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        return File("standard input", partial(_rewound, sys.stdin.buffer.tell()), status.st_size)
     files = find(name)
     if len(files) != 1 or not files[0].named:
         raise InputError(
@@ -142,6 +148,13 @@ def in_lines(blocks: Iterator[bytes], name: str, *, resumed: bool) -> Iterator[P
         yield Piece(data[:end], behind=len(block) >= PIECE_BYTES, resumed=resumed and end > 0)
         resumed &= end == 0
     yield Piece(rest, last=True, resumed=resumed)
+
+
+def _rewound(offset: int) -> io.FileIO:
+    """Standard input that was redirected from a file, which can be read twice like any other."""
+    file = io.FileIO(sys.stdin.fileno(), closefd=False)
+    file.seek(offset)
+    return file
 
 
 def _checksum(file: File, length: int) -> int:

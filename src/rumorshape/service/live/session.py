@@ -81,13 +81,13 @@ class Session:
         self._tracker = Tracker(settings, int(self._scorer.horizons[-1]), int(self._scorer.fewest.min()))
         terms = {"detector": _identity(detector), "--keep-roots": f"{settings.keep_roots_us / SECOND:.0f}s"}
         self._progress = progress = state.progress(terms) if state else Progress(terms)
-        self._clock, self._ledger = progress.clock, progress.ledger
+        self._clock, self._ledger = progress.clock, Ledger(progress.counts)
         #: Posts since the last checkpoint.
         self._fresh: list[pl.DataFrame] = []
         self._saver: Saver | None = None
         self._foresight = Foresight()
         self._unchecked = False
-        self._noted_at, self._warned = time.monotonic(), set(self._ledger.entries)
+        self._noted_at, self._warned = time.monotonic(), set[str]()
         if state and progress.source:
             state.restore(self._tracker)
             self._tracker.advance(progress.watermark, progress.source, self._began(), Ledger())
@@ -219,6 +219,12 @@ class Session:
         outlook = Outlook(source, edges, self._clock.gaps(), self._foresight.mostly_absent)
         results = self._scorer.results(tracker.store, after, min(tracker.watermark, end), outlook, last=last)
         self._progress.results += results.height
+        guessed = edges is None and self._settings.observation.edges is None
+        if guessed and results.height and "flat" in results["edges"]:
+            self._warn_once(
+                "Edges count as flat until a reshare has a reshare as its parent. If this table's parents "
+                "are real, give --edges observed."
+            )
         return self._update(results)
 
     def _save(self, taken: pl.DataFrame, source: Source) -> None:
@@ -244,18 +250,24 @@ class Session:
         self._fresh.clear()
 
     def _tell(self) -> None:
-        for cause, advice in {
-            LATE: "Posts are arriving later than --lateness, which makes their cascades incomplete. Allow "
-            "longer, or sort a file by time.",
-            SHED: "Memory has reached --max-posts, so the oldest cascades lose their posts and are "
-            "incomplete. Allow more, or give a shorter --keep-roots.",
-        }.items():
-            if cause in self._ledger.entries and cause not in self._warned:
-                self._warned.add(cause)
-                notes.warning(advice)
+        if self._ledger.count(LATE):
+            self._warn_once(
+                "Posts have come later than --lateness, which makes their cascades incomplete. Allow longer, "
+                "or sort a file by time."
+            )
+        if self._ledger.count(SHED):
+            self._warn_once(
+                "Memory has reached --max-posts, so the oldest cascades lose their posts and are incomplete. "
+                "Allow more, or give a shorter --keep-roots."
+            )
         if time.monotonic() - self._noted_at > _SECONDS_BETWEEN_NOTES:
             self._noted_at = time.monotonic()
             self.summarise()
+
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            notes.warning(warning)
 
 
 def _identity(detector: Detector) -> str:

@@ -16,7 +16,7 @@ import polars as pl
 
 from rumorshape.errors import InputError, OptionError, OutputError
 from rumorshape.events import Source
-from rumorshape.ledger import Ledger
+from rumorshape.ledger import Entry
 from rumorshape.service.live.clock import Clock
 from rumorshape.service.live.feeds import Position
 from rumorshape.service.live.saving import Saved
@@ -38,7 +38,7 @@ class Progress(msgspec.Struct):
     terms: dict[str, str]
     clock: Clock = msgspec.field(default_factory=Clock)
     position: Position = msgspec.field(default_factory=Position)
-    ledger: Ledger = msgspec.field(default_factory=Ledger)
+    counts: dict[str, Entry] = {}
     source: Source | None = None
     saved: Saved | None = None
     watermark: int = NEVER

@@ -57,13 +57,14 @@ def create_app(
     answers, admission = Answers(detector, limits, jobs), Admission(limits)
     answers.warm_up()
     version, described = metadata.version("rumorshape"), detector.describe()
-    # FastAPI's documentation pages load their scripts from a CDN.
+    # FastAPI's documentation pages load their scripts from a CDN, and its telemetry would export requests.
     app = FastAPI(
         title="rumorshape",
         version=version,
         summary="Which rumors to check first, from how they spread. A score is a reason to look, not proof.",
         docs_url=None,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.add_middleware(Guard, access=access)
     app.add_exception_handler(RequestValidationError, _refuse_query)

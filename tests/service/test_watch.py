@@ -1,0 +1,294 @@
+"""Replaying a stream gives the rows of `score`, however it arrives, and says what fell outside the limits."""
+
+import gzip
+import json
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from service.replay import frames
+from service.streams import (
+    START,
+    as_lines,
+    assert_same,
+    collect,
+    follow,
+    jumbled,
+    lone_roots,
+    merged,
+    piped,
+    scored,
+    stream,
+)  # fmt: skip
+
+import rumorshape as rs
+from rumorshape.cascades import Observation
+from rumorshape.errors import InputError, LimitError, OptionError
+from rumorshape.service.live import Settings, store, watch
+from rumorshape.service.live.session import AHEAD
+from rumorshape.service.live.tracker import LATE, REPEATED, SHED, UNFOLLOWED
+
+HOUR = timedelta(hours=1)
+
+
+@pytest.fixture(autouse=True)
+def sweep_often(monkeypatch):
+    monkeypatch.setattr(store, "_SMALLEST", 8)
+
+
+def numbered_within_cascades(events):
+    number = pl.col("post").str.extract(r"-(\d+)").fill_null("0")
+    parent = pl.when(pl.col("parent").is_not_null()).then(
+        pl.col("parent").str.extract(r"-(\d+)").fill_null("0")
+    )
+    return events.with_columns(post=number, parent=parent)
+
+
+def tweets(events, embed):
+    """X's v1.1 records. The roots are left out, so each is known only from its retweets."""
+    rows = events.with_columns(id=((pl.col("time").dt.epoch("ms") - 1288834974657) * 2**22 + pl.row_index()))
+    records = {
+        row["post"]: {
+            "id_str": str(row["id"]),
+            "user": {"id_str": row["user"]},
+            "created_at": f"{row['time']:%a %b %d %H:%M:%S +0000 %Y}",
+        }
+        for row in rows.iter_rows(named=True)
+    }
+    lines = []
+    for cascade, post in events.select("cascade", "post").rows():
+        root = records[cascade]
+        pointer = {"retweeted_status": root} if embed else {"quoted_status_id_str": root["id_str"]}
+        if post != cascade or post.startswith("lone"):
+            lines.append(json.dumps(records[post] | (pointer if post != cascade else {})) + "\n")
+    return "".join(lines).encode()
+
+
+LAYOUTS = {
+    "table": as_lines,
+    "parents only": lambda events: as_lines(events.drop("cascade")),
+    "times only": lambda events: as_lines(events.drop("parent", "kind")),
+    "ids within cascades": lambda events: as_lines(numbered_within_cascades(events)),
+    "stars": lambda events: as_lines(
+        events.with_columns(parent=pl.when(pl.col("kind") != "post").then("cascade"))
+    ),
+    "jetstream v1": lambda events: as_lines(frames(events, 1)),
+    "jetstream v2": lambda events: as_lines(frames(events, 2)),
+    "embedded originals": lambda events: tweets(events, embed=True),
+    "roots dated from their id": lambda events: tweets(events, embed=False),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_replay_equals_score_in_any_pieces(layout):
+    data = LAYOUTS[layout](jumbled(stream(), 280))
+    expected = scored(data)
+    whole, ledger = follow(data)
+    assert_same(whole, expected)
+    assert expected["hours"].n_unique() == 3
+    assert not ledger.count(LATE)
+    assert follow(data, len(data) // 11)[0].equals(whole)
+
+
+def test_every_horizon_is_reported_once_and_finished_cascades_leave_memory():
+    data = as_lines(stream(3, 500))
+    updates = list(piped(data, len(data) // 20))
+    results, _ = collect(updates)
+    assert_same(results, scored(data))
+    assert results["id"].sort().to_list() == sorted(
+        f"c{number}@{hours:g}h" for number in (1, 2, 3) for hours in rs.Detector.bundled().horizons
+    )
+    assert results["at"].is_sorted()
+    held = [update.posts_held for update in updates]
+    assert max(held) > 400
+    assert min(held[-8:]) < 100
+
+
+def test_line_by_line():
+    events = stream(1, 3).filter(pl.col("post").str.contains(r"^c1(-\d?\d)?$|^lone\d*0$"))
+    data = as_lines(jumbled(events, 280).drop("cascade"))
+    assert_same(follow(data, 150)[0], scored(data))
+
+
+def test_a_result_comes_once_the_lateness_has_passed_and_no_sooner():
+    data = as_lines(stream(1, 3))
+    updates = list(piped(data, len(data) // 30))
+    first = next(number for number, update in enumerate(updates) if update.results.height)
+    due = (START + 2 * HOUR + timedelta(minutes=5)).timestamp() * 1e6
+    assert updates[first - 1].now < due <= updates[first].now
+
+
+def test_faults_are_repaired_as_in_a_file():
+    events = stream()
+    some = events.filter(pl.col("kind") == "repost").sample(60, seed=1)
+    root_time = pl.col("time").min().over("cascade")
+    early = pl.col("post").is_in(["c2-1", "c2-2"])
+    events = events.with_columns(time=pl.when(early).then(root_time - timedelta(minutes=2)).otherwise("time"))
+    events = merged(
+        events,
+        some.head(20),
+        some.slice(20, 20).with_columns(pl.col("time") + HOUR),
+        some.tail(20).with_columns(parent="cascade"),
+    )
+    for table in (events, events.drop("cascade")):
+        data = as_lines(jumbled(table, 100))
+        results, ledger = follow(data, len(data) // 9)
+        assert_same(results, scored(data))
+        assert ledger.count(REPEATED) == 60
+
+
+@pytest.mark.parametrize("days", [300, -300])
+@pytest.mark.parametrize("place", [0, 1, 500, 10**6])
+def test_one_wrong_clock_moves_nothing(place, days):
+    events = stream()
+    wrong = lone_roots(
+        [START + timedelta(days=days, seconds=second) for second in range(1 if place > 500 else 20)], "w"
+    )
+    data = as_lines(
+        pl.concat([events[:place], wrong.with_columns(user=pl.lit("w")), events[place:]], how="diagonal")
+    )
+    results, ledger = follow(data, len(data) // 3)
+    assert_same(results, scored(as_lines(events)))
+    assert ledger.count(AHEAD) == (wrong.height if days > 0 else 0)
+
+
+def test_a_stream_with_one_account_still_has_a_clock():
+    data = as_lines(stream().with_columns(user=pl.lit("anonymous")))
+    updates = list(piped(data, len(data) // 5))
+    assert any(update.results.height for update in updates[:-1])
+    assert_same(collect(updates)[0], scored(data))
+
+
+def test_likes_tell_the_time():
+    cascade = stream(1, 3).filter(pl.col("time") < START + 1.5 * HOUR)
+    likes = lone_roots([START + 3 * HOUR + timedelta(seconds=second) for second in range(9)], "fan")
+    events = merged(cascade.cast({"kind": pl.String}), likes.with_columns(kind=pl.lit("like")))
+    data = as_lines(frames(events, 2))
+    assert_same(next(piped(data)).results, scored(data))
+
+
+@pytest.mark.parametrize("piece_bytes", [9_000, 2**30])
+def test_a_late_post_spoils_only_its_own_cascade_from_then_on(piece_bytes):
+    events = stream()
+    late = (pl.col("cascade") == "c2") & (pl.col("time").rank("ordinal").over("cascade") == 3)
+    arrival = pl.when(late).then(pl.col("time") + 2 * HOUR).otherwise("time")
+    results, ledger = follow(as_lines(events.sort(arrival)), piece_bytes)
+    assert ledger.count(LATE) == 1
+    assert results.filter(status="incomplete")["id"].to_list() == ["c2@4h", "c2@24h"]
+    assert_same(
+        results.filter(pl.col("id") == "c2@1h"),
+        scored(as_lines(events.filter(~late))).filter(cascade="c2", hours=1),
+    )
+    others = pl.col("cascade") != "c2"
+    assert_same(results.filter(others), scored(as_lines(events)).filter(others))
+
+
+@pytest.mark.parametrize("layout", ["table", "parents only", "jetstream v1", "embedded originals"])
+def test_cascades_older_than_the_stream_are_counted_and_not_scored(layout):
+    lines = LAYOUTS[layout](stream()).splitlines(keepends=True)
+    cut = stream().filter(pl.col("time") < START + 2.5 * HOUR).height
+    data = b"".join(lines[cut:])
+    results, ledger = follow(data, len(data) // 4)
+    assert results["cascade"].n_unique() == 4
+    assert_same(results, scored(data))
+    assert ledger.count(UNFOLLOWED) >= stream()[cut + 2 :]["cascade"].is_in(["c1", "c2"]).sum() > 0
+
+
+@pytest.mark.parametrize("layout", ["table", "parents only", "times only", "embedded originals"])
+@pytest.mark.parametrize("pieces", [1, 15])
+def test_a_root_is_kept_only_for_the_stated_time(layout, pieces):
+    slow = (pl.col("cascade") == "c1") & (pl.col("post") != "c1")
+    events = stream(2, 12).with_columns(time=pl.when(slow).then(pl.col("time") + 3 * HOUR).otherwise("time"))
+    events = events.filter(pl.col("time") <= START + 12 * HOUR).sort("time")
+    data = LAYOUTS[layout](events)
+    dropped, ledger = follow(data, len(data) // pieces, keep_roots="2h")
+    assert dropped["cascade"].n_unique() == 1
+    assert ledger.count(UNFOLLOWED) == events.filter(slow).height
+    assert follow(data, len(data) // pieces, keep_roots="4h")[0]["cascade"].n_unique() == 2
+
+
+def test_past_the_memory_limit_the_oldest_cascades_are_incomplete_and_the_rest_are_right():
+    data = as_lines(stream())
+    updates = list(piped(data, len(data) // 25, max_posts=700))
+    results, ledger = collect(updates)
+    assert max(update.posts_held for update in updates) < 800
+    assert ledger.count(SHED) > 0
+    assert "c1@24h" in results.filter(status="incomplete")["id"]
+    whole = results.filter(pl.col("status") != "incomplete")
+    assert "c6@24h" in whole["id"]
+    assert_same(whole, scored(data).join(whole, on=["cascade", "hours"], how="semi"))
+    with pytest.raises(LimitError, match="shorter --lateness"):
+        follow(data, max_posts=700, lateness="10d")
+
+
+def test_facts_in_the_table_and_in_options_hold():
+    events = stream()
+    facts = rs.convert(events).with_columns(
+        incomplete=pl.col("cascade") == "c1",
+        edges=pl.when(pl.col("cascade") == "c2").then(pl.lit("flat")).otherwise(pl.lit("observed")),
+        observed_until=pl.when(pl.col("cascade") == "c3").then(START + 9 * HOUR).otherwise(START + 99 * HOUR),
+        observed_from=pl.when(pl.col("cascade") == "c4").then(START + 9 * HOUR),
+    )
+    data = as_lines(facts)
+    assert_same(follow(data, len(data) // 3)[0], scored(data))
+    data = as_lines(events)
+    for options in (
+        {"as_of": START + 60 * HOUR},
+        {"as_of": START + 6 * HOUR},
+        {"since": START + 2.5 * HOUR, "edges": "flat"},
+    ):
+        assert_same(follow(data, observation=Observation(**options))[0], scored(data, **options))
+
+
+def test_a_file_s_edges_are_judged_from_all_of_it_and_a_pipe_s_from_what_has_come(tmp_path, caplog):
+    star = (pl.col("cascade") == "c1") & (pl.col("kind") == "repost")
+    data = as_lines(stream().with_columns(parent=pl.when(star).then("cascade").otherwise("parent")))
+    (tmp_path / "events.jsonl.gz").write_bytes(gzip.compress(data))
+    settings = Settings(min_posts=5, extrapolate=True)
+    results, _ = collect(watch(str(tmp_path / "events.jsonl.gz"), rs.Detector.bundled(), settings))
+    assert_same(results, scored(data))
+    assert follow(data)[0].filter(edges="flat")["id"].to_list() == ["c1@1h"]
+    assert "give --edges observed" in caplog.text
+
+
+def test_by_default_only_what_the_detector_can_judge_is_reported():
+    small = rs.simulate(1, 6).with_columns(pl.col("cascade", "post", "parent").str.replace("c1", "small"))
+    small = small.with_columns(time=START + 3 * HOUR + pl.duration(minutes=pl.row_index()))
+    data = as_lines(merged(stream(), small))
+    assert_same(follow(data, min_posts=None)[0], scored(data).filter(pl.col("status") != "too small"))
+    assert "small" in follow(data)[0]["cascade"]
+
+
+def test_real_cascades(shared):
+    events = rs.convert(shared / "data" / "twitter16")
+    chosen = np.random.default_rng(0).choice(events["cascade"].unique().sort(), 60, replace=False).tolist()
+    data = as_lines(events.filter(pl.col("cascade").is_in(chosen)).sort("time", maintain_order=True))
+    assert_same(follow(data, len(data) // 5)[0], scored(data))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bluesky/jetstream_v1_quirks.jsonl",
+        "reddit/quirks.ndjson",
+        "mastodon/statuses.jsonl",
+        "x/v2_stream.jsonl",
+    ],
+)
+def test_real_formats_are_read_through(shared, name):
+    path = shared / "formats" / name
+    *_, last = watch(str(path), rs.Detector.bundled(), Settings(min_posts=2))
+    assert last.posts_read >= rs.read(path).sources[0].rows > 0
+
+
+def test_damaged_lines_are_counted_and_other_files_are_refused():
+    lines = as_lines(stream()).splitlines(keepends=True)
+    results, ledger = follow(b"".join([*lines[:50], b'{"post": "x", "ti\n', b"\xff\n", *lines[50:]]))
+    assert ledger.count("damaged lines") == 2
+    assert_same(results, scored(b"".join(lines)))
+    for data in (stream().write_csv().encode(), b""):
+        with pytest.raises(InputError, match="no posts as JSON lines"):
+            follow(data)
+    with pytest.raises(OptionError, match="--lateness is '5'"):
+        Settings(lateness="5")
