@@ -64,3 +64,19 @@ def test_bootstrap_spread_follows_the_number_of_groups_not_of_rows():
     draws = metrics.group_bootstrap(lambda rows: right[rows].mean(), groups)
     assert draws.std() == pytest.approx(0.5 / np.sqrt(100), rel=0.1)
     assert metrics.interval(draws) == pytest.approx((0.402, 0.598), abs=0.02)
+
+
+def test_widened_intervals_cover_the_mean_of_a_few_groups():
+    groups, covered = np.arange(6), {"plain": 0, "widened": 0}
+    for seed in range(150):
+        values = np.random.default_rng(seed).normal(size=6)
+        draws = metrics.group_bootstrap(values.__getitem__, groups, resamples=200, seed=seed).mean(axis=1)
+        for name, level in {"plain": 0.95, "widened": metrics.widened_level(groups)}.items():
+            low, high = metrics.interval(draws, level)
+            covered[name] += low < 0 < high
+    assert covered["widened"] >= 135 > covered["plain"]
+
+
+def test_one_large_group_counts_for_few():
+    assert metrics.effective_groups(np.repeat(np.arange(4), 5)) == 4
+    assert metrics.effective_groups(np.repeat([0, 1, 2], [98, 1, 1])) == pytest.approx(1.04, abs=0.01)

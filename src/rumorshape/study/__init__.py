@@ -2,5 +2,6 @@
 
 from rumorshape.study.evaluation import Evaluation
 from rumorshape.study.holdout import evaluate
+from rumorshape.study.reproduction import Reproduction, reproduce
 
-__all__ = ["Evaluation", "evaluate"]
+__all__ = ["Evaluation", "Reproduction", "evaluate", "reproduce"]

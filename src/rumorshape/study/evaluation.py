@@ -147,4 +147,4 @@ def _at_horizon(
         "groups": len(np.unique(groups)),
         "effective_groups": metrics.effective_groups(groups),
     } | estimate(measures, groups, procedure.seed)
-    return figures | findings.about_figures(figures, procedure.suspect)
+    return figures | findings.about_figures(figures, procedure.suspect, procedure.precision)

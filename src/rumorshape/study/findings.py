@@ -4,7 +4,7 @@ from rumorshape.errors import LabelError
 from rumorshape.study import plans
 from rumorshape.study.measures import Figures
 from rumorshape.study.plans import Plan
-from rumorshape.study.wording import fraction, percent, points
+from rumorshape.study.wording import UNDEFINED, fraction, percent, points
 from rumorshape.validation import splits
 
 #: The labels leak when the date alone beats the majority label by this much, and beyond doubt.
@@ -15,15 +15,15 @@ USEFUL_AUC = 0.6
 FEW_GROUPS = 10
 
 
-def about_figures(figures: Figures, suspect: str) -> Figures:
+def about_figures(figures: Figures, suspect: str, precision: float) -> Figures:
     """The conclusions at one horizon, as flags and as sentences."""
     detector, (majority, size, date) = figures["detector"], figures["baselines"].values()
     leak = _surely_above(date, "above_majority", 0) and date["above_majority"] >= LEAK
     beats_majority, beats_size = (_surely_above(each, "detector_lead", 0) for each in (majority, size))
     # Accuracy cannot reward a good ranking of a rare label, so the AUC has a say too.
     ranks = _surely_above(detector["labels"][suspect], "size_matched_auc", USEFUL_AUC)
-    matched = f"AUC for {suspect!r} among cascades of like size is "
-    matched += fraction(detector["labels"][suspect], "size_matched_auc")
+    area = fraction(detector["labels"][suspect], "size_matched_auc").replace(UNDEFINED, "undefined")
+    matched = f"AUC for {suspect!r} among cascades of like size is {area}"
     said = []
     if leak:
         said.append(
@@ -46,6 +46,12 @@ def about_figures(figures: Figures, suspect: str) -> Figures:
     elif ranks:
         said.append(
             f"Its accuracy is not clearly above both baselines, but its ranking is of use: {matched}."
+        )
+    verdicts = detector["verdicts"]
+    if verdicts["precision_interval"] and verdicts["precision_interval"][1] < precision:
+        said.append(
+            f"Its verdicts cannot be trusted on these cascades: {percent(verdicts, 'precision')} were right, "
+            f"where {precision:.0%} was asked for."
         )
     if figures["effective_groups"] < FEW_GROUPS:
         said.append(

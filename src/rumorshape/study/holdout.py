@@ -86,9 +86,8 @@ def evaluate(
     if not held_out:
         raise LabelError(f"No fold could be trained ({plan.description}). {failures[0][1]}")
     notes = findings.about_plan(plan, dict(failures), split_chosen=split is not None)
-    notes += [
-        f"From training, in {count} of {len(plan.folds)} folds: {text}" for text, count in warnings.items()
-    ]
+    for text, count in warnings.items():
+        notes.append("From training" + f", in {count} of the folds" * (len(plan.folds) > 1) + f": {text}")
     return Evaluation.of(plan, procedure, pl.concat(held_out), [number for number, _ in failures], notes)
 
 
@@ -162,7 +161,7 @@ def _horizons(plan: Plan, asked: Duration | Sequence[Duration | float] | None) -
     if isinstance(asked, Duration | int | float):
         asked = [asked]
     if asked:
-        hours = {to_hours(each if isinstance(each, Duration) else f"{each}h") for each in asked}
+        hours = {to_hours(each if isinstance(each, Duration) else f"{each:f}h") for each in asked}
     else:
         usual = min(np.quantile(seen, 1 - _MOSTLY, method="lower") for seen in (plan.source.hours(), tested))
         hours = {max((each for each in detector.HORIZONS if each <= usual), default=min(detector.HORIZONS))}
@@ -184,6 +183,9 @@ def _learnable(source: Cascades, fold: Fold, hours: float) -> Fold:
 
 def _run_fold(plan: Plan, fold: Fold, procedure: Procedure, jobs: int | None) -> pl.DataFrame:
     """Held-out predictions of the detector and the baselines: a row per test cascade and horizon."""
+    observed = plan.target.hours()[fold.test]
+    if observed.max() < procedure.horizons[0]:
+        raise LabelError(f"No cascade on its test side was observed for {span(procedure.horizons[0])}.")
     training, groups = plan.source.take(fold.train), plan.source_groups[fold.train]
     known = sorted(set(plans.labels_of(training)))
     if len(known) < 2:
@@ -206,7 +208,7 @@ def _run_fold(plan: Plan, fold: Fold, procedure: Procedure, jobs: int | None) ->
     names = sorted({*plans.labels_of(plan.source), *plans.labels_of(plan.target)})
     tables = []
     for hours in procedure.horizons:
-        positions = fold.test[plan.target.hours()[fold.test] >= hours]
+        positions = fold.test[observed >= hours]
         if len(positions):
             tested = plan.target.take(positions)
             facts = pl.DataFrame(
@@ -220,8 +222,6 @@ def _run_fold(plan: Plan, fold: Fold, procedure: Procedure, jobs: int | None) ->
             ).with_columns(hours=pl.lit(hours, pl.Float64))
             scores = _scores(trained, tested, hours, names, procedure, jobs)
             tables.append(facts.hstack(scores).hstack(_baselines(training, tested, hours, names)))
-    if not tables:
-        raise LabelError(f"No cascade on the test side was observed for {span(procedure.horizons[0])}.")
     return pl.concat(tables)
 
 

@@ -1,0 +1,66 @@
+"""Every cell of the eight tables, beside the paper's figure."""
+
+from importlib.resources import files
+
+import numpy as np
+import polars as pl
+
+from rumorshape.study.reproduction.corpus import Corpus
+from rumorshape.study.reproduction.trials import METRICS, NO_LOOK_AHEAD, fitted_row, graph_row
+
+KEYS = ["table", "dataset", "row", "metric"]
+HEADLINE = "The paper's approach"
+#: The paper's Table 8 quotes the best row of its Table 7. We take the same rows, not our own best.
+HEADLINE_HOURS = {"twitter15": 4.0, "twitter16": 48.0}
+#: True where the paper's figure is more than two of our standard deviations from our mean.
+DIFFERS = (pl.col("ours") - pl.col("paper")).abs() > 2 * pl.col("sd")
+
+
+def published() -> pl.DataFrame:
+    return pl.read_csv((files(__package__) / "published.csv").read_bytes())
+
+
+def tabulate(corpora: list[Corpus], trials: pl.DataFrame) -> pl.DataFrame:
+    """``table, dataset, row, metric, paper, ours, sd``. Tables 1 and 2 have no splits and no ``sd``."""
+    averaged = (
+        pl.concat([*_headlines(trials), trials])
+        .unpivot(list(METRICS), index=["table", "dataset", "row"], variable_name="metric")
+        .group_by(KEYS, maintain_order=True)
+        .agg(ours=pl.col("value").mean(), sd=pl.col("value").std())
+    )
+    return (
+        pl.concat([*map(_described, corpora), averaged], how="diagonal")
+        .join(published(), on=KEYS, how="left", maintain_order="left")
+        .with_row_index()
+        .sort("table", "dataset", pl.col("index").min().over("table", "dataset", "row"), "index")
+        .select(*KEYS, "paper", pl.col("ours", "sd").round(3))
+    )
+
+
+def _described(corpus: Corpus) -> pl.DataFrame:
+    cascades = corpus.cascades
+    statistics = {
+        "Users": len(np.unique(cascades.account)),
+        "Cascades": len(cascades),
+        "Mean duration (h)": cascades.delay[cascades.offsets[1:] - 1].mean() / 3600,
+        "Mean posts": cascades.sizes.mean(),
+        "Most posts": cascades.sizes.max(),
+        "Fewest posts": cascades.sizes.min(),
+    }
+    rows: list[tuple[object, ...]] = [
+        (1, corpus.name, row, "value", float(value)) for row, value in statistics.items()
+    ]
+    rows += [
+        (2, corpus.name, fitted_row(*key), "rmse", fit["rmse"].mean()) for key, fit in corpus.fits.items()
+    ]
+    return pl.DataFrame(rows, schema=[*KEYS, "ours"], orient="row")
+
+
+def _headlines(trials: pl.DataFrame) -> list[pl.DataFrame]:
+    return [
+        trials.filter(
+            table=7, dataset=dataset, row=graph_row(hours, seiz=True, look_ahead=ahead)
+        ).with_columns(table=pl.lit(8, pl.Int64), row=pl.lit(HEADLINE if ahead else HEADLINE + NO_LOOK_AHEAD))
+        for dataset, hours in HEADLINE_HOURS.items()
+        for ahead in (True, False)
+    ]

@@ -1,0 +1,149 @@
+"""The classification rows of Tables 3 to 8, each run on the same seeded 75/25 splits."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from rumorshape import progress
+from rumorshape.detector import paper
+from rumorshape.kernels import Floats, Ints, threads
+from rumorshape.study.plans import start_hours
+from rumorshape.study.reproduction.corpus import (
+    COMBINED_LIMITS,
+    FIT_HORIZONS,
+    GRAPH_LIMITS,
+    LABELS,
+    MODELS,
+    Corpus,
+)
+from rumorshape.validation import baselines, metrics
+
+TEST_SHARE = 0.25
+METRICS = ("accuracy", "f1", "precision", "recall")
+NEIGHBOURS = (5, 20)
+#: Ends the name of a row whose features all stop at its time limit.
+NO_LOOK_AHEAD = ", no look-ahead"
+
+#: The tables that tell true from false. The others use all four labels.
+_BINARY_TABLES = (4, 5, 6)
+
+#: From training features, training labels and test features, to the predicted labels.
+Classify = Callable[[Floats, Ints, Floats], Ints]
+Splits = list[tuple[Ints, Ints]]
+
+
+@dataclass(frozen=True)
+class _Row:
+    table: int
+    name: str
+    features: pl.DataFrame
+    classify: Classify
+
+
+def fitted_row(model: str, hours: float) -> str:
+    return f"{model.upper()}, {hours:g} h"
+
+
+def neighbours_row(neighbours: int, hours: float) -> str:
+    return f"{neighbours} neighbours, {hours:g} h"
+
+
+def graph_row(hours: float, *, seiz: bool = False, look_ahead: bool = True) -> str:
+    limit = "Total" if hours == np.inf else f"<{hours:g} h"
+    return f"Graph + {limit} ADT" + " + SEIZ" * seiz + NO_LOOK_AHEAD * (not look_ahead)
+
+
+def run_trials(corpus: Corpus, splits: int, seed: int, jobs: int | None) -> pl.DataFrame:
+    """``table, dataset, row, split`` and the `METRICS`, in percent."""
+    truth = corpus.labels.cast(pl.Enum(LABELS)).to_physical().to_numpy().astype(np.int64)
+    splits_of = {labels: _splits(truth, labels, splits, seed) for labels in (2, len(LABELS))}
+
+    def run(row: _Row) -> list[tuple[object, ...]]:
+        labels = 2 if row.table in _BINARY_TABLES else len(LABELS)
+        values, results = row.features.to_numpy(), []
+        for number, (train, test) in enumerate(splits_of[labels]):
+            matrix = metrics.confusion(
+                truth[test], row.classify(values[train], truth[train], values[test]), labels
+            )
+            results.append((row.table, corpus.name, row.name, number, *_metrics(matrix, row.table)))
+        return results
+
+    rows, results = list(_rows(corpus, seed)), []
+    with (
+        progress.task(f"Classifying {corpus.title}", len(rows)) as advance,
+        ThreadPoolExecutor(threads(jobs)) as pool,
+    ):
+        for result in pool.map(run, rows):
+            results += result
+            advance(1)
+    return pl.DataFrame(results, schema=["table", "dataset", "row", "split", *METRICS], orient="row")
+
+
+def _splits(truth: Ints, labels: int, count: int, seed: int) -> Splits:
+    """Stratified splits of the cascades that have one of the first `labels` of `LABELS`."""
+    rows = np.flatnonzero(truth < labels)
+    splitter = StratifiedShuffleSplit(count, test_size=TEST_SHARE, random_state=seed)
+    return [(rows[train], rows[test]) for train, test in splitter.split(rows, truth[rows])]
+
+
+def _rows(corpus: Corpus, seed: int) -> Iterator[_Row]:
+    boosted = partial(_boosted, seed)
+    for table in (3, 4):
+        for model in MODELS:
+            for hours in FIT_HORIZONS:
+                yield _Row(table, fitted_row(model, hours), corpus.parameters(model, hours), boosted)
+    for neighbours in NEIGHBOURS:
+        for hours in FIT_HORIZONS:
+            ratio = corpus.fits["seiz", hours].select("r_si")
+            yield _Row(5, neighbours_row(neighbours, hours), ratio, partial(_nearest, neighbours))
+    for table in (6, 7):
+        for hours in GRAPH_LIMITS:
+            yield _Row(table, graph_row(hours), corpus.looking_ahead(hours), boosted)
+            yield _Row(table, graph_row(hours, look_ahead=False), corpus.graphs[hours], boosted)
+        yield _Row(table, graph_row(np.inf), corpus.graphs[np.inf], boosted)
+        for hours in COMBINED_LIMITS:
+            for look_ahead, graph in ((True, corpus.looking_ahead(hours)), (False, corpus.graphs[hours])):
+                both = graph.hstack(corpus.parameters("seiz", hours))
+                yield _Row(table, graph_row(hours, seiz=True, look_ahead=look_ahead), both, boosted)
+    yield _Row(
+        8, "Size alone", pl.DataFrame({"posts": corpus.cascades.sizes}), partial(_alone, baselines.by_size)
+    )
+    yield _Row(
+        8,
+        "Date alone",
+        pl.DataFrame({"start": start_hours(corpus.cascades)}),
+        partial(_alone, baselines.by_date),
+    )
+
+
+def _boosted(seed: int, train: Floats, truth: Ints, test: Floats) -> Ints:
+    return np.asarray(paper.classifier(seed).fit(train, truth).predict(test))
+
+
+def _nearest(neighbours: int, train: Floats, truth: Ints, test: Floats) -> Ints:
+    # The few cascades that are too small to fit take the median ratio.
+    model = make_pipeline(
+        SimpleImputer(strategy="median", keep_empty_features=True), KNeighborsClassifier(neighbours)
+    )
+    return np.asarray(model.fit(train, truth).predict(test))
+
+
+def _alone(baseline: Callable[..., Floats], train: Floats, truth: Ints, test: Floats) -> Ints:
+    return np.asarray(baseline(train[:, 0], truth, test[:, 0], len(LABELS)).argmax(axis=1))
+
+
+def _metrics(matrix: Ints, table: int) -> list[float]:
+    """Table 6 reports one positive class, here ``false``. The others weight the labels by their counts."""
+    weights = np.eye(len(matrix))[LABELS.index("false")] if table == 6 else matrix.sum(axis=1) / matrix.sum()
+    averages = (
+        np.nan_to_num(each(matrix)) @ weights for each in (metrics.f1, metrics.precision, metrics.recall)
+    )
+    return [100 * float(value) for value in (metrics.accuracy(matrix), *averages)]
