@@ -21,7 +21,7 @@ def main(data: Path) -> None:
     labels = pl.concat(tables).select("cascade", "label", "story").unique("cascade", keep="first")
     cascades = rs.read([data / corpus for corpus in CORPORA], labels)
     # Spread says too little about truth to vouch for a claim, hence no verdict of "true".
-    detector = train(cascades, history=False, withhold=["true"], name="bundled (Twitter15 and Twitter16)")
+    detector = train(cascades, history=False, withhold=["true"], name="bundled detector")
     detector.save(BUNDLED)
     print(f"Wrote {BUNDLED.name}: {BUNDLED.stat().st_size / 1e6:.1f} MB, {len(cascades):,} cascades")
 

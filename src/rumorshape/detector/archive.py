@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 
 from rumorshape.detector.manifest import FORMAT, FORMAT_VERSION, Manifest
+from rumorshape.detector.shape import families
 from rumorshape.errors import DetectorFileError
 from rumorshape.features.sets import FAMILIES
 
@@ -48,7 +49,7 @@ class Archive:
             if _digest(data) != data[-_SEAL_BYTES:]:
                 raise ValueError("its checksum does not match")
             self.manifest = msgspec.convert(stated, Manifest)
-        self._check_families()
+            self._check_families()
 
     @classmethod
     def open(cls, path: Path) -> "Archive":
@@ -78,6 +79,10 @@ class Archive:
                 file.writestr(zipfile.ZipInfo(name), content, packing)
         data = buffer.getvalue()
         return cls(data[:-_SEAL_BYTES] + _digest(data), manifest.name)
+
+    @property
+    def seal(self) -> str:
+        return self.data[-_SEAL_BYTES:].decode()
 
     def member(self, name: str, kind: type[_T]) -> _T:
         """Call it within `decoding`."""
@@ -122,9 +127,13 @@ class Archive:
             )
 
     def _check_families(self) -> None:
-        for name, stored in self.manifest.families.items():
-            family = FAMILIES.get(name)
-            if family is None or stored.version > family.version:
+        manifest = self.manifest
+        for name in sorted(
+            {it for part in manifest.parts for it in families(manifest.method, part.edges == "flat")}
+        ):
+            stored = manifest.families[name]
+            family = FAMILIES[name]
+            if stored.version > family.version:
                 raise DetectorFileError(
                     f"The detector {self.name} is from a newer release: it needs version {stored.version} "
                     f"of the {name!r} features. Upgrade rumorshape."

@@ -18,6 +18,7 @@ from rumorshape.kernels import Bytes, Flags, Floats, Ints, run_in_slices
 
 #: Hours by which a window may fall short of a horizon through rounding alone: under a microsecond.
 SLACK = 1e-10
+_MEASURED_AT_ONCE = 100_000
 _ROWS_AT_ONCE = 512
 
 
@@ -96,7 +97,9 @@ class Assessment:
 
     def _by_part(self, wanted: Flags) -> Iterator[tuple[int, Ints]]:
         for number in np.flatnonzero(np.bincount(self.number[wanted])).tolist():
-            yield number, np.flatnonzero(wanted & (self.number == number))
+            rows = np.flatnonzero(wanted & (self.number == number))
+            for first in range(0, len(rows), _MEASURED_AT_ONCE):
+                yield number, rows[first : first + _MEASURED_AT_ONCE]
 
 
 @dataclass(frozen=True)

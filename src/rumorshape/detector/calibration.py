@@ -16,7 +16,7 @@ from rumorshape.kernels import Floats
 Freedom = Literal["scale", "shift", "mix"]
 
 _SCALE_PENALTY = 2.0
-_MIX_PENALTY = 30.0
+_MIX_PENALTY = 50.0
 
 
 @dataclass(frozen=True)
@@ -83,9 +83,10 @@ class Calibration:
 
 def calibrate(scores: Floats, examples: Examples, freedom: Freedom) -> tuple[Calibration, Floats]:
     """Calibrate held-out `scores`. Also returns each row's log-probabilities with its fold held out."""
-    logs = np.empty((len(examples), examples.labels))
+    logs = np.tile(np.log(examples.prior), (len(examples), 1))
     for held in examples.folds():
-        logs[held] = Regression.fit(scores[~held], examples[~held], freedom).logs(scores[held])
+        if not held.all():
+            logs[held] = Regression.fit(scores[~held], examples[~held], freedom).logs(scores[held])
     return Calibration(Regression.fit(scores, examples, freedom), Record.of(logs, examples)), logs
 
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from rumorshape.detector.assessment import Batch
 from rumorshape.detector.part import PERCENTILES
-from rumorshape.detector.reasons import HISTORY, NONE, history_clause
-from rumorshape.detector.wording import measure, show
+from rumorshape.detector.reasons import HISTORY, NONE
+from rumorshape.detector.wording import history_clause, measure, show
 
 _SPREAD = pl.Struct({"label": pl.String(), **{f"p{level}": pl.Float64() for level in PERCENTILES}})
 
@@ -57,7 +57,7 @@ def explain_rows(batch: Batch, ids: pl.Series, most: int) -> Iterator[dict[str, 
                 spreads = zip(knowledge.labels, part.percentiles[:, feature].tolist(), strict=True)
                 yield entry | {
                     "feature": it.name,
-                    "title": it.title.rstrip(","),
+                    "title": it.title,
                     "unit": it.unit,
                     "value": value,
                     "typical": typical,

@@ -35,7 +35,8 @@ class Forest:
         splits = np.flatnonzero(self.feature != _LEAF)
         children = self.left[splits]
         if (
-            np.any((self.roots < 0) | (self.roots >= nodes))
+            self.roots.size == 0
+            or np.any((self.roots < 0) | (self.roots >= nodes))
             or np.any((children <= splits) | (children >= nodes - 1))
             or np.any(self.feature < _LEAF)
         ):

@@ -22,8 +22,7 @@ Halves = NDArray[np.float16]
 #: How many scores for each label `History.evidence` gives.
 EXPERTS = 3
 
-_RARITY_POWER = 1.5
-_RIDGE = 0.5
+_RIDGE = 0.1
 # The length of a score vector at which its direction counts half.
 _FAINT = 0.02
 
@@ -69,9 +68,8 @@ class History:
     accounts: Hashes
     #: ``[account, label]``
     leaning: Halves
-    #: The square of each account's inverse document frequency, and that of an account never seen.
+    #: One over the number of training cascades that each account took part in. A new account has 1.
     rarity: Halves
-    unseen_rarity: float
     authors: Hashes
     #: ``[author, label]``
     record: Halves
@@ -83,7 +81,7 @@ class History:
         require(self.leaning, np.float16, len(self.accounts), labels)
         require(self.rarity, np.float16, len(self.accounts))
         require(self.record, np.float16, len(self.authors), labels)
-        if not (0 < self.unseen_rarity < np.inf and np.all(self.rarity > 0)):
+        if not np.all(self.rarity > 0):
             raise ValueError("an account's weight is not positive")
 
     @classmethod
@@ -93,9 +91,8 @@ class History:
 
         rows, weights = spreaders.rows, examples.balanced_weights()
         accounts, column, seen_in = np.unique(spreaders.account, return_inverse=True, return_counts=True)
-        idf = (1 + np.log((1 + rows) / (1 + seen_in))) ** _RARITY_POWER
-        lengths = np.sqrt(np.bincount(spreaders.row, idf[column] ** 2, rows))
-        entries = idf[column] / lengths[spreaders.row]
+        rarity = np.maximum(1 / seen_in, 1e-4)
+        entries = np.sqrt(rarity[column] / np.bincount(spreaders.row, rarity[column], rows)[spreaders.row])
         matrix = sparse.csc_array((entries, (spreaders.row, column)), shape=(rows, len(accounts)))
 
         # Most accounts are seen once. They only add to the diagonal of the dual system.
@@ -110,9 +107,8 @@ class History:
         return cls(
             key=key,
             accounts=accounts,
-            leaning=(idf[:, None] * (matrix.T @ dual)).astype(np.float16),
-            rarity=(idf**2).astype(np.float16),
-            unseen_rarity=float((1 + np.log(1 + rows)) ** (2 * _RARITY_POWER)),
+            leaning=(np.sqrt(rarity)[:, None] * (matrix.T @ dual)).astype(np.float16),
+            rarity=rarity.astype(np.float16),
             authors=authors,
             record=(tally / (tally.sum(axis=1, keepdims=True) + 1)).astype(np.float16),
         )
@@ -122,7 +118,7 @@ class History:
         found, place = _find(self.accounts, spreaders.account)
         row = spreaders.row[found]
         known, everyone = np.bincount(row, minlength=rows), np.bincount(spreaders.row, minlength=rows)
-        squares = np.bincount(row, self.rarity[place], rows) + (everyone - known) * self.unseen_rarity
+        squares = np.bincount(row, self.rarity[place], rows) + (everyone - known)
         sums = np.stack([np.bincount(row, leaning, rows) for leaning in self.leaning[place].T], axis=1)
         leaning = sums / np.sqrt(np.maximum(squares, 1))[:, None]
         # A handful of known accounts gives a faint score that is still mostly right.

@@ -73,6 +73,11 @@ class Detector:
         """The suspect label's share of the training cascades, which `score` assumes unless told another."""
         return float(self._knowledge.prior[self._knowledge.suspect])
 
+    @property
+    def digest(self) -> str:
+        """The SHA-256 that seals the file. Two detectors with one digest give the same scores."""
+        return self._knowledge.archive.seal
+
     def describe(self) -> dict[str, Any]:
         """The manifest as plain JSON values: what it was trained on, and each part's held-out figures."""
         manifest = self._knowledge.manifest

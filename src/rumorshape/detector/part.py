@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from rumorshape.detector import history
 from rumorshape.detector.arrays import require
-from rumorshape.detector.calibration import Calibration, Freedom, calibrate, log_softmax
+from rumorshape.detector.calibration import Calibration, calibrate, log_softmax
 from rumorshape.detector.examples import Examples
 from rumorshape.detector.history import Evidence
 from rumorshape.detector.scope import Scope, Traits
 from rumorshape.detector.shape import FEW_CASCADES, Method, ShapeModel
 from rumorshape.detector.similarity import MIDDLE, quantiles
-from rumorshape.detector.verdicts import Record, advantage
+from rumorshape.detector.verdicts import Record, chance_of_luck
 from rumorshape.kernels import Flags, Floats, Ints
 
 #: The percentiles of each feature that a part keeps for each label.
@@ -21,8 +21,8 @@ PERCENTILES = (10, 25, 50, 75, 90)
 
 _FEWEST_STORIES = 20
 _FEWEST_WITH_HISTORY = 20
-# Standard errors by which history must improve on shape alone to be kept.
-_HISTORY_ADVANTAGE = 1.0
+# History is personal data, so it is kept only if its gain over shape alone is unlikely to be luck.
+_HISTORY_SIGNIFICANCE = 0.15
 
 
 @dataclass(frozen=True)
@@ -97,13 +97,12 @@ def fit_part(
     `evidence` for each row comes from a history that was fitted without the row's fold.
     """
     few = len(examples) < FEW_CASCADES
-    freedom: Freedom = "scale" if method == "paper" else "shift" if few else "mix"
     model = ShapeModel.fit(features, examples, method, few, seed)
     scores, distance = np.empty((len(examples), model.experts, examples.labels)), np.empty(len(examples))
     for held in examples.folds():
         rest = ShapeModel.fit(features[~held], examples[~held], method, few, seed)
         scores[held], distance[held] = rest.scores(features[held]), rest.landmarks.distance(features[held])
-    calibration, logs = calibrate(scores, examples, freedom)
+    calibration, logs = calibrate(scores, examples, "scale" if method == "paper" else "shift")
 
     suspicion = np.exp(logs[:, suspect])
     levels = np.array(PERCENTILES) / 100
@@ -119,11 +118,11 @@ def fit_part(
         ),
         leaning=((suspicion - suspicion.mean()) @ ranks / len(ranks)).astype(np.float32),
     )
-    return part if evidence is None else _with_history(part, scores, logs, evidence, examples, freedom)
+    return part if evidence is None else _with_history(part, scores, logs, evidence, examples)
 
 
 def _with_history(
-    part: Part, scores: Floats, shape_logs: Floats, evidence: Evidence, examples: Examples, freedom: Freedom
+    part: Part, scores: Floats, shape_logs: Floats, evidence: Evidence, examples: Examples
 ) -> Part:
     known = evidence.known > 0
     if known.sum() < _FEWEST_WITH_HISTORY or len(np.unique(examples.fold[known])) < 2:
@@ -132,8 +131,10 @@ def _with_history(
     shares = np.bincount(examples.truth[known], examples.weights()[known], examples.labels) + 0.5
     informed = replace(examples[known], prior=shares / shares.sum())
     both = np.concatenate([scores, evidence.scores], axis=1)
-    calibration, known_logs = calibrate(both[known], informed, freedom)
-    if advantage(known_logs, shape_logs[known], informed) < _HISTORY_ADVANTAGE:
+    calibration, known_logs = calibrate(
+        both[known], informed, "shift" if len(informed) < FEW_CASCADES else "mix"
+    )
+    if chance_of_luck(known_logs, shape_logs[known], informed) > _HISTORY_SIGNIFICANCE:
         return part
     logs = shape_logs.copy()
     logs[known] = known_logs
@@ -142,11 +143,12 @@ def _with_history(
 
 
 def _calibrate_stories(logs: Floats, examples: Examples) -> Calibration | None:
+    """Each story counts once, as it does in the output, or once for each label if it has several."""
     story, sizes = np.unique(examples.story, return_inverse=True, return_counts=True)[1:]
     if len(sizes) < _FEWEST_STORIES or sizes.max() == 1:
         return None
-    pooled = _centred(story_means(logs, story)[story])
-    return calibrate(pooled, replace(examples, group=story), "shift")[0]
+    rows = np.unique(story * examples.labels + examples.truth, return_index=True)[1]
+    return calibrate(_centred(story_means(logs, story)[story[rows]]), examples[rows], "shift")[0]
 
 
 def story_means(logs: Floats, story: Ints) -> Floats:

@@ -1,15 +1,17 @@
 """From scores to the queue: the base rate, verdicts and order."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rumorshape.detector.assessment import Scores
 from rumorshape.detector.knowledge import Knowledge
 from rumorshape.detector.scope import OK, STATUSES
 from rumorshape.detector.verdicts import UNDECIDED, rebased, reweighting
-from rumorshape.kernels import Floats, Ints
+from rumorshape.kernels import Ints
 
 
 def joined(partitions: Sequence[Scores]) -> Scores:
@@ -37,12 +39,12 @@ def rank(knowledge: Knowledge, scores: Scores, precision: float, base_rate: floa
     in_scope = status[scored] == OK
     decided = in_scope & (probabilities.max(axis=1) >= needed)
 
-    def spread(values: Ints | Floats, rest: float) -> Ints | Floats:
+    def spread(values: NDArray[Any], rest: float) -> NDArray[Any]:
         column = np.full(table.height, rest, values.dtype)
         column[scored] = values
         return column
 
-    def words(choices: Sequence[str | None], codes: Ints | Floats) -> pl.Series:
+    def words(choices: Sequence[str | None], codes: Ints) -> pl.Series:
         return pl.Series(choices, dtype=pl.String).gather(codes)
 
     explanation = status.astype(np.int64)

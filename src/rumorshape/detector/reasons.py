@@ -11,7 +11,7 @@ import numpy as np
 
 from rumorshape.detector.part import Part
 from rumorshape.detector.similarity import MIDDLE
-from rumorshape.detector.wording import measure, show
+from rumorshape.detector.wording import clause, history_clause, measure, show
 from rumorshape.kernels import Flags, Floats, Ints
 
 #: In `Reasons.feature`: the spreader history, and no further reason.
@@ -73,7 +73,7 @@ def sentences(
         show(median, it.unit) for median, it in zip(part.model.landmarks.medians, measures, strict=True)
     ]
     strongest = zip(reasons.feature[:, :3].tolist(), reasons.effect[:, :3].tolist(), strict=True)
-    texts = []
+    below, texts = (part.model.landmarks.ranks(features) + 1) / (2 * MIDDLE + 2), []
     for row, (named, effects) in enumerate(strongest):
         raised, clauses = reasons.raised[row], []
         for feature, effect in zip(named, effects, strict=True):
@@ -82,16 +82,11 @@ def sentences(
             if feature == HISTORY:
                 clauses.append(history_clause(known[row], effect, suspect))
             else:
-                value = show(float(features[row, feature]), measures[feature].unit)
-                clauses.append(f"{measures[feature].title} is {value} (typical: {typical[feature]})")
+                value, share = float(features[row, feature]), float(below[row, feature])
+                clauses.append(clause(measures[feature], value, typical[feature], share))
         opening = "Check sooner" if raised else "Check later"
         texts.append(f"{opening}: {'; '.join(clauses) or 'nothing stands out from a typical cascade'}.")
     return texts
-
-
-def history_clause(known: int, effect: float, suspect: str) -> str:
-    lean = "toward" if effect > 0 else "away from"
-    return f"the earlier cascades of {known:,} of its accounts lean {lean} {suspect}"
 
 
 def _log_odds(logs: Floats, label: int) -> Floats:

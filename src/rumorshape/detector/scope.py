@@ -22,7 +22,7 @@ STATUSES = {
     "Score it later, or give --as-of if collection went on longer.",
     "clock broken": "Over a tenth of its posts are dated before the root. Check the time zones; "
     "--early-posts shift counts from the earliest post.",
-    "too small": f"It has fewer posts than the detector's training cascades had at this age. {_ANYWAY}",
+    "too small": f"It has far fewer posts than the training cascades had at this age. {_ANYWAY}",
     "clock too coarse": "Its times are rounded more coarsely than in the detector's training data. "
     f"Export them to the second; {_ANYWAY}",
     "replies only": "It is a conversation without reshares, and the detector learned from reshares. "
@@ -35,6 +35,8 @@ CODE = {status: code for code, status in enumerate(STATUSES)}
 OK = CODE["ok"]
 
 _FEWEST_POSTS = 5
+# How much smaller than the first percentile of the training cascades one may be.
+_SMALLER = 0.5
 # The steps to which clocks round, in seconds. The last is for posts that all share one time.
 _TICKS = (1, 60, 600, 3600, 86400, 10**9)
 # A kind of cascade is familiar if it makes up this share of the training data.
@@ -83,7 +85,7 @@ class Scope:
 
     @classmethod
     def fit(cls, traits: Traits, held_out_distance: Floats) -> "Scope":
-        fewest = max(int(np.quantile(traits.posts, 0.01, method="lower")), _FEWEST_POSTS)
+        fewest = max(int(np.quantile(traits.posts, 0.01) * _SMALLER), _FEWEST_POSTS)
         usual = traits[traits.posts >= min(fewest, traits.posts.max())]
         return cls(
             fewest_posts=fewest,

@@ -10,7 +10,7 @@ from rumorshape.cascades import Cascades
 from rumorshape.detector.assessment import SLACK
 from rumorshape.detector.examples import Examples
 from rumorshape.detector.scope import OK, STATUSES, Traits
-from rumorshape.detector.verdicts import UNDECIDED
+from rumorshape.detector.verdicts import FEWEST_GROUPS, UNDECIDED
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.kernels import Flags, Ints
 from rumorshape.progress import notes
@@ -18,7 +18,8 @@ from rumorshape.validation import splits
 
 FEWEST_PER_LABEL = 5
 MOST_LABELS = 32
-FOLDS = 5
+# Held-out figures are those of a model trained on less. That matters, and costs little, in a small set.
+_FOLDS, _FOLDS_IF_LARGE, _LARGE = 10, 5, 2500
 
 
 @dataclass(frozen=True)
@@ -130,10 +131,15 @@ def _folds(truth: Ints, group: Ints, labels: tuple[str, ...], seed: int) -> Ints
     apart = group.copy()
     for code, label in enumerate(labels):
         rows = np.flatnonzero(truth == code)
-        if len(np.unique(group[rows])) == 1:
+        groups = len(np.unique(group[rows]))
+        if groups == 1:
             apart[rows] = len(group) + rows
+        if groups < FEWEST_GROUPS:
             notes.warning(
-                f"Every {label!r} cascade is in one story or week, so its held-out figures are optimistic "
-                "and it will never be a verdict. Label cascades from other stories or weeks."
+                f"{label!r} can never be a verdict: that takes {FEWEST_GROUPS} stories, or weeks if the "
+                f"labels have no story column, and it has {groups}. Label more, or name the stories."
+                + (" Its held-out figures are optimistic too." if groups == 1 else "")
             )
-    return splits.stratified_group_folds(truth, apart, FOLDS, seed)
+    return splits.stratified_group_folds(
+        truth, apart, _FOLDS if len(truth) < _LARGE else _FOLDS_IF_LARGE, seed
+    )

@@ -15,7 +15,7 @@ from rumorshape.kernels import Floats
 
 Method = Literal["shape", "paper"]
 
-#: With fewer cascades than this, the shape method grows no trees and its calibration only scales.
+#: With fewer cascades, the shape method grows no trees, and history gets a simpler regression.
 FEW_CASCADES = 200
 
 _SMALL_TREES = {

@@ -3,7 +3,6 @@
 Ranks make every feature count alike whatever its unit and tail, and make distances exact integers.
 """
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +21,10 @@ _UNRELATED = (2 * MIDDLE) ** 2 / 6
 # Similarity falls to a quarter at this share of the squared distance between unrelated cascades.
 _REACH = 1.5
 _RIDGE = 1.0
+# A value a whole range beyond the training range is as far off as this many unrelated features.
+_BEYOND = 5.0
+# Added to each range, so that a feature that was constant in training may still vary a little.
+_NARROWEST = 0.1
 _ROWS_AT_ONCE = 4096
 
 
@@ -44,7 +47,7 @@ class Landmarks:
     def fit(cls, features: Floats, seed: int) -> "Landmarks":
         knots = quantiles(features, np.arange(1, KNOTS + 1) / (KNOTS + 1))
         chosen = np.random.default_rng(seed).permutation(len(features))[:MOST_LANDMARKS]
-        return cls(knots, _ranks(features[chosen], knots.copy()))
+        return cls(knots, _ranks(features[chosen], knots))
 
     @property
     def medians(self) -> Floats:
@@ -54,9 +57,20 @@ class Landmarks:
         return _ranks(features, self.knots)
 
     def distance(self, features: Floats) -> Floats:
-        """To the nearest landmark, where 1 is the distance between cascades with unrelated ranks."""
-        squares = _nearest(self.ranks(features), self.points)
-        return np.sqrt(squares / (_UNRELATED * len(self.knots)))
+        """To the nearest landmark, where 1 is the distance between cascades with unrelated ranks.
+
+        Ranks stop at the outermost knots, so how far a value lies beyond them is added: as a share of the
+        range between them, on a scale that is linear for shares and logarithmic for counts and times.
+        """
+        low, high = np.arcsinh(self.knots[:, [0, -1]].T.astype(np.float64))
+        scaled = np.arcsinh(features)
+        beyond = np.fmax(np.maximum(low - scaled, scaled - high), 0) / np.fmax(
+            high - low + _NARROWEST, _NARROWEST
+        )
+        squares = _nearest(self.ranks(features), self.points) / _UNRELATED
+        # A landmark is at no distance from itself, however extreme it is.
+        squares += (squares > 0) * _BEYOND * (beyond**2).sum(axis=1)
+        return np.asarray(np.sqrt(squares / len(self.knots)))
 
     def fit_votes(self, features: Floats, targets: Floats, weights: Floats) -> NDArray[np.float32]:
         """Each landmark's vote for each label: kernel ridge regression, in Nyström's form.
@@ -81,9 +95,10 @@ class Landmarks:
 
 def quantiles(features: Floats, levels: Floats) -> NDArray[np.float32]:
     """``[feature, level]``, over the rows in which each feature is defined."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        values = np.nanquantile(features, levels, axis=0, method="nearest")
-    return np.ascontiguousarray(values.T, np.float32)
+    ordered = np.sort(features.T)  # NaN goes last
+    defined = np.maximum(np.sum(~np.isnan(ordered), axis=1, keepdims=True), 1)
+    places = np.rint((defined - 1) * levels).astype(np.int64)
+    return np.ascontiguousarray(np.take_along_axis(ordered, places, axis=1), np.float32)
 
 
 @kernel

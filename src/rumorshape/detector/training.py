@@ -4,6 +4,8 @@ import hashlib
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from importlib import import_module
 from pathlib import PurePath
 from typing import get_args
 
@@ -60,15 +62,12 @@ def train(
         seed: For the folds and the models.
         jobs: Threads; by default one for each core. The result does not depend on it.
     """
-    from threadpoolctl import threadpool_limits  # not needed for scoring
-
     _check_options(method, horizons, edges, seed)
     horizons, workers = sorted({float(hours) for hours in horizons}), threads(jobs)
     data = TrainingSet.of(cascades, horizons, suspect, groups, seed)
     plan = _plan(data, horizons, edges)
 
-    # Parts are the unit of parallel work. BLAS on several threads would round differently as well.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
+    with _one_blas_thread(), ThreadPoolExecutor(workers) as pool:
         memory = _Memory(data, horizons[-1]) if history and method == "shape" else None
 
         def fit(step: tuple[float, Edges, Flags]) -> Part:
@@ -118,6 +117,15 @@ def train(
     return Detector(Archive.pack(manifest, members | ({"history": kept} if kept else {})))
 
 
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """Parts are the unit of parallel work, and BLAS rounds differently on different numbers of threads."""
+    # The limit reaches only libraries that are loaded, and the pool's threads should not race to load them.
+    for library in ("lightgbm", "scipy.linalg", "scipy.optimize", "scipy.sparse.linalg", "scipy.special"):
+        import_module(library)
+    limit: AbstractContextManager[object] = import_module("threadpoolctl").threadpool_limits(1, "blas")
+    return limit
+
+
 class _Memory:
     """The spreader history that all parts share, and one without each fold.
 
@@ -154,7 +162,7 @@ def _check_options(method: str, horizons: Sequence[float], edges: Sequence[str],
         raise OptionError(f"--method is {method!r}. Give shape or paper.")
     if len(horizons) == 0 or not all(0 < hours <= _LONGEST_HORIZON for hours in horizons):
         raise OptionError(
-            f"The horizons are {list(horizons)}. Give one or more, above 0 and up to 1e6 hours."
+            f"The horizons are {list(horizons)}. Give one or more, each above 0 and up to 1e6 h."
         )
     if not edges or not set(edges) <= set(get_args(Edges)):
         raise OptionError(f"The edges are {edges!r}. Give a list of 'observed', 'flat' or both.")
@@ -179,8 +187,8 @@ def _plan(
         if "flat" in edges or not trees:
             plan.append((hours, "flat", rows))
     cause = (
-        f"Too few cascades were observed for {_listed(left_out)} h: a horizon needs {FEWEST_PER_LABEL} of each "
-        "label, from more than one story or week."
+        f"Too few cascades were observed for {_listed(left_out)} h: a horizon needs {FEWEST_PER_LABEL} of "
+        "each label, from more than one story or week."
     )
     if not plan:
         raise LabelError(f"{cause} Label more cascades, or give --as-of if collection went on longer.")

@@ -12,11 +12,11 @@ from rumorshape.kernels import Floats, Indices
 UNDECIDED = "undecided"
 
 #: A label's verdicts must have been right in this many independent groups.
-FEWEST_GROUPS = 10
+FEWEST_GROUPS = 5
 # Precision is judged as if there had been this many more mistakes, since the threshold is a best case.
 _DOUBT = 2.0
-# Standard errors by which a model must beat the prior: one chance in a hundred for a useless one.
-_SIGNIFICANCE = 2.33
+# How often a useless model may seem to beat the prior.
+_SIGNIFICANCE = 0.01
 _MOST_ROWS = 20_000
 
 
@@ -48,7 +48,7 @@ class Record:
             examples.truth[kept].astype(np.int32),
             examples.group[kept].astype(np.int32),
             examples.weights()[kept].astype(np.float16),
-            advantage(logs, baseline, examples) > _SIGNIFICANCE,
+            chance_of_luck(logs, baseline, examples) < _SIGNIFICANCE,
         )
 
     def thresholds(self, precision: float, reweighting: Floats) -> Floats:
@@ -72,16 +72,21 @@ class Record:
             last_of_tie = np.append(levels[1:] < levels[:-1], True)
             trusted = reached & last_of_tie & (np.cumsum(new_group) >= FEWEST_GROUPS)
             thresholds[label] = levels[trusted].min(initial=np.inf)
-        return thresholds
+        # Sure cases must not carry toss-ups: no one verdict may risk over twice the errors allowed.
+        return thresholds.clip(min=1 - 2 * (1 - precision))
 
 
-def advantage(logs: Floats, rival: Floats, examples: Examples) -> float:
-    """By how many standard errors, taken over groups, `logs` fit the labels better than `rival`."""
+def chance_of_luck(logs: Floats, rival: Floats, examples: Examples) -> float:
+    """The p-value for `logs` fitting the labels better than `rival`: a one-sided t-test over groups."""
+    from scipy.special import stdtr  # too slow to import for scoring
+
     gain = (logs - rival)[np.arange(len(logs)), examples.truth]
     weights, group = examples.weights(), np.unique(examples.group, return_inverse=True)[1]
-    mean = np.average(gain, weights=weights)
-    error = np.sqrt(np.sum(np.bincount(group, weights * (gain - mean)) ** 2)) / weights.sum()
-    return float(mean / (error + 1e-6))
+    mean, groups = np.average(gain, weights=weights), group.max() + 1
+    if groups == 1:
+        return 1.0
+    squares = np.sum(np.bincount(group, weights * (gain - mean)) ** 2) * groups / (groups - 1)
+    return float(stdtr(groups - 1, -mean / (np.sqrt(squares) / weights.sum() + 1e-6)))
 
 
 def reweighting(prior: Floats, suspect: int, base_rate: float) -> Floats:

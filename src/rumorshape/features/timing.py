@@ -2,6 +2,9 @@
 
 Times are in whole seconds. A reshare is any post but the root, and a gap is the time from one post to
 the next. docs/features.md has the definitions.
+
+Measures of rhythm over a few posts are left out on purpose. Twitter15 and Twitter16 fill in unknown times by
+halving intervals, so such a feature learns how they were collected.
 """
 
 import numpy as np
@@ -39,16 +42,10 @@ MEASURES = (
     Measure("gap_memory", "slowing", "the likeness of each gap to the next"),
     Measure("gap_trend", "slowing", "the steadiness of the slowdown"),
     Measure("burstiness", "pace", "burstiness"),
-    Measure("longest_gap", "pace", "the longest silence, as a share of the lifetime,", "share"),
-    Measure("gap_variation", "rhythm", "the unevenness of consecutive gaps"),
-    Measure("gaps_lengthening", "rhythm", "the share of gaps longer than the one before", "share"),
-    Measure("roughness_5", "rhythm", "the change of pace from 5 posts to the next 5"),
-    Measure("rebound_5", "rhythm", "the speed-up from 5 posts to the next 5"),
-    Measure("revival_5", "slowing", "the strongest revival after a lull"),
-    Measure("roughness_15", "rhythm", "the change of pace from 15 posts to the next 15"),
+    Measure("revival", "slowing", "the strongest revival after a lull"),
+    Measure("roughness", "slowing", "the change of pace from 15 posts to the next 15"),
     Measure("peak_minute", "peak", "the number of reshares in the busiest minute", "count"),
     Measure("peak_start", "peak", "the time to the busiest 10 minutes", "seconds"),
-    Measure("peak_hour_share", "peak", "the share of reshares in the busiest hour", "share"),
     Measure("returning_share", "accounts", "the share of posts by returning accounts", "share"),
     Measure("author_share", "accounts", "the share of reshares by the root's own author", "share"),
 )
@@ -62,12 +59,11 @@ def _fill(starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Int
             *_growth(seconds),
             *_milestones(seconds),
             *_log_moments(seconds),
-            *_gap_sizes(seconds),
-            *_pace_changes(seconds, np.int64(5)),
+            _burstiness(seconds),
+            _pace_changes(seconds, np.int64(5))[1],
             _pace_changes(seconds, np.int64(15))[0],
             _peak(seconds, MINUTE)[0],
             _peak(seconds, 10 * MINUTE)[1],
-            _peak(seconds, HOUR)[0] / (len(seconds) - 1),
             *_returns(account[starts[cascade] : ends[cascade]]),
         )
         for column in range(len(row)):
@@ -150,34 +146,27 @@ def _log_moments(seconds: Floats) -> tuple[float, ...]:
 
 
 @kernel
-def _gap_sizes(seconds: Floats) -> tuple[float, ...]:
-    count, lifetime = float(len(seconds) - 1), seconds[-1]
-    squares = longest = variation = lengthening = gap = 0.0
+def _burstiness(seconds: Floats) -> float:
+    """Goh and Barabási's (2008): -1 for even gaps, 0 for a steady random stream, 1 for one burst."""
+    count, squares = float(len(seconds) - 1), 0.0
     for post in range(1, len(seconds)):
-        previous, gap = gap, seconds[post] - seconds[post - 1]
-        squares += gap * gap
-        longest = max(longest, gap)
-        if post > 1:
-            variation += ((gap - previous) / (gap + previous + 2)) ** 2
-            lengthening += gap > previous
-    mean, width = lifetime / count, spread(count, lifetime, squares)
-    pairs = max(count - 1, 0.0)
-    return (width - mean) / (width + mean), longest / lifetime, variation / pairs, lengthening / pairs
+        squares += (seconds[post] - seconds[post - 1]) ** 2
+    mean, width = seconds[-1] / count, spread(count, seconds[-1], squares)
+    return float((width - mean) / (width + mean))
 
 
 @kernel
-def _pace_changes(seconds: Floats, block: int | np.int64) -> tuple[float, float, float]:
-    """How the log time for `block` posts moves: its mean change, mean fall and deepest fall from a high."""
-    steps = change = fall = deepest = slowest = span = 0.0
+def _pace_changes(seconds: Floats, block: int | np.int64) -> tuple[float, float]:
+    """How the log time for `block` posts moves: its mean change, and its deepest fall from a high."""
+    steps = change = deepest = slowest = span = 0.0
     for post in range(block, len(seconds), block):
         previous, span = span, log_time(seconds[post] - seconds[post - block])
         slowest = max(slowest, span)
         if post > block:
             steps += 1
             change += abs(span - previous)
-            fall += max(previous - span, 0.0)
             deepest = max(deepest, slowest - span)
-    return change / steps, fall / steps, deepest if steps else np.nan
+    return change / steps, deepest if steps else np.nan
 
 
 @kernel

@@ -1,0 +1,42 @@
+"""What each family of features adds, on the development part alone."""
+
+import numpy as np
+
+from benchmarks.accuracy.corpora import TWITTER, WEIBO, development_and_set_aside, percent
+from benchmarks.accuracy.tables import SEEDS, Rows
+from rumorshape.cascades import Cascades
+from rumorshape.detector.assessment import measure
+from rumorshape.detector.part import fit_part
+from rumorshape.detector.selection import TrainingSet, traits_at
+from rumorshape.validation import metrics, splits
+
+HOURS = 240.0
+VARIANTS = (
+    ("graph",),
+    ("structure",),
+    ("timing",),
+    ("timing", "structure"),
+    ("timing", "structure", "graph"),
+    ("timing", "structure", "si"),
+    ("timing", "structure", "seiz"),
+)
+
+
+def families() -> Rows:
+    names = (*TWITTER, WEIBO)
+    yield ["Features: accuracy, mean AUC", *names]
+    parts = [development_and_set_aside(name)[0] for name in names]
+    for variant in VARIANTS:
+        means = [np.mean([_held_out(part, variant, seed) for seed in SEEDS], axis=0) for part in parts]
+        yield [" + ".join(variant), *(f"{percent(accuracy)}, {auc:.3f}" for accuracy, auc in means)]
+
+
+def _held_out(cascades: Cascades, variant: tuple[str, ...], seed: int) -> tuple[float, float]:
+    """From the record that training keeps of its own held-out folds."""
+    groups = splits.groups_by(cascades, "story" if splits.has_stories(cascades) else "random")
+    data = TrainingSet.of(cascades, [HOURS], "false", groups, seed)
+    features, traits = measure(data.cascades, variant, HOURS, False, None), traits_at(data.cascades, HOURS)
+    part = fit_part(features, traits, None, data.examples, method="shape", suspect=0, seed=seed)
+    record = part.shape_head.cascade.record
+    aucs = [metrics.auc(record.truth == label, column) for label, column in enumerate(record.probabilities.T)]
+    return np.mean(record.probabilities.argmax(axis=1) == record.truth), np.mean(aucs)

@@ -1,0 +1,150 @@
+"""Each model against an independent implementation."""
+
+import lightgbm
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
+from sklearn.kernel_ridge import KernelRidge
+
+from rumorshape.detector import paper, similarity
+from rumorshape.detector.calibration import Regression, log_softmax
+from rumorshape.detector.examples import Examples
+from rumorshape.detector.forest import Forest
+from rumorshape.detector.history import siphash
+from rumorshape.detector.similarity import MIDDLE, Landmarks
+from rumorshape.detector.verdicts import Record, rebased, reweighting
+from rumorshape.detector.wording import clause, measure, show
+from rumorshape.features import structure, timing
+
+
+def examples(truth, group=None):
+    rows = np.arange(len(truth))
+    group = rows if group is None else group
+    return Examples(truth, group, group, group % 5, np.bincount(truth) / len(truth))
+
+
+@pytest.mark.parametrize("labels", [2, 4])
+def test_stored_trees_predict_as_lightgbm_does(labels):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(600, 5)).astype(np.float32).astype(np.float64)
+    truth = np.digitize(features[:, :3].sum(axis=1), np.linspace(-1, 1, labels - 1))
+    features[random.random(600) < 0.2, 0] = np.nan
+    features[400:][random.random((200, 5)) < 0.2] = np.nan  # also where training had no gap
+    fitted = paper.classifier(0).fit(features[:400].astype(np.float32), truth[:400])
+    forest = Forest.fit(features[:400], truth[:400], np.ones(400), labels, paper.settings(0))
+    assert isinstance(fitted, lightgbm.LGBMClassifier)
+    ours = np.exp(log_softmax(forest.scores(features)))
+    np.testing.assert_allclose(ours, fitted.predict_proba(features), atol=1e-5)
+
+
+def test_ranks_follow_the_empirical_distribution():
+    values = np.random.default_rng(0).lognormal(size=(2000, 1))
+    landmarks = Landmarks.fit(values, 0)
+    expected = rankdata(values) / 2000 * 2 * MIDDLE
+    assert np.abs(landmarks.ranks(values)[:, 0] - expected).max() < 2.5
+    assert landmarks.ranks(np.array([[np.nan], [-1.0], [1e30]])).ravel().tolist() == [MIDDLE, 0, 2 * MIDDLE]
+
+
+def test_kernel_regression_and_distance_equal_scikit_learn_and_scipy():
+    random = np.random.default_rng(0)
+    features, tested = random.normal(size=(150, 7)), random.normal(size=(30, 7))
+    targets, weights = random.normal(size=(150, 3)), random.uniform(0.5, 2, 150)
+    landmarks = Landmarks.fit(features, 0)
+    unrelated = 7 * (2 * MIDDLE) ** 2 / 6
+
+    def squares(rows):
+        return cdist(landmarks.ranks(rows), landmarks.ranks(features), "sqeuclidean") / unrelated
+
+    def gram(rows):
+        return (1 + squares(rows) / similarity._REACH) ** -2
+
+    oracle = KernelRidge(alpha=similarity._RIDGE, kernel="precomputed").fit(gram(features), targets, weights)
+    ours = landmarks.scores(tested, landmarks.fit_votes(features, targets, weights))
+    np.testing.assert_allclose(ours, oracle.predict(gram(tested)), atol=2e-3)
+    inside = tested.clip(landmarks.knots[:, 0], landmarks.knots[:, -1])
+    np.testing.assert_allclose(landmarks.distance(inside), np.sqrt(squares(inside).min(axis=1)))
+
+
+def test_distance_keeps_growing_where_ranks_have_stopped():
+    landmarks = Landmarks.fit(np.random.default_rng(0).uniform(10, 100, (200, 3)), 0)
+    distances = landmarks.distance(np.array([[50, 50, far] for far in (1e2, 1e3, 1e6)]))
+    assert distances[0] < 0.5 < distances[1] < distances[2]
+
+
+def test_calibration_recovers_the_true_probabilities_and_never_reverses_an_expert():
+    random = np.random.default_rng(0)
+    logits = random.normal(size=(6000, 3))
+    truth = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    fitted = Regression.fit(5 * logits[:, None], examples(truth), "shift")
+    assert np.abs(np.exp(fitted.logs(5 * logits[:, None])) - np.exp(log_softmax(logits))).mean() < 0.01
+    assert not Regression.fit(-logits[:, None], examples(truth), "shift").weights.any()
+
+
+def test_siphash_matches_the_reference_vector():
+    key = np.frombuffer(bytes(range(16)), "<u8").copy()
+    message = np.frombuffer(bytes(range(8)), "<i8").copy()
+    assert siphash(message, key).tobytes().hex() == "6224939a79f5f593"
+
+
+def held_out(groups=None, rows=4000):
+    """Calibrated predictions whose probability for label 0 is uniform."""
+    random = np.random.default_rng(0)
+    first = random.uniform(0.001, 0.999, rows)
+    truth = (random.random(rows) > first).astype(np.int64)
+    group = None if groups is None else np.arange(rows) % groups
+    return Record.of(np.log(np.column_stack([first, 1 - first])), examples(truth, group))
+
+
+@pytest.mark.parametrize(("precision", "threshold"), [(0.8, 0.6), (0.9, 0.8), (0.95, 0.9)])
+def test_thresholds_match_the_closed_form(precision, threshold):
+    # The rows above t are right with probability (1 + t) / 2.
+    np.testing.assert_allclose(held_out().thresholds(precision, np.ones(2)), threshold, atol=0.05)
+
+
+def test_few_groups_earn_no_verdict_however_many_rows():
+    assert np.isinf(held_out(groups=4).thresholds(0.8, np.ones(2))).all()
+    assert np.isfinite(held_out(groups=40).thresholds(0.8, np.ones(2))).all()
+
+
+def test_a_rare_suspect_needs_more_evidence_than_the_record_holds():
+    rare = reweighting(np.array([0.5, 0.5]), 0, 0.002)
+    assert np.isinf(held_out().thresholds(0.8, rare)[0])
+
+
+def test_rebasing_the_prior_gives_the_base_rate():
+    prior = np.array([0.2, 0.5, 0.3])
+    np.testing.assert_allclose(rebased(prior[None], reweighting(prior, 1, 0.05)), [[0.38, 0.05, 0.57]])
+
+
+def test_a_large_story_weighs_as_its_square_root():
+    weights = examples(np.zeros(17, np.int64), np.array([0] * 16 + [1])).weights()
+    assert weights[:16].sum() / weights[16] == pytest.approx(4)
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [
+        (45, "seconds", "45 s"),
+        (1200, "seconds", "20 min"),
+        (9 * 3600, "seconds", "9 h"),
+        (4320, "minutes", "3 d"),
+        (0.352, "share", "35%"),
+        (0.004, "share", "0.4%"),
+        (1200, "count", "1,200"),
+        (1.2345, "number", "1.2"),
+    ],
+)
+def test_values_read_as_a_person_would_say_them(value, unit, text):
+    assert show(value, unit) == text
+
+
+def test_every_shape_feature_has_a_sentence_with_a_unit_or_a_comparison():
+    for it in (*timing.MEASURES, *structure.MEASURES):
+        low, high = (clause(it, 3, "usual", below) for below in (0.1, 0.9))
+        assert it.title + " is " not in high
+        assert ("than in 90% of training cascades" in high and low != high) == (it.unit == "number")
+    assert (
+        clause(measure("time_to_50"), 32400, "20 min", 0.9)
+        == "the first 50 reshares took 9 h (typical: 20 min)"
+    )

@@ -1,0 +1,177 @@
+import numpy as np
+import polars as pl
+import pytest
+from detector.corpus import corpus, events, read, share_right, with_info
+
+from rumorshape.cascades.fingerprints import fingerprints
+from rumorshape.detector import similarity, train
+from rumorshape.errors import LabelError, OptionError
+
+QUICK = {"horizons": (24,), "edges": ("observed",), "jobs": 1}
+
+
+def saved(detector, folder):
+    detector.save(folder / "detector")
+    return (folder / "detector").read_bytes()
+
+
+def test_it_learns_a_real_signal_and_gives_right_verdicts(trained, unseen):
+    scored = trained.score(unseen)
+    decided = scored.filter(pl.col("verdict") != "undecided")
+    assert share_right(scored, unseen) > 0.85
+    assert decided.height > 40
+    assert share_right(decided, unseen, "verdict") > 0.85
+
+
+def test_the_papers_method_learns_it_too(unseen):
+    detector = train(corpus(90), method="paper", horizons=(24,), jobs=1)
+    assert list(detector.describe()["families"]) == ["graph", "seiz"]
+    assert share_right(detector.score(unseen, extrapolate=True), unseen) > 0.8
+    assert share_right(detector.score(unseen.flattened(), extrapolate=True), unseen) > 0.8
+
+
+def test_more_cascades_than_landmarks_still_all_count(monkeypatch, unseen):
+    monkeypatch.setattr(similarity, "MOST_LANDMARKS", 30)
+    assert share_right(train(corpus(), **QUICK).score(unseen, extrapolate=True), unseen) > 0.85
+
+
+def test_the_file_is_the_same_whatever_the_row_order_and_jobs(tmp_path):
+    table, labels = events(60, loyalty=0.2, slowdown=1.5)
+    shuffled = read(table.sample(fraction=1, shuffle=True, seed=1), labels.reverse())
+    first = train(read(table, labels), horizons=(1, 24), jobs=1)
+    second = train(shuffled.take(np.arange(60)[::-1]), horizons=(24, 1), jobs=3)
+    assert first.describe()["accounts"] > 0
+    assert saved(first, tmp_path) == saved(second, tmp_path)
+
+
+def test_sixty_random_labels_give_no_verdicts(unseen, caplog):
+    cascades = corpus(60, loyalty=0.2)
+    for seed in range(20):
+        shuffled = cascades.labels.select("cascade", pl.col("label").shuffle(seed))
+        scored = train(cascades.with_labels(shuffled), **QUICK).score(unseen)
+        assert set(scored["verdict"]) == {"undecided"}
+    assert "does not beat the prior" in caplog.text
+    assert "no better than the base rate" in scored["why"][0]
+
+
+def test_history_finds_what_shape_cannot(remembering):
+    tested = corpus(60, seed=1, slowdown=1, loyalty=0.2)
+    blind = train(corpus(slowdown=1, loyalty=0.2), history=False, **QUICK)
+    scored = remembering.score(tested, extrapolate=True)
+    assert share_right(scored, tested) > 0.9
+    assert share_right(blind.score(tested, extrapolate=True), tested) < 0.7
+    assert "their record points toward false" in scored["why"][0]
+    assert blind.describe()["accounts"] == 0
+
+
+@pytest.mark.parametrize("columns", [[], ["user"]])
+def test_new_or_unknown_accounts_fall_back_to_shape(columns):
+    training, strangers = (
+        corpus(slowdown=2, loyalty=0.2),
+        read(events(30, seed=1, slowdown=2)[0].drop(columns)),
+    )
+    with_history, without = (train(training, history=history, **QUICK) for history in (True, False))
+    assert with_history.describe()["accounts"] > 0
+    assert with_history.score(strangers).equals(without.score(strangers))
+
+
+def test_history_that_does_not_help_is_not_stored(trained):
+    assert trained.describe()["accounts"] == 0
+
+
+def test_the_file_holds_neither_ids_nor_their_fingerprints(remembering, tmp_path):
+    content = saved(remembering, tmp_path)
+    ids = pl.Series([f"regular-0-{number}" for number in range(150)])
+    assert b"regular-" not in content
+    assert not any(fingerprint.tobytes() in content for fingerprint in fingerprints(ids))
+
+
+def test_any_label_names_work():
+    names = ("^spam.*$", "ok", "satire ✓")
+    detector = train(corpus(90, labels=names, slowdown=4), suspect=names[0], **QUICK)
+    tested = corpus(30, seed=1, labels=names, slowdown=4)
+    scored = detector.score(tested, extrapolate=True)
+    assert detector.labels == tuple(sorted(names))
+    assert share_right(scored, tested) > 0.7
+    assert scored["likely"][0] == names[0]
+
+
+def test_flat_data_gives_a_timing_only_detector(unseen):
+    detector = train(corpus().flattened(), horizons=(24,), jobs=1)
+    scored = detector.score(unseen)
+    assert list(detector.describe()["families"]) == ["timing"]
+    assert set(scored["edges"]) == {"flat"}
+    assert share_right(scored, unseen) > 0.8
+
+
+def test_a_detector_for_trees_alone_refuses_stars(unseen):
+    with pytest.raises(OptionError, match="flat edges"):
+        train(corpus(30), **QUICK).score(unseen.flattened())
+
+
+def test_only_observed_horizons_are_learned_and_every_cascade_is_accounted_for(caplog):
+    row = pl.row_index()
+    cascades = with_info(
+        corpus(60),
+        observed_hours=pl.when(row < 4).then(0.5).when(row < 56).then(5.0).otherwise(300.0),
+        root_missing=row.is_in([10, 11]),
+    )
+    described = train(cascades, jobs=1).describe()
+    assert described["horizons"] == [1, 4]
+    assert described["unused"] == {"root missing": 2, "too young": 4}
+    assert described["cascades"] == 54
+    assert "24, 48, 72, 120, 240 h" in caplog.text
+    assert "2 root missing, 4 too young" in caplog.text
+
+
+def test_a_label_from_one_story_is_learned_but_never_a_verdict(unseen):
+    table, labels = events()
+    one_story = labels.with_columns(story=pl.when(label="false").then(pl.lit("hoax")).otherwise("story"))
+    scored = train(read(table, one_story), **QUICK).score(unseen)
+    assert share_right(scored, unseen) > 0.8
+    assert "false" not in scored["verdict"]
+
+
+def test_a_withheld_label_is_never_a_verdict(unseen):
+    scored = train(corpus(), withhold=["true"], **QUICK).score(unseen)
+    assert "true" in scored["likely"]
+    assert set(scored["verdict"]) == {"false", "undecided"}
+
+
+def test_cascades_without_reshares_train_a_detector_that_knows_nothing():
+    table, labels = events(30)
+    roots = read(table.filter(pl.col("parent").is_null()), labels)
+    scored = train(roots, horizons=(1,), jobs=1).score(roots, extrapolate=True)
+    np.testing.assert_allclose(scored["p_false"], 0.5, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("label", "message"),
+    [
+        (pl.lit("false"), "only one label, 'false'"),
+        (pl.col("label").replace("false", "fake"), "suspect label 'false'.*'fake', 'true'"),
+        (pl.when(pl.row_index() < 2).then(pl.lit("odd")).otherwise("label"), "needs 5, and 'odd' has 2"),
+        (pl.col("label").replace("true", "undecided"), "called 'undecided'"),
+        (pl.col("cascade"), "36 different labels"),
+    ],
+)
+def test_unusable_labels_are_named(label, message):
+    table, labels = events(36)
+    with pytest.raises(LabelError, match=message):
+        train(read(table, labels.with_columns(label=label)))
+
+
+def test_no_labels_and_young_cascades_name_the_fix():
+    with pytest.raises(LabelError, match="--labels"):
+        train(read(events(12)[0]))
+    with pytest.raises(LabelError, match=r"12 too young.*--as-of"):
+        train(with_info(corpus(12), observed_hours=0.5))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"method": "deep"}, {"horizons": ()}, {"horizons": (0,)}, {"edges": "flat"}, {"seed": -1}, {"jobs": 0}],
+)
+def test_bad_options_are_refused(training, options):
+    with pytest.raises(OptionError):
+        train(training, **options)
