@@ -70,3 +70,14 @@ def test_refusals(text, error, message):
 def test_one_cascade_in_two_stories_is_refused():
     with pytest.raises(LabelError, match="two different story"):
         read_stories(upload("cascade,story\n1,a\n1,b\n"))
+
+
+def test_dated_labels_and_labelled_posts_in_one_folder(load, tmp_path):
+    (tmp_path / "checks.csv").write_text("cascade,label,date\na,true,2024-06-01\nb,false,2024-06-02\n")
+    (tmp_path / "labelled.csv").write_text("cascade,label,time\n" + "a,true,1715860800\n" * 3)
+    (tmp_path / "labelled2.csv").write_text("id,in_reply_to,label,time\nb,,false,1715860800\n")
+    (tmp_path / "queue.csv").write_text("cascade,status,likely,verdict\na,ok,false,undecided\n")
+    reading = load(tmp_path)
+    assert reading["time"] == [1715860800] * 4
+    assert reading.intake.labels.select("cascade", "label").rows() == [("a", "true"), ("b", "false")]
+    assert reading.skipped == {"files that are not inputs": 1}

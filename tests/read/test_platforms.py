@@ -89,7 +89,6 @@ def test_a_live_reader_keeps_the_cursor_and_the_servers_notices():
     info = {"$type": "message", "payload": {"name": "OutdatedCursor", "message": "late"}}
     assert reader.feed(lines(info, as_v2(STREAM[0], 41), as_v2(STREAM[3], 42)).encode()).height == 1
     assert (reader.cursor, reader.embedded.to_list()) == (42, [False])
-    assert reader.collected_at == NOON * 10**6
     rest = "{broken\n" + lines(as_v2(STREAM[1], 43), {"$type": "error", "error": "ConsumerTooSlow"})
     assert reader.feed(rest.encode())["line"].to_list() == [5]
     assert [(notice.level, notice.name) for notice in reader.notices] == [

@@ -114,6 +114,7 @@ def test_a_messy_table_reads_like_a_clean_one(load, mess):
         "May 16th, 2024 at 12:00 p.m.",
         "16-May-24 12:00",
         "16.05.2024 12:00:00",
+        "16.5.2024 12.00.00",
         "5/16/2024 12:00:00 PM",
         "5/16/24 12:00 AM -12:00",
         "2024年5月16日 12:00",
@@ -182,6 +183,16 @@ def test_relative_times_count_from_zero(load, unit, seconds):
         (f"cascade,post,prnt,time\nc,a,,{NOON}\n", "'prnt' looks like one"),
         (f"cascade,post,reshared_from,time\nc,a,,{NOON}\n", "'reshared_from' looks like one"),
         (f"id,post,parent,time\n1,Hello,,{NOON}\n2,Bye,1,{NOON}\n", "--column post=id"),
+        ("id,post_id,parent,time\n" + "".join(f"{n},p,p,{NOON}\n" for n in range(5)), "--column post=id"),
+        (f"id,uri,parent,time\n1,a,,{NOON}\n2,b,a,{NOON}\n", "--column post=uri"),
+        (
+            f"post,parent,timestamp,created_at\na,,{NOON + 9999},{NOON}\nb,a,{NOON + 9999},{NOON + 5000}\n",
+            "--column time=created_at or --column time=timestamp",
+        ),
+        ("post,parent,date,hour\na,,2024-05-16,12:00\nb,a,2024-05-16,12:05\n", "--column time=hour"),
+        (f"cascade,Source,Target,time\nc,a,b,{NOON}\n", "--column parent=Source --column post=Target"),
+        (f"Id,Label,Source,Target,timestamp\n1,,a,b,{NOON}\n", "list of edges"),
+        (f"cascade,post,retweet_id,time\nc,a,,{NOON}\n", "'retweet_id' looks like one"),
         (pd.Series([1]), "cannot be read"),
         ("post,parent,user\na,,u\n", "no time column"),
         (f"parent,time\na,{NOON}\n", "no post column"),
@@ -241,6 +252,36 @@ def test_short_float_ids_are_whole_but_a_thousand_is_not_one(load):
     assert load(table).by_post("parent") == {"1": (None,), "1.000": ("1",)}
 
 
+def test_round_ids_as_r_writes_them(load):
+    table = f'"","post","parent","time"\n"1",1e+05,NA,{NOON}\n"2",100001,1e+05,{NOON}\n'
+    assert load(table).by_post("parent") == {"100000": (None,), "100001": ("100000",)}
+
+
+def test_spare_id_and_time_columns_that_agree_are_no_obstacle(load):
+    table = (
+        "id,post,parent,timestamp,created_at\n"
+        f"7,a,,{NOON},2024-05-16 21:00\n8,b,a,{NOON + 5000},2024-05-16 22:23\n"
+    )
+    assert load(table).by_post("time") == {"a": (NOON,), "b": (NOON + 5000,)}
+
+
+def test_an_original_nested_in_a_row_is_its_parent(load):
+    rows = [{"id": 1, "created_at": NOON}, {"id": 2, "created_at": NOON, "retweeted_status": {"id": 1}}]
+    assert load("\n".join(map(json.dumps, rows))).by_post("parent") == {"1": (None,), "2": ("1",)}
+
+
+@pytest.mark.parametrize("damage", ["cut", "body", "footer"])
+def test_a_damaged_parquet_file_is_refused(load, tmp_path, damage):
+    path = tmp_path / "events.parquet"
+    pl.DataFrame({"cascade": "c", "post": map(str, range(2000)), "time": NOON}).write_parquet(path)
+    data = path.read_bytes()
+    middle = len(data) // 2
+    damaged = {"cut": data[:middle], "body": data[:4] + b"\xff" * middle + data[middle + 4 :]}
+    path.write_bytes(damaged.get(damage, data[:-208] + b"\xff" * 200 + data[-8:]))
+    with pytest.raises(InputError, match=r"events\.parquet is damaged"):
+        load(path)
+
+
 def test_pointer_columns_give_parent_and_kind(load):
     reading = load(
         "id,conversation_id,in_reply_to_status_id,retweeted_status_id,quoted_status_id,created_at\n"
@@ -291,7 +332,8 @@ def test_frames_of_every_library(load):
     frame = pd.DataFrame({"post": [1, LONG], "parent": [None, 1], "time": [paris, paris], "text": [{}, 3]})
     polars = pl.from_pandas(frame.drop(columns="text").assign(time=frame.time.dt.tz_convert("Europe/Paris")))
     nullable = frame.astype({"post": "string", "parent": "Int64"})
-    for table in (frame, nullable, frame.set_index("post"), polars, polars.lazy(), polars.to_arrow()):
+    indexed = [frame.set_index("post"), frame.set_index(["post", "time"], drop=False)]
+    for table in (frame, nullable, *indexed, polars, polars.lazy(), polars.to_arrow()):
         assert load(table).by_post("parent", "time") == {"1": (None, NOON), str(LONG): ("1", NOON)}
 
 

@@ -1,12 +1,14 @@
 """Linking: find the cascade of each post whose input does not name one."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
 from rumorshape.cascades.fingerprints import new_table, slot_of
-from rumorshape.cascades.rows import compact
+from rumorshape.cascades.rows import compact, zero_id
+from rumorshape.errors import InputError
 from rumorshape.events import Source, as_batch, x_id_time
 from rumorshape.kernels import Flags, Ints, kernel
 from rumorshape.ledger import Ledger
@@ -22,6 +24,14 @@ def link(rows: pl.DataFrame, sources: Sequence[Source], ledger: Ledger) -> pl.Da
     post, parent, ancestor = (rows[name].to_numpy(writable=True) for name in ("post", "parent", "ancestor"))
     time = rows["time"].to_physical().to_numpy(writable=True)
     stated = rows["cascade"].is_not_null().to_numpy(writable=True)
+    _refuse_reused_ids(rows, sources)
+    at_zero = (parent == zero_id()) & ~stated
+    if at_zero.any() and _zero_means_none(rows, at_zero):
+        parent = np.where(at_zero, 0, parent)
+        rows = rows.with_columns(pl.when(pl.col("above_id") != "0").then("above_id").alias("above_id"))
+        first = rows.row(int(at_zero.argmax()), named=True)
+        example = f"{sources[first['source']].name} line {first['line']}"
+        ledger.add("roots whose parent is given as 0", int(at_zero.sum()), example)
     up = _pointers(post, parent, ancestor, time, stated)
     top, on_cycle = _climb(up, post, time)
 
@@ -31,6 +41,40 @@ def link(rows: pl.DataFrame, sources: Sequence[Source], ledger: Ledger) -> pl.Da
     if on_x:
         linked = pl.concat([linked, _absent_x_roots(linked.filter(pl.Series(~stated)), on_x, ledger)])
     return linked.with_columns(own_id=pl.lit(None, pl.String), above_id=pl.lit(None, pl.String))
+
+
+def _refuse_reused_ids(rows: pl.DataFrame, sources: Sequence[Source]) -> None:
+    """Tables that each number their posts from 1 would be linked into one cascade."""
+    tables = [position for position, source in enumerate(sources) if not source.export]
+    if len(tables) < 2:
+        return
+    unlinked = rows.lazy().filter(pl.col("cascade").is_null(), pl.col("source").is_in(tables))
+    is_root = pl.col("parent").is_in([0, zero_id()]) | (pl.col("parent") == pl.col("post"))
+
+    def shared(posts: pl.LazyFrame) -> pl.DataFrame:
+        time, source = pl.col("time"), pl.col("source")
+        spans = posts.group_by("post").agg(
+            pl.first("own_id"), one=source.min(), other=source.max(), apart=time.max() - time.min()
+        )
+        return spans.filter(pl.col("one") != pl.col("other")).collect()
+
+    if shared(unlinked.filter(is_root)).is_empty():
+        return
+    both = shared(unlinked)
+    clashes = both.filter(pl.col("apart") > timedelta(minutes=1))
+    if clashes.height > max(2, both.height / 2):
+        clash = clashes.sort("own_id").row(0, named=True)
+        raise InputError(
+            f"{sources[clash['one']].name} and {sources[clash['other']].name} both have a post "
+            f"{clash['own_id']!r}, at different times, like most ids that the inputs share. If each "
+            "numbers its own posts, give each a cascade column. If not, check their time zones."
+        )
+
+
+def _zero_means_none(rows: pl.DataFrame, at_zero: Flags) -> bool:
+    """Taken for an absent post, a 0 that stands for "no parent" would join every cascade into one."""
+    responds = rows["kind"].filter(pl.Series(at_zero)).is_in(["repost", "reply"])
+    return not (responds.any() or (rows["post"] == zero_id()).any())
 
 
 def _absent_x_roots(rows: pl.DataFrame, on_x: list[int], ledger: Ledger) -> pl.DataFrame:

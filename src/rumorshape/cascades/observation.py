@@ -104,7 +104,9 @@ def facts(
 
     # Replies and quotes give depth even where the platform hangs every repost from the original.
     deep = np.where(found & _REPOSTS, found & _REPOST_OF_REPOST, found & _SECOND_LEVEL).tolist()
-    dated = ((found & (_ROOT_AT_ZERO | _ROOT_DATED)) != _ROOT_AT_ZERO).tolist()
+    roots = found & (_ROOT_AT_ZERO | _ROOT_DATED)
+    # A file of reshares alone is on the clock of the files that hold the roots.
+    dated = (np.where(roots, roots, np.bitwise_or.reduce(roots)) != _ROOT_AT_ZERO).tolist()
     since, until, flat = [], [], []
     for each, is_deep, has_dates in zip(sources, deep, dated, strict=True):
         since.append(-FOREVER if each.observed_from is None else each.observed_from)
@@ -136,4 +138,5 @@ def _mostly_absent(rows: pl.DataFrame, trees: Trees) -> Flags:
         )
         counted = np.bincount(per_post["number"], per_post["responses"], len(counted)).astype(np.float64)
     present = np.diff(trees.offsets) - 1
-    return (counted >= _FEWEST_COUNTED) & (2 * present < counted)
+    absent: Flags = (counted >= _FEWEST_COUNTED) & (2 * present < counted)
+    return absent

@@ -7,6 +7,7 @@ import polars as pl
 
 from rumorshape.cascades.columns import REPLY, REPOST, UNKNOWN_KIND, spans
 from rumorshape.cascades.fingerprints import fingerprints, new_table, slot_of
+from rumorshape.cascades.rows import zero_id
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel, run_in_slices
 
 REPEATED, _SEVERAL, NO_PARENT, ABSENT_PARENT, _SELF, _LATER, _CYCLE, _EARLY = (1 << bit for bit in range(8))
@@ -51,6 +52,7 @@ def repair(rows: pl.DataFrame, jobs: int | None = None) -> Trees:
     time = rows["time"].to_physical().to_numpy(writable=True)
     kind = rows["kind"].to_physical().fill_null(UNKNOWN_KIND).cast(pl.UInt8).to_numpy(writable=True)
     name = fingerprints(names)
+    pointer = _without_zero_for_none(pointer, post, cascade_of_row, name)
     counter = names.str.contains(r"^\d{1,7}$").to_numpy(writable=True)
 
     parent = np.empty(rows.height, np.int32)
@@ -72,6 +74,19 @@ def repair(rows: pl.DataFrame, jobs: int | None = None) -> Trees:
         names, offsets, root_missing, row, parent[kept], time[row], account[row], kind[row],
         cascade_of_row, repairs,
     )  # fmt: skip
+
+
+def _without_zero_for_none(pointer: Ints, post: Ints, cascade_of_row: Indices, name: Ints) -> Ints:
+    """A parent of 0 means none if only one post of a cascade has it, and nothing there is called 0."""
+    at_zero = np.flatnonzero(pointer == zero_id())
+    if not len(at_zero):
+        return pointer
+    posts = pl.DataFrame({"cascade": cascade_of_row[at_zero], "post": post[at_zero]}).unique()
+    means_none = (np.bincount(posts["cascade"], minlength=len(name)) == 1) & (name != zero_id())
+    means_none[cascade_of_row[post == zero_id()]] = False
+    pointer = pointer.copy()
+    pointer[at_zero[means_none[cascade_of_row[at_zero]]]] = 0
+    return pointer
 
 
 def _number_cascades(cascade: pl.Series) -> tuple[pl.Series, Indices]:

@@ -1,5 +1,7 @@
 """Event rows with their ids reduced to fingerprints: the form that is linked, spilled and shuffled."""
 
+from functools import cache
+
 import polars as pl
 
 from rumorshape.cascades.fingerprints import fingerprints
@@ -25,6 +27,12 @@ def compact(batch: pl.DataFrame) -> pl.DataFrame:
         *(pl.Series(name, fingerprints(batch[name])) for name in ("post", "parent", "ancestor", "user")),
         **names,
     )
+
+
+@cache
+def zero_id() -> int:
+    """The fingerprint of the id 0, which many tables give as a root's parent."""
+    return int(fingerprints(pl.Series(["0"]))[0])
 
 
 def by_bucket(rows: pl.DataFrame, buckets: int, key: pl.Series) -> dict[int, pl.DataFrame]:

@@ -12,6 +12,8 @@ MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", 
 #: A double holds 15 decimal digits for certain, and a spreadsheet keeps no more.
 _EXACT_DIGITS = 15
 _SCIENTIFIC = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"
+#: R writes the id 100000 so. A spreadsheet rounds only longer numbers, and writes a capital E.
+_ROUND = r"^\de\+0\d$"
 #: Not with three zeros: 1.000 may be a thousand.
 _WHOLE_FLOAT = r"^(-?\d+)[.,](?:00?|0{4,})$"
 #: A number as a spreadsheet displays it, or as a Chinese or Japanese keyboard types it.
@@ -61,6 +63,9 @@ class Column:
         joined = ids.str.join("").cast(pl.Binary)[0]
         if not joined.isascii() or any(mark in joined for mark in b".,+ \t\r\n"):
             ids = ids.str.strip_chars()
+            if (is_round := ids.str.contains(_ROUND).fill_null(False)).any():
+                whole = ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+                ids = whole.cast(pl.String).zip_with(is_round, ids)
             self.refuse(ids.str.contains(_SCIENTIFIC), f"an id that was rounded to a number. {_REEXPORT}")
             if (dressed := ids.str.contains(_DRESSED).fill_null(False)).any():
                 ids = ids.str.normalize("NFKC").str.replace_all(r"\D", "").zip_with(dressed, ids)

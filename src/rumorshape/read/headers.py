@@ -24,12 +24,13 @@ EVENT_NAMES: Vocabulary = {
         "post_time created_time created timestamp_ms timestamp_utc time_utc unix_time epoch ts date delay",
         "kind": "kind post_type tweet_type type",
         "repost": "referenced_tweets.retweeted.id retweeted_status_id_str retweeted_status_id "
-        "retweeted_tweet_id retweet_status_id retweeted_id retweet_of repost_of reblog_of_id",
+        "retweeted_tweet_id retweet_status_id retweeted_id retweet_of repost_of reblog_of_id "
+        "retweeted_status retweeted_tweet",
         "reply": "referenced_tweets.replied_to.id in_reply_to_status_id_str in_reply_to_status_id "
         "in_reply_to_tweet_id in_reply_to_id in_reply_to reply_to_status_id reply_to_id reply_to "
         "replied_to_id",
         "quote": "referenced_tweets.quoted.id quoted_status_id_str quoted_status_id quoted_tweet_id "
-        "quoted_id quote_of",
+        "quoted_id quote_of quoted_status quoted_tweet",
         **{fact: fact for fact in FACTS},
     }.items()
 }
@@ -37,7 +38,7 @@ EVENT_NAMES: Vocabulary = {
 POINTERS = ("repost", "reply", "quote")
 
 LABEL_NAMES: Vocabulary = {
-    "cascade": [*EVENT_NAMES["cascade"], "tweet_id", "post_id", "post", "id"],
+    "cascade": [*EVENT_NAMES["cascade"], "tweet_id", "post_id", "post", "id", "source_id", "root"],
     "label": ["label", "labels", "veracity", "class", "verdict", "rating"],
     "story": ["story", "story_id", "claim_id", "claim"],
 }
@@ -115,8 +116,10 @@ def refuse_near_misses(
 
 def _suggests_parent(typed: str) -> bool:
     """A missed parent column turns every tree into a star, so far more than a slip counts."""
-    pointer = r"(in)?(repl|retweet|repost|reshar|shar|forward|quot)(y|ied|e?d?)(from|of|to)(post|tweet)?(id)?"
-    if typed.startswith("parent") or re.fullmatch(pointer, typed):
+    verb = r"(in)?(repl|retweet|repost|reshar|shar|forward|quot|reblog)(y|ied|e?d?)"
+    link = rf"{verb}(from|of|to)(post|tweet)?(id)?"
+    pointer = rf"{link}|({verb}|referenced|original|source)(post|tweet|status)?id"
+    if typed.startswith("parent") or typed.endswith("parentid") or re.fullmatch(pointer, typed):
         return True
     return bool(difflib.get_close_matches(typed, ["parent", "parentid"], cutoff=0.8))
 

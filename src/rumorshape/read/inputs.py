@@ -19,11 +19,11 @@ from rumorshape.read.formats import twitter15
 from rumorshape.read.formats.graph import from_graph, is_graph
 from rumorshape.read.intake import Gate, Intake, ReadOptions, UnrecognisedError, Upload
 from rumorshape.read.jsonlines import is_json, record_lines
+from rumorshape.read.labelling import merge
 from rumorshape.read.lines import LineReader
 from rumorshape.read.mapping import read_table
 from rumorshape.read.shapes import Benchmark, Findings
 from rumorshape.read.tables import Table, from_frame
-from rumorshape.read.verdicts import merge
 
 _JSON = ("jsonl", *(format.name for format in formats.RECORDS))
 #: The values of `ReadOptions.format`.
@@ -57,8 +57,9 @@ def batches(inputs: Sequence[Any], intake: Intake, options: ReadOptions) -> Iter
         yield from (batch for batch in reading.files(files, advance) if batch.height)
     for number, item in enumerate(inputs, 1):
         if not isinstance(item, str | os.PathLike | Upload):
-            name = "the table" if len(inputs) == 1 else f"table {number}"
-            table = from_graph(item, options) if is_graph(item) else from_frame(item, name)
+            kind = "graph" if is_graph(item) else "table"
+            name = f"the {kind}" if len(inputs) == 1 else f"{kind} {number}"
+            table = from_graph(item, name, options) if is_graph(item) else from_frame(item, name)
             yield from (batch for batch in read_table(table, intake, options) if batch.height)
     if len(intake.sources) == opened_before:
         names = ", ".join(item.name if isinstance(item, Upload) else str(item) for item in located[:3])
@@ -98,7 +99,7 @@ def _holds_posts(file: File) -> bool:
             if isinstance(part, Text) and not (is_json(part.head) or twitter15.is_tree(part.head)):
                 part = part.table()
             if isinstance(part, Table):
-                return not labels.is_labels(part)
+                return not labels.sort_out(part)[0]
             return True
     except UnrecognisedError:
         return False
@@ -187,9 +188,11 @@ class _Reading:
             yield from self._table(text.table(self._stated))
 
     def _table(self, table: Table) -> Iterator[pl.DataFrame]:
-        if labels.is_labels(table) and self._options.columns.get("time") not in table.header:
+        is_labels, table = labels.sort_out(table)
+        claimed = any(self._options.columns.get(role) in table.header for role in ("time", "parent"))
+        if is_labels and not claimed:
             self._add_labels([labels.from_table(table)])
-            self.passed_over = f"{table.name} has labels and no time column. Give it to --labels."
+            self.passed_over = f"{table.name} has labels and no trees. Give it to --labels."
             return
         stated = self._options.format
         fitting = (None, table.format, *(layout.name for layout in formats.LAYOUTS))

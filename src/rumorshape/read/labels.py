@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -12,10 +14,10 @@ from rumorshape.errors import InputError, LabelError
 from rumorshape.read import headers
 from rumorshape.read.containers import unpack
 from rumorshape.read.files import File, find
-from rumorshape.read.headers import EVENT_NAMES, LABEL_NAMES
+from rumorshape.read.headers import EVENT_NAMES, LABEL_NAMES, POINTERS
 from rumorshape.read.intake import UnrecognisedError, Upload
-from rumorshape.read.tables import LINE, Table, column, from_frame
-from rumorshape.read.verdicts import label_lines, merge, normalise
+from rumorshape.read.labelling import label_lines, merge, normalise
+from rumorshape.read.tables import LINE, Table, column, from_frame, pick
 
 
 def read_labels(source: Any) -> pl.DataFrame:
@@ -28,16 +30,35 @@ def read_stories(source: Any) -> pl.DataFrame:
     return _read(source, "story").select("cascade", "story")
 
 
-def is_labels(table: Table) -> bool:
-    """Whether a table among the inputs holds labels. One with times too must be named for them."""
-    names = {headers.key(name) for name in table.header}
+def sort_out(table: Table) -> tuple[bool, Table]:
+    """Whether a table among the inputs holds labels, and the table to read on from.
 
-    def has(usual: Sequence[str]) -> bool:
-        return not names.isdisjoint(map(headers.key, usual))
+    Labels may be dated and posts may be labelled. Then it is labels if it has one row for each cascade.
+    """
+    names = {headers.key(name): name for name in table.header}
 
-    if not (has(LABEL_NAMES["label"]) and has(LABEL_NAMES["cascade"])) or has(EVENT_NAMES["parent"]):
-        return False
-    return not has(EVENT_NAMES["time"]) or "label" in table.name.rpartition("/")[2].lower()
+    def titles(usual: Sequence[str]) -> list[str]:
+        return [names[name] for name in map(headers.key, usual) if name in names]
+
+    ids, labels = titles(LABEL_NAMES["cascade"]), titles(LABEL_NAMES["label"])
+    linked = any(titles(EVENT_NAMES[role]) for role in ("parent", *POINTERS))
+    # A queue that `score` left in the folder has verdicts, which nobody has checked.
+    if linked or not (ids and labels) or {"likely", "status"} <= names.keys():
+        return False, table
+    if not titles(EVENT_NAMES["time"]):
+        return True, table
+    chunks = table.chunks([title for title in dict.fromkeys(table.header) if title])
+    first = list(islice(chunks, 1))
+    cascades = [column(chunk, ids[0], table.name).text().drop_nulls() for chunk in first]
+    blank = all(column(chunk, labels[0], table.name).text().count() == 0 for chunk in first)
+    # A row of labels is easily there twice. A table with ids for both posts and cascades gets no such slack.
+    share = 0.75 if len(ids) == 1 else 1
+
+    def replay(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        return (pick(chunk, chunk.columns, wanted, chunk[LINE]) for chunk in chain(first, chunks))
+
+    one_each = all(values.n_unique() >= share * len(values) for values in cascades)
+    return one_each and not blank, replace(table, chunks=replay)
 
 
 def _read(source: Any, needed: str) -> pl.DataFrame:

@@ -74,15 +74,6 @@ class LineReader:
         return self._posts.cursor
 
     @property
-    def collected_at(self) -> int | None:
-        """In microseconds, the time of Jetstream's last event of any kind, or of twarc's latest request."""
-        stated: int | str | None = self._posts.collected_at
-        if isinstance(stated, str):
-            parsed: int | None = from_text(pl.Series([stated])).to_physical()[0]
-            return parsed
-        return stated
-
-    @property
     def notices(self) -> list[Notice]:
         """Jetstream's info and error frames so far. The caller may clear the list."""
         return self._posts.notices
@@ -224,7 +215,10 @@ class LineReader:
             own = rows["post"].filter(~rows["embedded"]).implode()
             again = pl.col("embedded") & (pl.col("post").is_in(own) | ~pl.col("post").is_last_distinct())
             rows = rows.filter(~again.fill_null(False))
-        return gate.admit(rows, self.collected_at)
+        collected = posts.collected_at
+        if isinstance(collected, str):
+            collected = from_text(pl.Series([collected])).to_physical()[0]
+        return gate.admit(rows, collected)
 
     def _end(self) -> None:
         if self.source is None:

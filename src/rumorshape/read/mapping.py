@@ -10,6 +10,7 @@ from rumorshape.read.cells import Column
 from rumorshape.read.headers import POINTERS
 from rumorshape.read.intake import Gate, Intake, ReadOptions
 from rumorshape.read.plans import plan_columns
+from rumorshape.read.rivals import refuse_rival
 from rumorshape.read.tables import LINE, Table, column, numbered
 from rumorshape.read.times import Clock
 
@@ -25,7 +26,9 @@ _KIND_WORDS = {
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _EDGES = {"observed": "observed", "flat": "flat"}
 _IDS = ("cascade", "post", "parent", "user", *POINTERS)
-_PLACEHOLDERS = {role: ["-1", "none", "ROOT"] for role in ("parent", *POINTERS)} | {"user": ["[deleted]"]}
+_NO_PARENT = ("-1", "none", "NONE", "ROOT")
+#: Whether a `parent` of 0 is a post shows only in the whole input, so linking and repair settle that.
+_PLACEHOLDERS = {"parent": _NO_PARENT, **dict.fromkeys(POINTERS, (*_NO_PARENT, "0")), "user": ("[deleted]",)}
 
 
 def read_table(table: Table, intake: Intake, options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -71,6 +74,9 @@ class EventMapper:
         plan, name = self._plan, self.source.name
         cells = {role: column(chunk, title, name) for role, title in plan.roles.items() if title in chunk}
         found = {role: cells[role].ids() for role in _IDS if role in cells}
+        if found.keys() & {"parent", *POINTERS} == {"reply"}:
+            # A lone reply column is how many tables spell "parent", whatever the kind.
+            found["parent"] = found.pop("reply")
         found["time"] = self._clock.read(self._time_column(chunk))
         found["line"] = chunk[LINE]
         if "kind" in cells:
@@ -80,8 +86,11 @@ class EventMapper:
             found["post"] = f"{name}:" + numbered(self._numbered + 1, chunk.height).cast(pl.String)
             self._numbered += chunk.height
         rows = self._with_parents(_without_placeholders(pl.DataFrame(found | _facts(cells))))
-        if plan.rival and plan.rival in chunk and "parent" in rows:
-            self._refuse_rival(column(chunk, plan.rival, name), rows)
+        # The first chunk settles it. A later one may lack the parents of all its rows.
+        for role, titles in () if self.source.rows else plan.rivals.items():
+            for title in filter(chunk.__contains__, titles):
+                refuse_rival(role, plan.roles[role], column(chunk, title, name), rows)
+        rows = self._without_false_cascades(rows)
         if plan.single:
             rows = rows.with_columns(cascade=pl.lit(PurePath(name).name.partition(".")[0]))
         if plan.layout:
@@ -90,7 +99,8 @@ class EventMapper:
             }
             rows = plan.layout.finish(rows, extras)
         collected = rows["collected_at"].to_physical().max() if "collected_at" in rows else None
-        return self._gate.admit(rows, collected if isinstance(collected, int) else None)
+        batch = self._gate.admit(rows, collected if isinstance(collected, int) else None)
+        return batch.drop("embedded", strict=False)
 
     def _without_empty_rows(self, chunk: pl.DataFrame) -> pl.DataFrame:
         """Drop blank rows, and the header where it comes again because files were joined end to end."""
@@ -116,15 +126,6 @@ class EventMapper:
                 return Column((dates + " " + clock).alias(times.values.name), times.lines, times.file)
         return times
 
-    def _refuse_rival(self, ids: Column, rows: pl.DataFrame) -> None:
-        parents, title = rows["parent"].drop_nulls().implode(), self._plan.roles["post"]
-        if not rows["post"].is_in(parents).any():
-            ids.refuse(
-                ids.text().is_in(parents),
-                f"which other rows name as their parent, while none names a value of {title!r}. Say which "
-                f"holds the posts' ids: --column post={ids.values.name} or --column post={title}.",
-            )
-
     def _kinds(self, cells: Column) -> pl.Series:
         if cells.values.dtype == KIND:
             return cells.values
@@ -143,20 +144,26 @@ class EventMapper:
         if not pointers:
             return rows
         rows = rows.with_columns(parent=pl.coalesce(role for role in ("parent", *pointers) if role in rows))
-        # A lone reply column is how many tables spell "parent", whatever the kind.
         if pointers == ["reply"]:
             return rows
         kinds = [pl.col("kind")] if "kind" in rows else []
         kinds += [pl.when(pl.col(role) == pl.col("parent")).then(pl.lit(role, KIND)) for role in pointers]
-        rows = rows.with_columns(
+        return rows.with_columns(
             kind=pl.coalesce(*kinds, pl.when(pl.col("parent").is_null()).then(pl.lit("post", KIND)))
         )
-        if self._plan.conversations and "cascade" in rows:
-            # X gives every retweet and quote a conversation of its own.
-            rows = rows.with_columns(ancestor=pl.when(pl.col("kind") == "reply").then("cascade")).drop(
-                "cascade"
-            )
-        return rows
+
+    def _without_false_cascades(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """X gives every retweet and quote a conversation of its own, which then only bridges a reply."""
+        if not self._plan.conversations or not {"cascade", "parent"} <= set(rows.columns):
+            return rows
+        has_parent = pl.col("parent") != pl.col("post")
+        starts_own = has_parent & (pl.col("cascade") == pl.col("post"))
+        if not ({"repost", "quote"} & self._plan.roles.keys() or rows.select(starts_own.any()).item()):
+            return rows
+        is_reply = has_parent & ~starts_own
+        if "kind" in rows:
+            is_reply &= (pl.col("kind") == "reply").fill_null(True)
+        return rows.with_columns(ancestor=pl.when(is_reply).then("cascade")).drop("cascade")
 
 
 def _without_placeholders(rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,7 +1,9 @@
 """What to make of an event table's header: the role of each column, or why the table cannot be read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from rumorshape.errors import InputError
 from rumorshape.events import FACTS
@@ -9,6 +11,13 @@ from rumorshape.read import formats, headers
 from rumorshape.read.headers import EVENT_NAMES, POINTERS
 from rumorshape.read.intake import ReadOptions, UnrecognisedError
 from rumorshape.read.shapes import Layout
+
+#: Names that claim a role as strongly as any other. A `date` or a `delay` is expected beside a time.
+_RIVALS = {
+    "post": EVENT_NAMES["post"],
+    "time": ("timestamp", "created_at", "created_utc", "datetime", "posted_at", "published_at", "post_time"),
+}
+_EDGE_ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("sourceid", "targetid"))
 
 
 @dataclass(frozen=True)
@@ -20,22 +29,19 @@ class Plan:
     extras: dict[str, str]
     #: A column of dates, in case the times are only times of day.
     date: str | None
-    #: A column named id that lost the post's role to one that may hold the post's text.
-    rival: str | None
+    #: For `post` and `time`, the other columns that have one of the role's usual names.
+    rivals: dict[str, list[str]]
     #: Some column names each post's parent.
     linked: bool
     #: The whole table is one cascade.
     single: bool
-    #: The cascade column is X's conversation id.
+    #: The cascade column may be X's conversation id.
     conversations: bool
 
     @property
     def wanted(self) -> list[str]:
-        return list(
-            dict.fromkeys(
-                [*self.roles.values(), *self.extras.values(), *filter(None, [self.date, self.rival])]
-            )
-        )
+        spare = chain(filter(None, [self.date]), *self.rivals.values())
+        return list(dict.fromkeys([*self.roles.values(), *self.extras.values(), *spare]))
 
 
 def plan_columns(header: Sequence[str], file: str, options: ReadOptions, *, growing: bool = False) -> Plan:
@@ -66,6 +72,7 @@ def _plan(header: Sequence[str], file: str, options: ReadOptions, growing: bool)
     absent = [role for role in ("time", "post", "cascade", "user", "kind") if role not in {*roles, *stated}]
     if not linked and "parent" not in stated and not layout:
         absent += ["parent", *POINTERS]
+        _refuse_edge_list(by_key, file)
     headers.refuse_near_misses(unused, absent, EVENT_NAMES, file)
     if "time" not in roles:
         raise InputError(
@@ -90,8 +97,38 @@ def _plan(header: Sequence[str], file: str, options: ReadOptions, growing: bool)
         layout,
         extras={extra: title for extra, title in extras.items() if title},
         date=by_key["date"] if by_key.get("date") in unused else None,
-        rival=by_key["id"] if linked and by_key.get("id") in unused and "post" not in stated else None,
+        rivals={}
+        if layout
+        else {role: _rivals(role, roles, unused) for role in _RIVALS if role in roles and role not in stated},
         linked=linked,
         single=single,
-        conversations=headers.key(roles.get("cascade", "")) == "conversationid" and "cascade" not in stated,
+        conversations="cascade" not in stated and _is_conversation(roles),
     )
+
+
+def _rivals(role: str, roles: dict[str, str], unused: Sequence[str]) -> list[str]:
+    usual = {headers.key(name) for name in _RIVALS[role]}
+    # A `date` may hold only the day, with the rest in a column of any name.
+    by_day = role == "time" and headers.key(roles["time"]) == "date"
+    return [
+        title
+        for title in unused
+        if headers.key(title) in usual
+        or (by_day and re.search("time(?!zone)|hour|delay", headers.key(title)))
+    ]
+
+
+def _refuse_edge_list(by_key: dict[str, str], file: str) -> None:
+    """Tools disagree on which way an edge runs, and on whether its ends are posts or accounts."""
+    for tail, head in _EDGE_ENDS:
+        if tail in by_key and head in by_key:
+            raise InputError(
+                f"{file} looks like a list of edges. If they run from a post to its reshare, give --column "
+                f"parent={by_key[tail]} --column post={by_key[head]}, or else swap the two. A root needs "
+                "a row too, with its time and no parent. If they are not edges, give --column parent=."
+            )
+
+
+def _is_conversation(roles: dict[str, str]) -> bool:
+    name = headers.key(roles.get("cascade", ""))
+    return name == "conversationid" or (name == "threadid" and "repost" in roles)

@@ -64,7 +64,7 @@ def from_frame(frame: Any, name: str) -> Table:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if type(frame).__module__.startswith("pandas") and hasattr(frame, "columns"):
-        frame = frame.reset_index(drop=not any(frame.index.names) or frame.index.name in frame.columns)
+        frame = frame.reset_index([level for level in frame.index.names if level and level not in frame])
         header = [str(label) for label in frame.columns]
 
         def series(position: int) -> pl.Series:

@@ -12,33 +12,23 @@ from rumorshape.read.intake import UnrecognisedError
 
 
 def as_utf8(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """The same text in UTF-8, without a byte order mark. Finding any other encoding is left to chardet."""
-    validate = codecs.getincrementaldecoder("utf-8")().decode
+    """The same text in UTF-8, without a byte order mark. chardet names the encoding, once ASCII ends."""
     for position, block in enumerate(blocks):
-        try:
-            if not block.isascii() or position == 0:
-                validate(block)
-            if position == 0 and b"\0" in block[:64]:
-                raise UnicodeError
-        except UnicodeError:
-            yield from _transcode(block, blocks, name, first=position == 0)
-            return
-        yield block if position else block.removeprefix(codecs.BOM_UTF8)
-        if block[-1:].isascii():
-            validate = codecs.getincrementaldecoder("utf-8")().decode
+        if block.isascii() and (position or b"\0" not in block[:64]):
+            yield block
+            continue
+        import chardet
 
-
-def _transcode(head: bytes, rest: Iterator[bytes], name: str, *, first: bool) -> Iterator[bytes]:
-    import chardet
-
-    # The telling bytes may lie far into the block, past what chardet samples.
-    start = max(0, int(np.argmax(np.frombuffer(head, np.uint8) > 127)) - 1024) // 4 * 4
-    encoding = chardet.detect(head[start : start + 65_536])["encoding"]
-    if encoding is None:
-        error = UnrecognisedError if first else InputError
-        raise error(f"{name} holds binary data, not text. Give a table or a platform's JSON export.")
-    for text in codecs.iterdecode(chain([head], rest), encoding, errors="replace"):
-        yield text.removeprefix("\ufeff").encode()
+        # A long stretch of ASCII would drown the few bytes that tell encodings apart.
+        start = max(0, int(np.argmax(np.frombuffer(block, np.uint8) > 127)) - 1024) // 4 * 4
+        encoding = chardet.detect(block[start : start + 16_384])["encoding"]
+        if encoding is None:
+            error = InputError if position else UnrecognisedError
+            raise error(f"{name} holds binary data, not text. Give a table or a platform's JSON export.")
+        rest = chain([block], blocks)
+        recoded = map(str.encode, codecs.iterdecode(rest, encoding, "replace"))
+        yield from rest if encoding == "utf-8" else recoded
+        return
 
 
 def whole_lines(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:

@@ -80,6 +80,10 @@ def _fixed_layout(example: str) -> str:
 def _from_any_spelling(text: pl.Series, date_order: str | None) -> pl.Series:
     tidy = text.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars().str.replace(_WEEKDAY, "")
     tidy = tidy.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6")
+    # Finnish and Danish spreadsheets write 12.30.45.
+    tidy = tidy.str.replace(r"(\d{4} \d\d?)\.(\d\d)\b", "$1:$2").str.replace(
+        r"( \d\d?:\d\d)\.(\d\d)$", "$1:$2"
+    )
     date = tidy.str.replace(_CLOCK, " ").str.strip_chars(" ,")
     readings = [date.str.extract_groups(pattern).struct.unnest() for pattern in _DATES]
     if date_order:

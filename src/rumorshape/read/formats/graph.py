@@ -14,7 +14,7 @@ def is_graph(item: object) -> bool:
     return any(base.__module__.startswith("networkx") for base in type(item).__mro__)
 
 
-def from_graph(graph: Any, options: ReadOptions) -> Table:
+def from_graph(graph: Any, label: str, options: ReadOptions) -> Table:
     """The graph as an event table, with a row for each edge and for each node that no edge leads to."""
     if not graph.is_directed():
         raise InputError(
@@ -26,7 +26,7 @@ def from_graph(graph: Any, options: ReadOptions) -> Table:
         )
     )
     vocabulary = {role: headers.EVENT_NAMES[role] for role in ("time", "user", "kind", "cascade")}
-    roles = headers.match(names, vocabulary, "the graph", options.columns)
+    roles = headers.match(names, vocabulary, label, options.columns)
     if "time" not in roles:
         raise InputError(
             "The graph's nodes have no time. Give each a 'time', or name it with columns={'time': NAME}."
@@ -39,6 +39,4 @@ def from_graph(graph: Any, options: ReadOptions) -> Table:
     edges = [(post, parent) for post in graph for parent in graph.pred[post] or [None]]
     columns = {"post": [post for post, _ in edges], "parent": [parent for _, parent in edges]}
     columns |= {name: [graph.nodes[post].get(name) for post, _ in edges] for name in roles.values()}
-    return from_frame(
-        pl.DataFrame({name: from_objects(values) for name, values in columns.items()}), "the graph"
-    )
+    return from_frame(pl.DataFrame({name: from_objects(values) for name, values in columns.items()}), label)

@@ -10,10 +10,10 @@ from rumorshape.errors import InputError
 from rumorshape.events import KIND, TIME, x_id_time
 from rumorshape.read import limits
 from rumorshape.read.files import File
+from rumorshape.read.labelling import label_lines, normalise
 from rumorshape.read.shapes import Benchmark, Findings
 from rumorshape.read.tables import LINE, column
 from rumorshape.read.text import count_lines
-from rumorshape.read.verdicts import label_lines, normalise
 
 _CHUNK_BYTES = 6 * limits.MEGABYTE
 #: Cut at its quotes, ``['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']`` has values at odd places.
