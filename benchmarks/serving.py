@@ -1,4 +1,4 @@
-"""`rumorshape serve` on loopback: a warm request, 32 clients for a minute, and /health beside a large request."""
+"""`serve` on loopback: a warm request, 32 clients for a minute, and /health beside a large request."""
 
 import json
 import os

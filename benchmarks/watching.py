@@ -1,4 +1,4 @@
-"""`rumorshape watch`: events a second from a file, memory over ten million events, and dropped connections."""
+"""`watch`: events a second from a file, memory over ten million events, and dropped connections."""
 
 import json
 import os

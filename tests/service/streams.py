@@ -58,19 +58,20 @@ def collect(updates):
     return pl.concat(tables) if tables else pl.DataFrame(), ledger
 
 
-def piped(data, piece_bytes=2**30, *, state=None, save=None, detector=None, **settings):
+def piped(data, piece_bytes=2**30, *, state=None, save=None, **settings):
     """The updates from `data` on a pipe that delivers `piece_bytes` at a time."""
     blocks = (data[at : at + piece_bytes] for at in range(0, len(data), piece_bytes))
     pieces = feeds.in_lines(blocks, "standard input", resumed=True)
     with mock.patch.multiple(feeds, regular_file=lambda _name: None, from_pipe=lambda _name: pieces):
         settings = Settings(**{"min_posts": 5, "extrapolate": True, "jobs": 1} | settings)
-        yield from watch("-", detector or rs.Detector.bundled(), settings, state=state, save=save)
+        yield from watch("-", rs.Detector.bundled(), settings, state=state, save=save)
 
 
 def follow(data, piece_bytes=2**30, **options):
     return collect(piped(data, piece_bytes, **options))
 
 
+@cache
 def scored(source, min_posts=5, **options):
     """The rows of `score` at each horizon that was reached, for cascades that were seen from their root."""
     cascades = rs.read(Upload("stream", source) if isinstance(source, bytes) else source, **options)

@@ -124,11 +124,12 @@ def test_the_output_file_is_appended_to_after_its_last_whole_line(run, tmp_path)
 
 
 def test_the_queue_shows_each_cascade_s_latest_result_as_text():
-    events = stream().with_columns(pl.col("cascade").replace("c1", "x" * 90 + "\x1b[2J[red]"))
+    events = stream().with_columns(pl.col("cascade").replace("c1", "\x1b[2J[red]" + "x" * 50))
     queue, screen = Queue("false"), io.StringIO()
     for update in piped(as_lines(events), 60_000):
         queue.take(update)
     Console(file=screen, width=80).print(queue.picture(update, 80, 24))
     rows = [line.split() for line in screen.getvalue().splitlines()[3:-1]]
-    assert [row[3] for row in rows] == ["24"] * 6
+    assert [row[3] for row in rows if len(row) > 1] == ["24"] * 6
+    assert screen.getvalue().count("x") == 50
     assert "\N{REPLACEMENT CHARACTER}[2J[red]" in screen.getvalue()

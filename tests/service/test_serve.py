@@ -225,12 +225,15 @@ def test_overload_gets_503_while_health_answers():
 
 
 def test_slow_uploads_hold_no_thread_and_time_out():
-    with serving(limits=Limits(queue=0, workers=1, grace_seconds=0.5)) as client:
-        with begun(client, "Content-Length: 1000") as slow, begun(client, "Content-Length: 9") as gone:
-            slow.sendall(b"post,")
-            gone.close()
-            assert client.post("/score", content=CSV).status_code == 200
-            assert slow.recv(100).startswith(b"HTTP/1.1 408")
+    with (
+        serving(limits=Limits(queue=0, workers=1, grace_seconds=0.5)) as client,
+        begun(client, "Content-Length: 1000") as slow,
+        begun(client, "Content-Length: 9") as gone,
+    ):
+        slow.sendall(b"post,")
+        gone.close()
+        assert client.post("/score", content=CSV).status_code == 200
+        assert slow.recv(100).startswith(b"HTTP/1.1 408")
 
 
 def test_a_crash_is_logged_without_the_request(client, caplog):

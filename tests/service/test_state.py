@@ -15,7 +15,7 @@ from service.streams import START, as_lines, assert_same, collect, follow, jumbl
 
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError, OutputError
-from rumorshape.service.live import Settings, feeds, session, state, watch
+from rumorshape.service.live import Settings, feeds, state, watch
 from rumorshape.service.live.session import GAPS
 
 HOUR = timedelta(hours=1)
@@ -54,7 +54,7 @@ def test_a_file_resumes_where_it_stopped(tmp_path, monkeypatch, journal):
     assert 0 < parts[-1].height < scored(data).height
     assert last.posts_read == stream().height
     assert not last.ledger.entries
-    assert pl.read_csv(tmp_path / "saved" / "events-0001.csv").height == stream().height
+    assert pl.read_csv(tmp_path / "saved" / "*.csv").height == stream().height
     # Only the result that the end of the file hurried comes again, since late posts may yet be appended.
     assert collect(run())[0].equals(last.results)
 
@@ -94,7 +94,7 @@ def test_saved_events_score_as_the_stream_does_and_hold_no_text(tmp_path):
     saved, original = rs.read(tmp_path / "saved"), rs.read(tmp_path / "stream.jsonl")
     assert saved.info.drop("platform", "start_missed").equals(original.info.drop("platform", "start_missed"))
     assert rs.score(saved).equals(rs.score(original))
-    assert "private" not in (tmp_path / "saved" / "events-0001.csv").read_text()
+    assert "private" not in next((tmp_path / "saved").iterdir()).read_text()
 
 
 def test_a_new_watch_adds_to_a_folder_without_bridging_the_time_between(tmp_path):
@@ -124,10 +124,8 @@ def test_state_refuses_a_second_process_another_detector_and_damage(tmp_path):
         next(running)
         with pytest.raises(OptionError, match="Another watch is using"):
             follow(data, state=tmp_path)
-    other = mock.Mock(wraps=rs.Detector.bundled(), horizons=rs.Detector.bundled().horizons)
-    other.describe.return_value = rs.Detector.bundled().describe() | {"seed": 7}
-    with pytest.raises(OptionError, match="another detector"):
-        follow(data, state=tmp_path, detector=other)
+    with mock.patch.object(rs.Detector, "digest", "0"), pytest.raises(OptionError, match="another detector"):
+        follow(data, state=tmp_path)
     with pytest.raises(OptionError, match="another --keep-roots"):
         follow(data, state=tmp_path, keep_roots="1h")
     with closing(sqlite3.connect(tmp_path / "watch.sqlite")) as database:
@@ -152,6 +150,6 @@ def stored_stream():
 
 def test_a_state_of_format_1_still_resumes(tmp_path, monkeypatch):
     shutil.copy(STORED / "state-1.sqlite", tmp_path / "watch.sqlite")
-    monkeypatch.setattr(session, "_identity", lambda _detector: "any")
+    monkeypatch.setattr(rs.Detector, "digest", "any")
     results, _ = follow(as_lines(stored_stream()[60:]), state=tmp_path)
     assert_same(results, scored(as_lines(stored_stream())))

@@ -29,7 +29,7 @@ def test_a_dropped_file_gets_its_report_and_a_bad_one_its_message(page):  # noqa
         forgive(page, 400)
 
         dropped = page.evaluate_handle(
-            "text => { const data = new DataTransfer(); data.items.add(new File([text], 'e.csv')); return data }",
+            "text => { const d = new DataTransfer(); d.items.add(new File([text], 'e.csv')); return d }",
             EVENTS.write_csv(),
         )
         page.dispatch_event("#zone", "drop", {"dataTransfer": dropped})
@@ -58,7 +58,7 @@ def test_the_page_asks_for_the_token_and_passes_options(page):  # noqa: F811
         expect(page.get_by_role("alert")).to_have_text("That access token is wrong.")
         forgive(page, 401)
         page.get_by_label("Access token").fill("open sesame")
-        page.get_by_text("Options").click()
+        page.get_by_text("Options", exact=True).click()
         page.get_by_label("Columns").fill("time=zeit, user=user")
         page.get_by_text("Try again").click()
         expect(page.frame_locator("iframe").locator("#rows tbody")).to_have_count(3, timeout=60_000)

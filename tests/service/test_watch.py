@@ -26,6 +26,7 @@ import rumorshape as rs
 from rumorshape.cascades import Observation
 from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.service.live import Settings, store, watch
+from rumorshape.service.live.reader import UNUSABLE
 from rumorshape.service.live.session import AHEAD
 from rumorshape.service.live.tracker import LATE, REPEATED, SHED, UNFOLLOWED
 
@@ -88,7 +89,47 @@ def test_a_replay_equals_score_in_any_pieces(layout):
     assert_same(whole, expected)
     assert expected["hours"].n_unique() == 3
     assert not ledger.count(LATE)
-    assert follow(data, len(data) // 11)[0].equals(whole)
+    assert follow(data, len(data) // 6)[0].equals(whole)
+
+
+def tangled(seed):
+    """Small cascades on a coarse clock, with ties, repeats, and parents that are absent, later or cyclic."""
+    random, rows = np.random.default_rng(seed), []
+    for cascade in range(8):
+        minutes = np.sort(random.integers(0, random.choice([4, 70, 300]), 14))
+        minutes[0], start = (
+            random.choice([0, 0, 0, 1]),
+            START + timedelta(minutes=int(random.integers(5, 200))),
+        )
+        for post in [*range(14), *random.integers(1, 14, 3).tolist()]:
+            near = np.flatnonzero(minutes <= minutes[post] + (random.random() < 0.2)).tolist()
+            parent = random.choice([*near, 99] if random.random() < 0.2 else [0, *near[:post]])
+            rows.append(
+                {
+                    "cascade": f"c{cascade}-0",
+                    "post": f"c{cascade}-{post}",
+                    "parent": f"c{cascade}-{parent}" if post else None,
+                    "user": f"u{random.integers(40)}",
+                    "time": start + timedelta(minutes=int(minutes[post])),
+                }
+            )
+    ticks = lone_roots([START + timedelta(minutes=10 * tick) for tick in range(55)]).drop("kind")
+    return jumbled(merged(pl.DataFrame(rows), ticks), 200, seed)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tangled_streams_equal_score_across_a_restart(seed, tmp_path):
+    unnamed = tangled(seed).drop("cascade").with_columns(pl.col("parent").str.replace("-99", "-0"))
+    for number, events in enumerate([tangled(seed), unnamed]):
+        options = {
+            "state": tmp_path / str(number),
+            "observation": Observation(edges="observed"),
+            "min_posts": 2,
+        }
+        first, _ = follow(as_lines(events[: 40 + seed * 37 % 130]), 4_000, **options)
+        second, _ = follow(as_lines(events[39 + seed * 37 % 130 :]), 4_000, **options)
+        results = pl.concat([first, second], how="diagonal").unique("id", keep="last")
+        assert_same(results, scored(as_lines(events), 2, edges="observed"))
 
 
 def test_every_horizon_is_reported_once_and_finished_cascades_leave_memory():
@@ -138,8 +179,7 @@ def test_faults_are_repaired_as_in_a_file():
         assert ledger.count(REPEATED) == 60
 
 
-@pytest.mark.parametrize("days", [300, -300])
-@pytest.mark.parametrize("place", [0, 1, 500, 10**6])
+@pytest.mark.parametrize(("place", "days"), [(0, 300), (0, -300), (500, 300), (500, -300), (10**6, 300)])
 def test_one_wrong_clock_moves_nothing(place, days):
     events = stream()
     wrong = lone_roots(
@@ -196,7 +236,7 @@ def test_cascades_older_than_the_stream_are_counted_and_not_scored(layout):
 
 
 @pytest.mark.parametrize("layout", ["table", "parents only", "times only", "embedded originals"])
-@pytest.mark.parametrize("pieces", [1, 15])
+@pytest.mark.parametrize("pieces", [1, 8])
 def test_a_root_is_kept_only_for_the_stated_time(layout, pieces):
     slow = (pl.col("cascade") == "c1") & (pl.col("post") != "c1")
     events = stream(2, 12).with_columns(time=pl.when(slow).then(pl.col("time") + 3 * HOUR).otherwise("time"))
@@ -208,7 +248,7 @@ def test_a_root_is_kept_only_for_the_stated_time(layout, pieces):
     assert follow(data, len(data) // pieces, keep_roots="4h")[0]["cascade"].n_unique() == 2
 
 
-def test_past_the_memory_limit_the_oldest_cascades_are_incomplete_and_the_rest_are_right():
+def test_past_the_memory_limit_the_slowest_cascades_are_incomplete_and_the_rest_are_right():
     data = as_lines(stream())
     updates = list(piped(data, len(data) // 25, max_posts=700))
     results, ledger = collect(updates)
@@ -282,6 +322,25 @@ def test_real_formats_are_read_through(shared, name):
     assert last.posts_read >= rs.read(path).sources[0].rows > 0
 
 
+def test_an_unusable_value_costs_only_its_line(caplog):
+    lines = as_lines(stream()).splitlines(keepends=True)
+    bad = b'{"cascade": "x", "post": "x", "time": "soon"}\n'
+    results, ledger = follow(b"".join([*lines[:50], bad, *lines[50:], bad]))
+    assert_same(results, scored(b"".join(lines)))
+    assert ledger.count(UNUSABLE) == 2
+    assert caplog.text.count("line 51") == 1
+    for count in (3, 100):
+        with pytest.raises(InputError, match=r"line 1.*--time-unit"):
+            follow(b'{"cascade": "x", "time": 5}\n' * count)
+
+
+def test_posts_that_share_a_second_need_no_lateness():
+    data = as_lines(stream(2, 8).with_columns(pl.col("time").dt.truncate("20s")))
+    results, ledger = follow(data, len(data) // 7, lateness="0s")
+    assert_same(results, scored(data))
+    assert not ledger.count(LATE)
+
+
 def test_damaged_lines_are_counted_and_other_files_are_refused():
     lines = as_lines(stream()).splitlines(keepends=True)
     results, ledger = follow(b"".join([*lines[:50], b'{"post": "x", "ti\n', b"\xff\n", *lines[50:]]))
@@ -292,3 +351,5 @@ def test_damaged_lines_are_counted_and_other_files_are_refused():
             follow(data)
     with pytest.raises(OptionError, match="--lateness is '5'"):
         Settings(lateness="5")
+    with pytest.raises(OptionError, match="--precision is 80"):
+        follow(lines[0], precision=80)

@@ -1,5 +1,7 @@
 """The queue that `watch` keeps on a terminal. Only that command imports it, when it runs."""
 
+import math
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -9,6 +11,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from rumorshape import progress
 from rumorshape.cli import terminal
 from rumorshape.detector import sort_queue
 from rumorshape.service.live import Update
@@ -46,19 +49,19 @@ class Queue:
         heading = Text(" · ".join(facts), "bold", no_wrap=True, overflow="ellipsis")
         if self._rows.is_empty():
             return Group(heading, Text("No cascade that is large enough has reached a horizon yet."))
-        rows = self._rows.head(max(height - _LINES_AROUND_TABLE, 1))
-        measures = rows.select(f"p_{self._suspect}", "verdict", "posts", "hours", "status")
-        # A Bluesky id is 70 characters, of which the end tells cascades apart.
-        room = max(
-            width - 32 - sum(rows[name].str.len_chars().to_numpy().max() for name in ("verdict", "status")),
-            12,
+        rows = self._rows.select(f"p_{self._suspect}", "verdict", "posts", "hours", "status", "cascade")
+        rows = rows.head(max(height - _LINES_AROUND_TABLE, 1))
+        # An id is of use only whole, so a long one runs on to further lines.
+        *others, longest = (
+            max(len(column.name), *map(len, column.cast(pl.String))) for column in rows[:, 1:]
         )
-        name = pl.col("cascade")
-        short = pl.when(name.str.len_chars() > room).then("…" + name.str.tail(room - 1)).otherwise(name)
-        table = terminal.as_table(measures.with_columns(rows.select(short.alias("cascade"))), width)
-        return Group(
-            heading, table, Text("A score is a reason to look, not proof. -o FILE keeps every result.", "dim")
+        room = max(width - len(rows.columns[0]) - sum(others) - 2 * rows.width, 10)
+        table = terminal.as_table(
+            rows.head(max((height - _LINES_AROUND_TABLE) // math.ceil(longest / room), 1)), sys.maxsize
         )
+        table.columns[-1].no_wrap, table.columns[-1].overflow = False, "fold"
+        footer = Text("A score is a reason to look, not proof. -o FILE keeps every result.", "dim")
+        return Group(heading, table, footer)
 
 
 @contextmanager
@@ -70,4 +73,9 @@ def live_queue(suspect: str) -> Iterator[Callable[[Update], None]]:
             queue.take(update)
             live.update(queue.picture(update, console.width, console.height), refresh=True)
 
-        yield show
+        # Progress bars would draw over it.
+        token = progress.display.set(None)
+        try:
+            yield show
+        finally:
+            progress.display.reset(token)

@@ -40,7 +40,7 @@ def watch(
     ] = "24h",
     max_posts: Annotated[
         int, Option(min=100, metavar="N", help="The most posts to hold in memory.")
-    ] = 20_000_000,
+    ] = 10_000_000,
     min_posts: Annotated[
         int | None,
         Option(min=2, metavar="N", help="The smallest cascade to report. Default: the detector's smallest."),

@@ -72,7 +72,7 @@ class Clock(msgspec.Struct):
         than `allowance` and the usual pause."""
         *_, second, first = sorted(self.times)
         allowance = max(allowance, self.usual_pause())
-        latest = max(self.now, first if first - second <= allowance else second)
+        latest = max(self.now, first if first - second <= allowance or second == NEVER else second)
         return claimed if 0 < claimed - latest <= allowance else latest
 
 

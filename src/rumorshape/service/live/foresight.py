@@ -8,9 +8,10 @@ from rumorshape.cascades import Observation
 from rumorshape.cascades.assemble import assemble
 from rumorshape.events import Edges
 from rumorshape.ledger import Ledger
-from rumorshape.read import Intake, LineReader, ReadOptions
+from rumorshape.read import ReadOptions
 from rumorshape.read.files import File
 from rumorshape.service.live.feeds import Position, from_file
+from rumorshape.service.live.reader import StreamReader
 
 _MOST_POSTS = 200_000
 
@@ -24,10 +25,10 @@ class Foresight:
 
 
 def look_ahead(file: File, reading: ReadOptions) -> Foresight:
-    intake, batches, whole = Intake(), [], False
-    reader = LineReader(file.name, intake, reading)
+    reader, whole = StreamReader(file.name, Ledger(), reading, quiet=True), False
+    batches: list[pl.DataFrame] = []
     for piece in from_file(file, Position()):
-        batches.append(reader.feed(piece.lines))
+        batches += [batch for _, batch in reader.batches(piece.lines)]
         whole, source = piece.last, reader.source
         if source is None or (source.export and not any(batch["responses"].count() for batch in batches)):
             return Foresight()
@@ -35,6 +36,6 @@ def look_ahead(file: File, reading: ReadOptions) -> Foresight:
             break
     if not source or not source.rows:
         return Foresight()
-    info = assemble(pl.concat(batches), intake.sources, Ledger(), Observation()).info
+    info = assemble(pl.concat(batches), [source], Ledger(), Observation()).info
     edges: Edges | None = "observed" if not info["flat"].all() else "flat" if whole else None
     return Foresight(edges, frozenset(info.filter("incomplete")["cascade"] if whole else ()))

@@ -47,11 +47,12 @@ CASCADE = np.dtype(
     ]
 )
 #: A linked post on its way in. `turn` is its time or, if it is late, the watermark when it came.
+#: `named` says that it has its cascade's id, and so is the root even if another post seemed to be.
 ARRIVAL = np.dtype(
     [
         *((name, "<i8") for name in ("cascade", "post", "parent", "user", "time", "turn", "since", "until")),
         *((name, "u1") for name in ("kind", "edges")),
-        *((name, "?") for name in ("stated", "embedded", "late", "incomplete")),
+        *((name, "?") for name in ("stated", "named", "embedded", "late", "incomplete")),
     ]
 )
 
@@ -139,7 +140,8 @@ def admit(
                 continue
 
         parentless = new.parent == new.post or (new.parent == 0 and new.kind != REPOST and new.kind != REPLY)
-        if not cascade.rooted and (parentless or (new.post == new.cascade and cascade.size == 0)):
+        first_in = new.post == new.cascade and cascade.size == 0
+        if (new.named and earlier < 0) or (not cascade.rooted and (parentless or first_in)):
             cascade.rooted, cascade.start = True, new.time
         if new.incomplete:
             cascade.spoiled = NEVER

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from rumorshape.cascades import Cascades, Observation
+from rumorshape.cascades import Cascades, Observation, load, simulation
 from rumorshape.cascades.assemble import build
 from rumorshape.cascades.rows import compact
 from rumorshape.detector import Detector
@@ -47,6 +47,8 @@ class Scorer:
         stated = settings.observation.overrides()
         self._as_of = stated.get("observed_until", FOREVER)
         self._since = stated.get("observed_from", NEVER)
+        # A wrong option is refused now, and not an hour into the stream.
+        self._score(load([simulation.simulate(1, 200, seed=0)]))
 
     def results(self, store: Store, after: int, until: int, outlook: Outlook, *, last: bool) -> pl.DataFrame:
         """A row for each horizon that a large enough cascade reaches in ``(after, until]``, in time order."""
@@ -79,7 +81,7 @@ class Scorer:
         if not len(wanted):
             return pl.DataFrame()
 
-        scores = self.score(cascades.take(wanted).cut(np.inf))
+        scores = self._score(cascades.take(wanted).cut(np.inf))
         job = scores["cascade"].cast(pl.Int64).to_numpy()
         # A detector may have a horizon for one kind of edges only.
         reported = scores["hours"] == self._hours[reached[job]]
@@ -97,7 +99,7 @@ class Scorer:
             .sort("at", "cascade")
         )
 
-    def score(self, cascades: Cascades) -> pl.DataFrame:
+    def _score(self, cascades: Cascades) -> pl.DataFrame:
         settings = self._settings
         return self._detector.score(
             cascades,

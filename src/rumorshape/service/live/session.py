@@ -1,6 +1,5 @@
 """`watch`: from a source of lines to results, a micro-batch at a time."""
 
-import hashlib
 import threading
 import time
 from collections.abc import Iterator
@@ -8,34 +7,31 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from rumorshape.detector import Detector
-from rumorshape.errors import InputError, OptionError
+from rumorshape.errors import OptionError
 from rumorshape.events import FOREVER, Source
 from rumorshape.ledger import Ledger
 from rumorshape.progress import notes
-from rumorshape.read import Intake, LineReader
 from rumorshape.read.intake import LEAD_IN
 from rumorshape.service import extra
 from rumorshape.service.live import envelopes, feeds
 from rumorshape.service.live.clock import MAJORITY
 from rumorshape.service.live.feeds import Piece
 from rumorshape.service.live.foresight import Foresight, look_ahead
+from rumorshape.service.live.reader import StreamReader
 from rumorshape.service.live.results import Outlook, Scorer
 from rumorshape.service.live.saving import Saver
 from rumorshape.service.live.settings import NEVER, SECOND, Settings
 from rumorshape.service.live.state import Progress, State
-from rumorshape.service.live.tracker import LATE, SHED, Tracker, stamp
+from rumorshape.service.live.tracker import LATE, SHED, Tracker
 
 GAPS = "gaps in the stream, which make the cascades open then incomplete"
 AHEAD = "posts dated past the end of the stream"
 
 _SECONDS_BETWEEN_NOTES = 600
-#: Lines that are not JSON before it is plain that none will be.
-_PATIENCE = 20
 _DEFAULTS = Settings()
 
 
@@ -79,7 +75,7 @@ class Session:
         self._settings, self._state = settings, state
         self._scorer = Scorer(detector, settings)
         self._tracker = Tracker(settings, int(self._scorer.horizons[-1]), int(self._scorer.fewest.min()))
-        terms = {"detector": _identity(detector), "--keep-roots": f"{settings.keep_roots_us / SECOND:.0f}s"}
+        terms = {"detector": detector.digest[:16], "--keep-roots": f"{settings.keep_roots_us / SECOND:.0f}s"}
         self._progress = progress = state.progress(terms) if state else Progress(terms)
         self._clock, self._ledger = progress.clock, Ledger(progress.counts)
         #: Posts since the last checkpoint.
@@ -94,8 +90,7 @@ class Session:
             notes.info(f"Resuming after {progress.posts:,} posts and {progress.results:,} results.")
 
     def open(self, source: str, save: Path | None) -> Iterator[Piece]:
-        # A stream cannot be mended and run again, so a damaged line is counted and passed over.
-        reading, position = replace(self._settings.reading, skip_damaged=True), self._progress.position
+        reading, position = self._settings.reading, self._progress.position
         self._is_socket = source.lower().startswith(("ws://", "wss://"))
         if self._is_socket:
             extra.require("Watching a WebSocket", "websockets")
@@ -116,7 +111,7 @@ class Session:
                 name += f" (resumed at byte {position.bytes_read})"
         else:
             name, pieces = "standard input" if source == "-" else source, feeds.from_pipe(source)
-        self._reader = LineReader(name, Intake(ledger=self._ledger), reading)
+        self._reader = StreamReader(name, self._ledger, reading)
         if save:
             self._saver = Saver(save, self._progress.saved)
         self._progress.saved = self._saver.saved if self._saver else None
@@ -128,17 +123,15 @@ class Session:
             self._gap(piece.gap)
         self._unchecked |= piece.resumed and self._clock.now > NEVER
         for lines in envelopes.split_at_gaps(piece.lines):
-            self._read(lines)
-        if self._progress.source is None and (piece.last or self._ledger.count("damaged lines") > _PATIENCE):
-            raise InputError(
-                f"{self._reader.name} has no posts as JSON lines, one record to a line. For other files, use "
-                "`rumorshape score`, or `rumorshape convert FILE -o events.jsonl` and sort them by time."
-            )
+            for some, batch in self._reader.batches(lines):
+                self._read(some, batch)
+        if not self._progress.posts:
+            self._reader.check(ended=piece.last, recognised=self._progress.source is not None)
         # A step links all that is waiting, so a backlog is taken in steps that are large beside it.
         if piece.behind and 4 * sum(map(len, self._fresh)) < self._tracker.waiting.height:
             return
         if self._fresh:
-            yield self._advance(self._clock.now - self._settings.lateness_us)
+            yield self._advance(self._clock.now - self._tracker.lag)
             self._checkpoint()
         else:
             yield self._update(pl.DataFrame())
@@ -152,6 +145,11 @@ class Session:
         stated = self._settings.observation.overrides().get("observed_until") if ended else None
         end = stated or self._clock.latest(self._settings.lateness_us, claimed)
         yield self._advance(FOREVER, end, last=ended)
+        if self._ledger.count(AHEAD) and not stated:
+            notes.warning(
+                f"The stream is taken to end at {_shown(end)}, as no other post bears out a later time. If "
+                "it ended later, give --as-of."
+            )
 
     def summarise(self) -> None:
         counts = "".join(f"\n  {entry.count:,} {cause}" for cause, entry in self._ledger.entries.items())
@@ -160,9 +158,8 @@ class Session:
                 f"Read {self._progress.posts:,} posts and gave {self._progress.results:,} results.{counts}"
             )
 
-    def _read(self, lines: bytes) -> None:
+    def _read(self, lines: bytes, batch: pl.DataFrame) -> None:
         reader, clock, progress = self._reader, self._clock, self._progress
-        batch = reader.feed(lines)
         if reader.source is None:
             return
         progress.source = reader.source
@@ -174,7 +171,7 @@ class Session:
         reader.notices.clear()
         if self._unchecked:
             self._check_continuity(lines, batch)
-        rows = stamp(batch, reader.embedded, clock, self._settings.lateness_us)
+        rows = self._tracker.stamp(batch, reader.embedded, clock)
         if reader.source.format == "jetstream":
             clock.hear(*envelopes.heartbeats(lines))
             progress.position.cursor = reader.cursor or progress.position.cursor
@@ -197,9 +194,9 @@ class Session:
         self._unchecked, stretch = False, self._clock.stretches[-1]
         if stretch.opening:
             self._clock.interrupt()
-            after = np.datetime64(stretch.ended // SECOND, "s")
-            self._ledger.add(GAPS, 1, f"after {after}Z")
-            notes.warning(f"The stream has a gap after {after}Z: {cause}. Cascades open then are incomplete.")
+            after = f"after {_shown(stretch.ended)}"
+            self._ledger.add(GAPS, 1, after)
+            notes.warning(f"The stream has a gap {after}: {cause}. Cascades open then are incomplete.")
 
     def _began(self) -> int:
         stated = self._settings.observation.overrides().get("observed_from")
@@ -240,9 +237,6 @@ class Session:
         return Update(results, now if now > NEVER else None, self._progress.posts, held, self._ledger)
 
     def _checkpoint(self) -> None:
-        if self._saver:
-            # One ahead, so that a restart knows as its own a file that is begun before the next checkpoint.
-            self._saver.reserve(len(self._clock.stretches) + 1)
         if self._state:
             self._progress.watermark = self._tracker.watermark
             fresh = pl.concat([self._tracker.waiting.clear(), *self._fresh])
@@ -257,8 +251,8 @@ class Session:
             )
         if self._ledger.count(SHED):
             self._warn_once(
-                "Memory has reached --max-posts, so the oldest cascades lose their posts and are incomplete. "
-                "Allow more, or give a shorter --keep-roots."
+                "Memory has reached --max-posts, so the slowest cascades lose their posts and are "
+                "incomplete. Allow more, or give a shorter --keep-roots."
             )
         if time.monotonic() - self._noted_at > _SECONDS_BETWEEN_NOTES:
             self._noted_at = time.monotonic()
@@ -270,6 +264,5 @@ class Session:
             notes.warning(warning)
 
 
-def _identity(detector: Detector) -> str:
-    """Its manifest holds its seed, its training set's counts and every held-out figure."""
-    return hashlib.sha256(msgspec.json.encode(detector.describe(), order="sorted")).hexdigest()[:12]
+def _shown(microseconds: int) -> str:
+    return f"{np.datetime64(microseconds // SECOND, 's')}Z"

@@ -1,5 +1,6 @@
 """What a watch waits for, keeps and reports."""
 
+import re
 from dataclasses import dataclass, field
 
 from rumorshape.cascades import Observation
@@ -18,8 +19,8 @@ class Settings:
     lateness: Duration = "5m"
     #: How long a root is kept if nobody reshares it.
     keep_roots: Duration = "24h"
-    #: The most posts in memory. Past it, the oldest cascades give up theirs.
-    max_posts: int = 20_000_000
+    #: The most posts in memory. Past it, the slowest cascades give up theirs.
+    max_posts: int = 10_000_000
     #: The smallest cascade that gets a result. None is the smallest that the detector can judge.
     min_posts: int | None = None
 
@@ -36,6 +37,8 @@ class Settings:
 
     @property
     def lateness_us(self) -> int:
+        if not self.lateness or re.fullmatch(r"0+[smhd]?", str(self.lateness)):
+            return 0
         return round(to_hours(self.lateness, "--lateness") * HOUR)
 
     @property

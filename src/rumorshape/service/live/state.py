@@ -26,7 +26,7 @@ from rumorshape.service.live.tracker import Tracker
 FORMAT_VERSION = 1
 #: The journal may reach this many posts however few are held. An entry counts as `_ENTRY_POSTS` at least.
 SHORTEST_JOURNAL = 200_000
-_ENTRY_POSTS = 100
+_ENTRY_POSTS = 1000
 _BLOB_ITEMS = 1 << 20
 _START_OVER = "Give --state another folder, or delete this one to start over."
 
@@ -96,10 +96,9 @@ class State:
             }
             if all(arrays.values()):
                 tracker.store.restore({name: np.concatenate(arrays.pop(name)) for name in list(arrays)})
-            for data in self._parts("journal"):
-                rows = pl.read_ipc(data)
-                tracker.add(rows.select(tracker.waiting.columns))
-                self._journal_posts += max(rows.height, _ENTRY_POSTS)
+            journal = [pl.read_ipc(data).select(tracker.waiting.columns) for data in self._parts("journal")]
+            tracker.add(*journal)
+        self._journal_posts = sum(max(rows.height, _ENTRY_POSTS) for rows in journal)
 
     def checkpoint(self, progress: Progress, fresh: pl.DataFrame, tracker: Tracker) -> None:
         """Record that `fresh` has been added to `tracker`, and that every result so far is out."""

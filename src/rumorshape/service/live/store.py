@@ -103,15 +103,16 @@ class Store:
         cascades["name_length"][closed] = 0
         self._keep(~closed | remembered, ~closed[self.posts.held["cascade"]], more)
 
-    def shed(self, limit: int, worth_a_result: int) -> int:
-        """Come down below `limit` posts at the cost of the oldest cascades, and return how many.
+    def shed(self, limit: int, watermark: int, worth_a_result: int) -> int:
+        """Come down below `limit` posts at the cost of the slowest cascades, and return how many.
 
         One that has `worth_a_result` posts keeps its root, so that its next results say it is incomplete.
         """
         cascades, posts = self.cascades.held, self.posts.held
         held = np.bincount(posts["cascade"], minlength=len(cascades))
         keeps_root = cascades["rooted"] & (cascades["size"] >= max(worth_a_result, 2)) & (held > 1)
-        order = np.argsort(cascades["start"], kind="stable")
+        pace = cascades["size"] / np.maximum(np.abs(watermark - cascades["start"]), 1)
+        order = np.argsort(pace, kind="stable")
         freed = np.cumsum((np.maximum(held, 1) - keeps_root)[order])
         excess = len(posts) + np.count_nonzero(held == 0) - _AFTER_SHEDDING * limit
         hit = np.zeros(len(cascades), np.bool_)

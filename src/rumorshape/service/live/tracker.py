@@ -23,27 +23,6 @@ SHED = "cascades cut short by --max-posts, which are incomplete"
 _CAUSES = {records.LATE: LATE, records.REPEATED: REPEATED, records.UNFOLLOWED: UNFOLLOWED}
 
 
-def stamp(batch: pl.DataFrame, embedded: pl.Series, clock: Clock, lateness: int) -> pl.DataFrame:
-    """Let `clock` hear a reader's batch, and return it `compact` with each row's turn and its ids as text.
-
-    An original that is embedded in a reshare is old by nature: it is never late, and tells no time.
-    """
-    rows = compact(batch)
-    time, user = rows["time"].to_physical().to_numpy(writable=True), rows["user"].to_numpy()
-    quoted = embedded.to_numpy()
-    voices = np.where(quoted, 0, np.where(user == 0, rows["post"].to_numpy(), user))
-    watermark = clock.hear(time, voices) - lateness
-    late = (time < watermark) & ~quoted
-    return rows.with_columns(
-        turn=np.where(late, watermark, time),
-        late=late,
-        embedded=quoted,
-        post_id=batch["post"],
-        parent_id=batch["parent"],
-        user_id=batch["user"],
-    )
-
-
 def rows_like(template: pl.DataFrame, some: pl.DataFrame) -> pl.DataFrame:
     """`some` with the columns of `template`, null where it lacks them."""
     return pl.concat([template.clear(), some], how="diagonal_relaxed").cast(template.schema)
@@ -54,12 +33,34 @@ class Tracker:
         self.store = Store(settings.keep_roots_us, longest)
         #: Every post up to this time has had its turn.
         self.watermark = NEVER
-        self.waiting = stamp(BATCH.to_frame(), pl.Series(dtype=pl.Boolean), Clock(), 0)
-        self.linkable = compact(BATCH.to_frame())
+        #: A post that is exactly `lateness` behind the clock is still in time.
+        self.lag = settings.lateness_us + 1
+        self.waiting = self.stamp(BATCH.to_frame(), pl.Series(dtype=pl.Boolean), Clock())
+        self._linkable = compact(BATCH.to_frame())
         self._limit, self._worth_a_result = settings.max_posts, worth_a_result
 
-    def add(self, rows: pl.DataFrame) -> None:
-        self.waiting = pl.concat([self.waiting, rows])
+    def stamp(self, batch: pl.DataFrame, embedded: pl.Series, clock: Clock) -> pl.DataFrame:
+        """Let `clock` hear a reader's batch, and return it `compact`, with turns and with its ids as text.
+
+        An original that is embedded in a reshare is old by nature: it is never late, and tells no time.
+        """
+        rows = compact(batch)
+        time, user = rows["time"].to_physical().to_numpy(writable=True), rows["user"].to_numpy()
+        quoted = embedded.to_numpy()
+        voices = np.where(quoted, 0, np.where(user == 0, rows["post"].to_numpy(), user))
+        watermark = np.maximum(clock.hear(time, voices) - self.lag, self.watermark)
+        late = (time <= watermark) & ~quoted
+        return rows.with_columns(
+            turn=np.where(late, watermark, time),
+            late=late,
+            embedded=quoted,
+            post_id=batch["post"],
+            parent_id=batch["parent"],
+            user_id=batch["user"],
+        )
+
+    def add(self, *stamped: pl.DataFrame) -> None:
+        self.waiting = pl.concat([self.waiting, *stamped])
 
     def advance(self, watermark: int, source: Source, began: int, ledger: Ledger) -> pl.DataFrame:
         """Give the posts up to `watermark` their turn. The results up to the previous one must be out.
@@ -93,7 +94,7 @@ class Tracker:
         names = self.store.names(known["cascade"])
         stand_ins = pl.DataFrame({"cascade": names, "post": known["post"], "time": known["time"]})
         stand_ins = stand_ins.with_columns(pl.col("time").cast(TIME), parent=0, ancestor=0)
-        both = pl.concat([rows.select(self.linkable.columns), rows_like(self.linkable, stand_ins)])
+        both = pl.concat([rows.select(self._linkable.columns), rows_like(self._linkable, stand_ins)])
         linked = link(both, [source], Ledger())
         rows = rows.with_columns(linked=linked["cascade"].head(rows.height))
         if linked.height == both.height:
@@ -116,7 +117,7 @@ class Tracker:
             store.sweep(watermark)
             # Well below the limit, or the very next batch would sweep again.
             if max(store.posts.count, store.cascades.count) > 0.9 * self._limit:
-                ledger.add(SHED, store.shed(self._limit, self._worth_a_result), "the oldest")
+                ledger.add(SHED, store.shed(self._limit, watermark, self._worth_a_result), "the slowest")
 
 
 def _arrivals(rows: pl.DataFrame) -> Records:
@@ -128,6 +129,8 @@ def _arrivals(rows: pl.DataFrame) -> Records:
         kind=pl.col("kind").to_physical().fill_null(UNKNOWN_KIND),
         edges=pl.col("edges").to_physical().fill_null(records.UNSTATED),
         stated=pl.col("cascade").is_not_null(),
+        # Where both are counters, a post has its cascade's number by chance.
+        named=pl.col("post_id").eq_missing(pl.col("cascade")) & (pl.col("post_id").cast(pl.UInt32, strict=False).fill_null(10**7) >= 10**7),
         incomplete=pl.col("incomplete").fill_null(False),
     )  # fmt: skip
     arrivals = np.empty(rows.height, records.ARRIVAL)

@@ -27,7 +27,7 @@ class ReportQuery(BaseModel):
     )
 
     filename: str = Field(
-        "upload",
+        default="upload",
         pattern=r"^[^/\\\x00-\x1f]{1,255}$",
         description="What to call the body. It is never opened.",
     )

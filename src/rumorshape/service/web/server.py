@@ -47,6 +47,7 @@ def serve(
             access_log=False,
             server_header=False,
             ws="none",
+            lifespan="off",
             timeout_graceful_shutdown=30,
         )
         notes.addFilter(_is_not_about_a_request)

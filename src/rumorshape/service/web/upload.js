@@ -17,6 +17,8 @@ function query(file) {
 function say(status, problem = "") {
   element("status").textContent = status;
   element("problem").textContent = problem;
+  // The service words its advice as the command line's options.
+  if (/--(column|time-unit|date-order|horizon|as-of)/.test(problem)) element("options").open = true;
   element("again").hidden = !chosen || Boolean(status);
 }
 
