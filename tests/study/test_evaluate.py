@@ -230,3 +230,18 @@ def test_the_command_prints_json_and_writes_the_predictions(tmp_path):
     assert (figures["suspect"], figures["hours"], figures["scored"]) == ("fake", 24, 40)
     assert all(0 <= figures["baselines"][name]["accuracy"] <= 1 for name in ("majority", "size", "date"))
     assert pl.read_csv(tmp_path / "held.csv").height == 80
+
+
+def test_intervals_are_widened_only_where_cross_validation_is_near_chance(result, noise):
+    assert result.to_dict()["variance_inflation"] == 1
+    assert evaluate(noise, split="part").to_dict()["variance_inflation"] == 1
+    near_chance = evaluate(noise, split="random").to_dict()
+    assert near_chance["variance_inflation"] == 2
+    binomial = 2 * 1.96 * 0.5 / np.sqrt(160)
+    assert np.ptp(near_chance["detector"]["accuracy_interval"]) > 1.15 * binomial
+
+
+def test_a_few_groups_that_agree_by_luck_do_not_make_a_narrow_interval():
+    right = np.tile(np.arange(20) < 9, 5)
+    figures = measures.estimate({"accuracy": measures.rate(right)}, np.repeat(np.arange(5), 20), 0)
+    assert figures["accuracy_interval"] == pytest.approx([0.35, 0.55], abs=0.03)

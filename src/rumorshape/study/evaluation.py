@@ -10,7 +10,7 @@ import polars as pl
 from rumorshape.detector import Method
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.study import findings, plans
-from rumorshape.study.measures import Figures, HeldOut, estimate, rate
+from rumorshape.study.measures import Figures, HeldOut, estimate, inflation_near_chance, rate
 from rumorshape.study.plans import Plan
 from rumorshape.study.summary import summarise
 from rumorshape.study.wording import span
@@ -138,6 +138,8 @@ def _at_horizon(
         detector["shared_labels"] = held_out.among_labels(shared, procedure.suspect)
     dated = splits.has_calendar(plan.source) and splits.has_calendar(plan.target)
     measures = {"detector": detector, "baselines": held_out.baselines(procedure.suspect, dated)}
+    lead = measures["baselines"]["majority"]["detector_lead"]
+    inflation = inflation_near_chance(lead, groups, procedure.seed) if len(plan.folds) > 1 else 1
     figures = {
         "hours": hours,
         "labelled": len(plan.target),
@@ -146,5 +148,6 @@ def _at_horizon(
         "statuses": dict(Counter(rows["status"]).most_common()),
         "groups": len(np.unique(groups)),
         "effective_groups": metrics.effective_groups(groups),
-    } | estimate(measures, groups, procedure.seed)
+        "variance_inflation": inflation,
+    } | estimate(measures, groups, procedure.seed, inflation)
     return figures | findings.about_figures(figures, procedure.suspect, procedure.precision)

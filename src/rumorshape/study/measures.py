@@ -19,29 +19,43 @@ Figures = dict[str, Any]
 RESAMPLES = 1000
 SIZE_BINS = 10
 NON_RUMOR = "non-rumor"
+_ENOUGH_GROUPS = 30
 
 
-def estimate(tree: Figures, groups: Ints, seed: int) -> Figures:
+def estimate(tree: Figures, groups: Ints, seed: int, inflation: float = 1.0) -> Figures:
     """`tree` with each measure's value, and its 95% interval under ``<name>_interval``; None if undefined."""
     measures = list(_leaves(tree))
-    draws = metrics.group_bootstrap(
-        lambda rows: [measure(rows) for measure in measures], groups, resamples=RESAMPLES, seed=seed
-    )
-    level, everything, columns = metrics.widened_level(groups), np.arange(len(groups)), iter(draws.T)
+    everything = np.arange(len(groups))
+    ends = _intervals(measures, groups, seed, inflation)
+    if metrics.effective_groups(groups) < _ENOUGH_GROUPS:
+        # A few groups can agree by luck, but never tell more than as many independent cascades would.
+        alone = _intervals(measures, everything, seed, inflation)
+        ends = np.column_stack([np.fmin(ends, alone)[:, 0], np.fmax(ends, alone)[:, 1]])
+    intervals = iter(ends.tolist())
 
     def fill(branch: Figures) -> Figures:
         filled: Figures = {}
         for name, leaf in branch.items():
             if callable(leaf):
-                value, bounds = leaf(everything), metrics.interval(next(columns), level)
+                value, bounds = leaf(everything), next(intervals)
                 filled[name] = value if np.isfinite(value) else None
                 known = np.isfinite([value, *bounds]).all() and np.ptp(groups) > 0
-                filled[f"{name}_interval"] = list(bounds) if known else None
+                filled[f"{name}_interval"] = bounds if known else None
             else:
                 filled[name] = fill(leaf) if isinstance(leaf, dict) else leaf
         return filled
 
     return fill(tree)
+
+
+def inflation_near_chance(lead: Measure, groups: Ints, seed: int) -> float:
+    """2 if a cross-validated `lead` over the majority label could be luck, else 1.
+
+    A model that fits noise errs in pairs: where cascade A misleads it about B, B misleads it about A in
+    another fold. That doubles the variance, unseen by a bootstrap. A model with a clear signal does not.
+    """
+    interval = estimate({"lead": lead}, groups, seed, inflation=2)["lead_interval"]
+    return 1 if interval and interval[0] > 0 else 2
 
 
 def rate(hits: Flags | Floats, among: Flags | Floats | None = None) -> Measure:
@@ -173,6 +187,14 @@ class HeldOut:
     def _baseline(self, guess: Ints) -> Figures:
         right = guess == self.truth
         return {"accuracy": rate(right), "detector_lead": rate(self.right.astype(np.float64) - right)}
+
+
+def _intervals(measures: list[Measure], groups: Ints, seed: int, inflation: float) -> Floats:
+    draws = metrics.group_bootstrap(
+        lambda rows: [measure(rows) for measure in measures], groups, resamples=RESAMPLES, seed=seed
+    )
+    level = metrics.widened_level(groups, inflation=inflation)
+    return np.array([metrics.interval(column, level) for column in draws.T])
 
 
 def _leaves(tree: Figures) -> Iterator[Measure]:

@@ -34,7 +34,9 @@ def _setup(result: Figures) -> str:
     lines = [
         f"{', '.join(procedure)}; {result['description']}; seed {result['seed']}.",
         scored,
-        f"Brackets: 95% intervals, from resampling {result['groups']:,} groups (by {result['grouped_by']}).",
+        f"Brackets: 95% intervals, from resampling {result['groups']:,} groups (by {result['grouped_by']})."
+        + " They are widened, as cross-validation is noisier near chance."
+        * (result["variance_inflation"] > 1),
     ]
     return "\n".join(map(_wrap, lines))
 

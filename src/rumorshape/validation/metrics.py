@@ -109,16 +109,17 @@ def interval(draws: Floats, level: float = 0.95) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def widened_level(groups: Ints, level: float = 0.95) -> float:
+def widened_level(groups: Ints, level: float = 0.95, inflation: float = 1.0) -> float:
     """The percentile level that gives about `level` coverage with these groups (Hesterberg 2015).
 
     A percentile interval is too narrow when a few groups hold most of the rows. This widens it as
     Student's t widens a normal interval, for as many equal groups as would carry the same information.
+    `inflation` is how many times the true variance exceeds the bootstrap's.
     """
     from scipy.special import ndtr, stdtrit
 
     count = max(effective_groups(groups), 2.0)
-    reach = np.sqrt(count / (count - 1)) * stdtrit(count - 1, (1 + level) / 2)
+    reach = np.sqrt(inflation * count / (count - 1)) * stdtrit(count - 1, (1 + level) / 2)
     return float(2 * ndtr(reach) - 1)
 
 
