@@ -37,12 +37,9 @@ def heartbeats(lines: bytes) -> tuple[Ints, Ints]:
         commit = event.payload or event.commit
         if commit and commit.operation == "create" and commit.collection in (POSTS, REPOSTS):
             continue
-        with suppress(OptionError):
-            stated = event.payload.time if event.payload else None
-            time = to_microseconds(stated, "time") if stated else event.time_us or 0
-            if 0 < time <= to_microseconds("now", "time"):
-                times.append(time)
-                accounts.append(event.payload.did if event.payload else event.did)
+        if 0 < (time := _time(event)) <= to_microseconds("now", "time"):
+            times.append(time)
+            accounts.append(event.payload.did if event.payload else event.did)
     return np.array(times, np.int64), fingerprints(pl.Series(accounts, dtype=pl.String))
 
 
@@ -52,14 +49,19 @@ def skips_ahead(lines: bytes, cursor: int, latest: int) -> bool | None:
     A replay is inclusive, so a sound one begins with an event that was seen before. `latest` is the time
     of the latest such.
     """
-    firsts = [
-        (event.payload.seq if event.payload else event.cursor or event.time_us)
-        for event in _events(lines.split(b"\n", MAJORITY)[:MAJORITY])
-    ]
-    first = min(filter(None, firsts), default=None)
-    if first is None:
-        return None
-    return first > (latest + SECOND if first >= FIRST_TIME_CURSOR else cursor + 1)
+    events = [event for event in _events(lines.split(b"\n", MAJORITY)[:MAJORITY]) if _time(event)]
+    numbers = [event.payload.seq if event.payload else event.cursor for event in events]
+    if cursor < FIRST_TIME_CURSOR and any(numbers):
+        return min(filter(None, numbers)) > cursor + 1
+    return min(map(_time, events)) > latest + SECOND if events else None
+
+
+def _time(event: Event) -> int:
+    """0 if it has none."""
+    with suppress(OptionError):
+        if event.payload and event.payload.time:
+            return to_microseconds(event.payload.time, "time")
+    return event.time_us or 0
 
 
 def _events(lines: list[bytes]) -> list[Event]:

@@ -99,6 +99,8 @@ def _connect(address: str, name: str) -> ClientConnection:
         return connect(
             address, subprotocols=protocols, max_size=16 * limits.MEGABYTE, max_queue=1024, close_timeout=1
         )
+    except OSError:  # a bad certificate is a ValueError too
+        raise
     except (InvalidURI, ValueError):
         raise OptionError(f"{name} is not a WebSocket URL. Write it like wss://HOST/subscribe.") from None
 

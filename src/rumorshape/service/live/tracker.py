@@ -130,7 +130,7 @@ def _arrivals(rows: pl.DataFrame) -> Records:
         edges=pl.col("edges").to_physical().fill_null(records.UNSTATED),
         stated=pl.col("cascade").is_not_null(),
         # Where both are counters, a post has its cascade's number by chance.
-        named=pl.col("post_id").eq_missing(pl.col("cascade")) & (pl.col("post_id").cast(pl.UInt32, strict=False).fill_null(10**7) >= 10**7),
+        named=pl.col("post_id").eq_missing(pl.col("cascade")) & ~pl.col("post_id").str.contains(r"^\d{1,7}$"),
         incomplete=pl.col("incomplete").fill_null(False),
     )  # fmt: skip
     arrivals = np.empty(rows.height, records.ARRIVAL)
