@@ -193,6 +193,11 @@ def test_relative_times_count_from_zero(load, unit, seconds):
         (f"cascade,Source,Target,time\nc,a,b,{NOON}\n", "--column parent=Source --column post=Target"),
         (f"Id,Label,Source,Target,timestamp\n1,,a,b,{NOON}\n", "list of edges"),
         (f"cascade,post,retweet_id,time\nc,a,,{NOON}\n", "'retweet_id' looks like one"),
+        (
+            "tree,post,parent,time\n"
+            + "".join(f"{n},1,,{NOON + 99 * n}\n{n},2,1,{NOON + 999 * n}\n" for n in range(9)),
+            r"line 2: post is '1'.*--column cascade=NAME \(perhaps tree\)",
+        ),
         (pd.Series([1]), "cannot be read"),
         ("post,parent,user\na,,u\n", "no time column"),
         (f"parent,time\na,{NOON}\n", "no post column"),
@@ -317,6 +322,11 @@ def test_rows_and_lines_survive_chunk_boundaries(load, small_pieces, text):
 def test_a_windows_encoding_that_shows_late(load, small_pieces):
     table = "post,parent,user,time\n" + f"a,,u,{NOON}\n" * 200 + BODY
     assert load(table.encode("cp1252"))["user"][-3:] == ["José", "Zoë", "Renée"]
+
+
+def test_utf8_whose_first_accent_straddles_two_blocks(load, small_pieces):
+    start = f"post,parent,time,user\na,,{NOON},".ljust(511, "x")
+    assert load(start + "é\n")["user"][0].endswith("xé")
 
 
 def test_parquet_streams_in_bounded_batches(tmp_path, small_pieces):

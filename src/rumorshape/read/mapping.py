@@ -10,7 +10,7 @@ from rumorshape.read.cells import Column
 from rumorshape.read.headers import POINTERS
 from rumorshape.read.intake import Gate, Intake, ReadOptions
 from rumorshape.read.plans import plan_columns
-from rumorshape.read.rivals import refuse_rival
+from rumorshape.read.rivals import refuse_wrong_columns
 from rumorshape.read.tables import LINE, Table, column, numbered
 from rumorshape.read.times import Clock
 
@@ -86,10 +86,8 @@ class EventMapper:
             found["post"] = f"{name}:" + numbered(self._numbered + 1, chunk.height).cast(pl.String)
             self._numbered += chunk.height
         rows = self._with_parents(_without_placeholders(pl.DataFrame(found | _facts(cells))))
-        # The first chunk settles it. A later one may lack the parents of all its rows.
-        for role, titles in () if self.source.rows else plan.rivals.items():
-            for title in filter(chunk.__contains__, titles):
-                refuse_rival(role, plan.roles[role], column(chunk, title, name), rows)
+        if not self.source.rows:  # a later chunk may lack the parents of all its rows
+            refuse_wrong_columns(plan, chunk, rows, name)
         rows = self._without_false_cascades(rows)
         if plan.single:
             rows = rows.with_columns(cascade=pl.lit(PurePath(name).name.partition(".")[0]))

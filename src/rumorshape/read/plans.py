@@ -31,6 +31,8 @@ class Plan:
     date: str | None
     #: For `post` and `time`, the other columns that have one of the role's usual names.
     rivals: dict[str, list[str]]
+    #: In a table of parents without cascades, the unused columns, of which one may hold them after all.
+    spare: list[str]
     #: Some column names each post's parent.
     linked: bool
     #: The whole table is one cascade.
@@ -40,8 +42,8 @@ class Plan:
 
     @property
     def wanted(self) -> list[str]:
-        spare = chain(filter(None, [self.date]), *self.rivals.values())
-        return list(dict.fromkeys([*self.roles.values(), *self.extras.values(), *spare]))
+        others = chain(filter(None, [self.date]), *self.rivals.values())
+        return list(dict.fromkeys([*self.roles.values(), *self.extras.values(), *others]))
 
 
 def plan_columns(header: Sequence[str], file: str, options: ReadOptions, *, growing: bool = False) -> Plan:
@@ -100,6 +102,7 @@ def _plan(header: Sequence[str], file: str, options: ReadOptions, growing: bool)
         rivals={}
         if layout
         else {role: _rivals(role, roles, unused) for role in _RIVALS if role in roles and role not in stated},
+        spare=unused if linked and not layout and "cascade" not in {*roles, *stated} else [],
         linked=linked,
         single=single,
         conversations="cascade" not in stated and _is_conversation(roles),

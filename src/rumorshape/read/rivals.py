@@ -1,24 +1,42 @@
-"""Two columns with a usual name for one role. The names rank them, and the values may overrule that."""
+"""Columns are picked by name. Here their values may show that another one was meant."""
 
 import polars as pl
 
 from rumorshape.errors import InputError
 from rumorshape.read.cells import Column
+from rumorshape.read.plans import Plan
+from rumorshape.read.tables import column
 from rumorshape.read.times import Clock
 
 #: Two clocks for one event may differ by a time zone, and by this much more in microseconds.
-_SAME_CLOCK = 10 * 60 * 1_000_000
-_HOUR = 3_600_000_000
-_SAMPLE_ROWS = 10_000
+_SAME_CLOCK = 600_000_000
+_MINUTE, _HOUR = 60_000_000, 3_600_000_000
+_FEW_ROWS, _SAMPLE_ROWS = 10, 10_000
 
 
-def refuse_rival(role: str, chosen: str, rival: Column, rows: pl.DataFrame) -> None:
-    """Refuse the table if `rival` may be the `role`'s column, and would give other `rows` than `chosen`."""
-    if rival.values.dtype.is_nested():
-        return
-    faulty, problem = _other_times(rival, rows) if role == "time" else _better_ids(rival, rows)
-    options = f"--column {role}={rival.values.name} or --column {role}={chosen}"
-    rival.refuse(faulty, f"{problem.format(repr(chosen))}. Say which holds each post's own: {options}.")
+def refuse_wrong_columns(plan: Plan, chunk: pl.DataFrame, rows: pl.DataFrame, file: str) -> None:
+    """Refuse a table in which an unused column of `chunk` may be the right one, and give other `rows`."""
+    for role, titles in plan.rivals.items():
+        for title in titles:
+            if title in chunk and not chunk[title].dtype.is_nested():
+                rival, chosen = column(chunk, title, file), plan.roles[role]
+                faulty, problem = (_other_times if role == "time" else _better_ids)(rival, rows)
+                options = f"--column {role}={title} or --column {role}={chosen}"
+                rival.refuse(
+                    faulty, f"{problem.format(repr(chosen))}. Say which holds each post's own: {options}."
+                )
+    if plan.spare:
+        column(chunk, plan.roles["post"], file).refuse(
+            _reused(rows.head(_SAMPLE_ROWS)),
+            "which comes again at another time, as many ids do. If each cascade numbers its own posts, give "
+            f"--column cascade=NAME (perhaps {plan.spare[0]}). If not, give --column cascade=.",
+        )
+
+
+def _reused(rows: pl.DataFrame) -> pl.Series:
+    time = pl.col("time").to_physical()
+    again = pl.col("post").is_not_null() & ((time.max() - time.min()).over("post") > _MINUTE)
+    return rows.select(again & (again.sum() > max(_FEW_ROWS, rows.height // 4))).to_series()
 
 
 def _better_ids(rival: Column, rows: pl.DataFrame) -> tuple[pl.Series, str]:
@@ -33,16 +51,15 @@ def _better_ids(rival: Column, rows: pl.DataFrame) -> tuple[pl.Series, str]:
 
 
 def _other_times(rival: Column, rows: pl.DataFrame) -> tuple[pl.Series, str]:
-    if (rows["time"].to_physical() % (24 * _HOUR) == 0).all() and rival.text().n_unique() > rows[
-        "time"
-    ].n_unique():
+    chosen = rows["time"].to_physical()
+    if (chosen % (24 * _HOUR) == 0).all() and rival.text().n_unique() > chosen.n_unique():
         return rival.text().is_not_null(), "while {} has only days"
     problem = "which disagrees with {}"
     try:
         times = Clock().read(Column(rival.values.head(_SAMPLE_ROWS), rival.lines, rival.file))
     except InputError:
         return pl.Series([False]), problem
-    gaps = times.to_physical() - rows["time"].head(_SAMPLE_ROWS).to_physical()
+    gaps = times.to_physical() - chosen.head(_SAMPLE_ROWS)
     drift = pl.select((pl.lit(gaps) - pl.lit(gaps).median()).abs()).to_series()
     # Neither the change to summer time nor a few stray rows make another clock.
     apart = (drift > _SAME_CLOCK) & (drift != _HOUR)

@@ -19,13 +19,14 @@ def as_utf8(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
             continue
         import chardet
 
-        # A long stretch of ASCII would drown the few bytes that tell encodings apart.
+        # A block may end inside a character, and long ASCII would drown the bytes that tell encodings apart.
+        head = block + next(blocks, b"")
         start = max(0, int(np.argmax(np.frombuffer(block, np.uint8) > 127)) - 1024) // 4 * 4
-        encoding = chardet.detect(block[start : start + 16_384])["encoding"]
+        encoding = chardet.detect(head[start : start + 16_384])["encoding"]
         if encoding is None:
             error = InputError if position else UnrecognisedError
             raise error(f"{name} holds binary data, not text. Give a table or a platform's JSON export.")
-        rest = chain([block], blocks)
+        rest = chain([head], blocks)
         recoded = map(str.encode, codecs.iterdecode(rest, encoding, "replace"))
         yield from rest if encoding == "utf-8" else recoded
         return
