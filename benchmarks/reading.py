@@ -122,7 +122,7 @@ def write_export(name: str, size: int, path: Path) -> None:
 
 def work(side: str, name: str, path: str) -> object:
     import rumorshape as rs
-    from rumorshape.read import Intake, ReadOptions, batches
+    from rumorshape.readers import Intake, ReadOptions, batches
 
     if name == "trees":
         return [rs.read(corpus) for corpus in CORPORA] if side == "ours" else literal_eval_trees()
@@ -159,7 +159,7 @@ def run() -> Iterator[Result]:
 
 if __name__ == "__main__":
     os.environ["POLARS_MAX_THREADS"] = "1"
-    import rumorshape.read  # noqa: F401 (start-up is not part of the work)
+    import rumorshape.readers  # noqa: F401 (start-up is not part of the work)
 
     side, name, path, repeat, report = sys.argv[1:]
     Path(report).write_text(str(seconds(lambda: work(side, name, path), int(repeat))))

@@ -3,9 +3,7 @@
 Names load on first use, so that importing the package, or asking the command for help, costs nothing.
 """
 
-import sys
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from rumorshape.errors import RumorshapeError
@@ -55,12 +53,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
-
-
-class _Package(ModuleType):
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name != "read":
-            super().__setattr__(name, value)
-
-
-sys.modules[__name__].__class__ = _Package

@@ -26,7 +26,7 @@ from rumorshape.durations import Duration, Moment, to_hours
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.events import Edges
 from rumorshape.ledger import Ledger
-from rumorshape.read import Intake, ReadOptions, read_labels, read_stories
+from rumorshape.readers import Intake, ReadOptions, read_labels, read_stories
 
 if TYPE_CHECKING:
     from distributed import Client

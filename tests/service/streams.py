@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import rumorshape as rs
 from rumorshape.events import KIND
-from rumorshape.read import Upload
+from rumorshape.readers import Upload
 from rumorshape.service.live import Settings, feeds, watch
 
 START = datetime(2024, 3, 1, tzinfo=UTC)

@@ -17,7 +17,7 @@ from service.servers import serving
 import rumorshape as rs
 from rumorshape import write
 from rumorshape.errors import RumorshapeError
-from rumorshape.read import Upload
+from rumorshape.readers import Upload
 from rumorshape.service.web import Access, Limits
 from rumorshape.service.web.answers import READING, Answers
 

@@ -13,7 +13,7 @@ from rumorshape.cascades.repair import REPEATED, repair
 from rumorshape.cascades.rows import compact
 from rumorshape.events import EVENTS, FACTS, FOREVER
 from rumorshape.kernels import Flags, Indices
-from rumorshape.read import Intake, ReadOptions, batches
+from rumorshape.readers import Intake, ReadOptions, batches
 
 
 def stated_events(

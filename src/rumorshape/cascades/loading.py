@@ -17,7 +17,7 @@ from rumorshape.cascades.observation import Observation, settled, survey
 from rumorshape.cascades.repair import repair
 from rumorshape.cascades.rows import by_bucket, compact
 from rumorshape.errors import InputError, LimitError
-from rumorshape.read import Intake, ReadOptions, batches
+from rumorshape.readers import Intake, ReadOptions, batches
 
 #: Rows in one partition. A cascade is never split, so a larger one makes a larger partition.
 PARTITION_ROWS = 3_000_000

@@ -118,7 +118,7 @@ def _protect_inputs(options: dict[str, Any]) -> None:
     output = options.get("output")
     if not isinstance(output, Path) or not output.is_file():
         return
-    from rumorshape.read import input_files
+    from rumorshape.readers import input_files
 
     paths: Sequence[Path] = input_files([name for name in options.get("inputs", []) if name != "-"])
     others = [value for name, value in options.items() if isinstance(value, Path) and name != "output"]

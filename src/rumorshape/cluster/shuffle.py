@@ -27,7 +27,7 @@ from rumorshape.errors import InputError, LabelError, OptionError, OutputError
 from rumorshape.events import Source, as_batch
 from rumorshape.kernels import Bytes
 from rumorshape.ledger import Ledger
-from rumorshape.read import Intake, ReadOptions, batches, input_files
+from rumorshape.readers import Intake, ReadOptions, batches, input_files
 
 try:
     from dask.sizeof import sizeof

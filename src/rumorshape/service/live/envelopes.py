@@ -12,8 +12,8 @@ from rumorshape.cascades.fingerprints import fingerprints
 from rumorshape.durations import to_microseconds
 from rumorshape.errors import OptionError
 from rumorshape.kernels import Ints
-from rumorshape.read.formats.bluesky_thread import POSTS, REPOSTS
-from rumorshape.read.formats.jetstream import Event
+from rumorshape.readers.formats.bluesky_thread import POSTS, REPOSTS
+from rumorshape.readers.formats.jetstream import Event
 from rumorshape.service.live.clock import MAJORITY, VOICES
 from rumorshape.service.live.settings import SECOND
 

@@ -16,8 +16,8 @@ from pathlib import Path
 import msgspec
 
 from rumorshape.errors import InputError, LimitError
-from rumorshape.read import limits
-from rumorshape.read.files import File, find, reporting
+from rumorshape.readers import limits
+from rumorshape.readers.files import File, find, reporting
 
 PIECE_BYTES = 8 * limits.MEGABYTE
 #: The longest that a line waits for others to join it.

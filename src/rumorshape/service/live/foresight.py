@@ -8,8 +8,8 @@ from rumorshape.cascades import Observation
 from rumorshape.cascades.assemble import assemble
 from rumorshape.events import Edges
 from rumorshape.ledger import Ledger
-from rumorshape.read import ReadOptions
-from rumorshape.read.files import File
+from rumorshape.readers import ReadOptions
+from rumorshape.readers.files import File
 from rumorshape.service.live.feeds import Position, from_file
 from rumorshape.service.live.reader import StreamReader
 

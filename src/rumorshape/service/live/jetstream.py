@@ -14,8 +14,8 @@ from websockets.typing import Subprotocol
 
 from rumorshape.errors import InputError, OptionError
 from rumorshape.progress import notes
-from rumorshape.read import limits
-from rumorshape.read.formats.bluesky_thread import POSTS, REPOSTS
+from rumorshape.readers import limits
+from rumorshape.readers.formats.bluesky_thread import POSTS, REPOSTS
 from rumorshape.service.live.envelopes import FIRST_TIME_CURSOR
 from rumorshape.service.live.feeds import PIECE_BYTES, PIECE_SECONDS, Piece, Position, gathered
 

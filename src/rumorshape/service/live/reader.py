@@ -8,7 +8,7 @@ import polars as pl
 from rumorshape.errors import InputError
 from rumorshape.ledger import Ledger
 from rumorshape.progress import notes
-from rumorshape.read import Intake, LineReader, ReadOptions
+from rumorshape.readers import Intake, LineReader, ReadOptions
 
 UNUSABLE = "lines with an unusable value"
 #: Bad lines in a row before it is plain that the fault is not in the lines.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from rumorshape.cascades import Observation
 from rumorshape.durations import Duration, to_hours
-from rumorshape.read import ReadOptions
+from rumorshape.readers import ReadOptions
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND

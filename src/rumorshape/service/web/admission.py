@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from rumorshape.kernels import threads
-from rumorshape.read.limits import MEGABYTE
+from rumorshape.readers.limits import MEGABYTE
 from rumorshape.service.web.refusals import Refused
 
 THREAD_NAME = "scoring"

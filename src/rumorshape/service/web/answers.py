@@ -12,8 +12,8 @@ from rumorshape import report
 from rumorshape.cascades import Cascades, simulation
 from rumorshape.detector import Detector
 from rumorshape.errors import DetectorFileError, LimitError, RumorshapeError
-from rumorshape.read import Upload, read_stories
-from rumorshape.read.limits import MEGABYTE
+from rumorshape.readers import Upload, read_stories
+from rumorshape.readers.limits import MEGABYTE
 from rumorshape.service.web.admission import Limits
 from rumorshape.service.web.bodies import read_cascades, unwrapped
 from rumorshape.service.web.queries import ReportQuery, ScoreQuery

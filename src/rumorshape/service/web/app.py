@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from rumorshape import report
 from rumorshape.charts import embed
 from rumorshape.detector import Detector
-from rumorshape.read.limits import MEGABYTE
+from rumorshape.readers.limits import MEGABYTE
 from rumorshape.service.web.admission import Admission, Limits
 from rumorshape.service.web.answers import Answers, or_problem
 from rumorshape.service.web.guard import Access, Guard

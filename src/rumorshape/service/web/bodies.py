@@ -12,9 +12,9 @@ from rumorshape.cascades import Cascades, Observation
 from rumorshape.cascades.assemble import assemble
 from rumorshape.cascades.loading import no_posts
 from rumorshape.errors import InputError, LimitError
-from rumorshape.read import Intake, ReadOptions, Upload, batches
-from rumorshape.read.files import File, find, is_archive, members, opened, reporting
-from rumorshape.read.limits import MEGABYTE
+from rumorshape.readers import Intake, ReadOptions, Upload, batches
+from rumorshape.readers.files import File, find, is_archive, members, opened, reporting
+from rumorshape.readers.limits import MEGABYTE
 from rumorshape.service.web.admission import Limits
 
 _ELSEWHERE = "Use `rumorshape score`, or start the service with a larger --max-body."
@@ -41,7 +41,7 @@ def unwrapped(upload: Upload) -> tuple[Upload, Upload | None]:
 def read_cascades(
     upload: Upload, reading: ReadOptions, observation: Observation, limits: Limits, jobs: int | None
 ) -> Cascades:
-    """As `rumorshape.read`, within `limits`."""
+    """As `rumorshape.readers`, within `limits`."""
     _check_expansion(find(upload)[0], limits.expanded_bytes, limits)
     intake, held, posts = Intake(), [], 0
     for batch in batches([upload], intake, reading):

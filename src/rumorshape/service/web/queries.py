@@ -9,7 +9,7 @@ from rumorshape.cascades.observation import EarlyPosts
 from rumorshape.detector import STATUSES, Detector
 from rumorshape.durations import to_hours
 from rumorshape.events import Edges
-from rumorshape.read import FORMATS, ReadOptions
+from rumorshape.readers import FORMATS, ReadOptions
 
 
 class ReportQuery(BaseModel):

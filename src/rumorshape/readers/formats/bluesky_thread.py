@@ -1,0 +1,101 @@
+"""Saved answers of Bluesky's getPostThread and getPosts, and the post record that Jetstream shares."""
+
+from typing import Any
+
+import msgspec
+
+from rumorshape.readers.shapes import POST, QUOTE, REPLY, Posts, RecordFormat, each
+
+POSTS, REPOSTS = "app.bsky.feed.post", "app.bsky.feed.repost"
+
+
+class Link(msgspec.Struct, gc=False):
+    uri: str | None = None
+    #: With media, the link to a quoted post lies one level deeper.
+    record: "Link | None" = None
+
+
+class Thread(msgspec.Struct, gc=False):
+    parent: Link | None = None
+    root: Link | None = None
+
+
+class Record(msgspec.Struct, gc=False):
+    reply: Thread | None = None
+    embed: Link | None = None
+    #: A follow's or a block's subject is a plain string.
+    subject: Link | str | None = None
+    via: Link | None = None
+    createdAt: str | None = None
+
+
+class Author(msgspec.Struct, gc=False):
+    did: str | None = None
+
+
+class View(msgspec.Struct, gc=False):
+    """A post, a quoted post, an embed around one, a node of a thread or a whole answer: they nest freely."""
+
+    uri: str | None = None
+    author: Author | None = None
+    indexedAt: str | None = None
+    indexed_at: str | None = None
+    replyCount: int | None = None
+    reply_count: int | None = None
+    repostCount: int | None = None
+    repost_count: int | None = None
+    #: A post's own record, or in an embed, the quoted post.
+    record: "View | None" = None
+    #: A quoted post's own record.
+    value: "View | None" = None
+    reply: Thread | None = None
+    embed: "View | None" = None
+    embeds: "list[View] | None" = None
+    thread: "View | None" = None
+    post: "View | None" = None
+    parent: "View | None" = None
+    replies: "list[View] | None" = None
+    posts: "list[View] | None" = None
+
+
+def pointers(record: Record | View) -> tuple[str | None, str | None, int]:
+    """The parent, the top of the thread and the kind of a post."""
+    if (reply := record.reply) and reply.parent:
+        return reply.parent.uri, reply.root.uri if reply.root else None, REPLY
+    if record.embed and (quoted := record.embed.record):
+        uri = quoted.record.uri if quoted.record else quoted.uri
+        # Feeds, lists and starter packs are embedded in the same way.
+        if uri and f"/{POSTS}/" in uri:
+            return uri, None, QUOTE
+    return None, None, POST
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    if isinstance(record.get("thread"), dict) or isinstance(record.get("posts"), list):
+        return True
+    return (
+        "uri" in record and isinstance(record.get("author"), dict) and isinstance(record.get("record"), dict)
+    )
+
+
+def _collect(answer: View, posts: Posts, line: int) -> None:
+    pending = [(answer, False)]
+    while pending:
+        view, embedded = pending.pop()
+        time = view.indexedAt or view.indexed_at
+        if view.uri and time and f"/{POSTS}/" in view.uri:
+            parent, top, kind = pointers(view.value or view.record or View())
+            # Reposts are only counted here, so a post that spread by them is rightly seen to be incomplete.
+            responses = (view.replyCount or view.reply_count or 0) + (
+                view.repostCount or view.repost_count or 0
+            )
+            user = view.author.did if view.author else None
+            posts.cells += view.uri, parent, top, user, time, kind, responses, embedded, line
+        elif view.record:
+            pending.append((view.record, True))
+        pending += [(inner, True) for inner in (view.embed, *(view.embeds or ())) if inner]
+        around = view.thread, view.post, view.parent, *(view.replies or ()), *(view.posts or ())
+        pending += [(inner, embedded) for inner in around if inner]
+
+
+FORMAT = RecordFormat("bluesky-thread", "bluesky", "observed", _recognises, View, each(_collect))

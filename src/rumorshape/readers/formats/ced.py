@@ -1,0 +1,84 @@
+"""Weibo CED: a file for each root, and a file of its reposts in a folder that is named for the label."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import polars as pl
+
+from rumorshape.errors import InputError
+from rumorshape.events import KIND
+from rumorshape.readers.files import File
+from rumorshape.readers.jsonlines import document
+from rumorshape.readers.shapes import Benchmark, Findings
+from rumorshape.readers.tables import LINE
+from rumorshape.readers.times import from_numbers, from_text
+
+_ROOTS = "original-microblog"
+_LABELS = {"rumor-repost": "false", "non-rumor-repost": "non-rumor"}
+_COLUMNS = {
+    **dict.fromkeys(("cascade", "post", "parent", "user", "time", "file"), pl.String),
+    "line": pl.UInt32,
+}
+_HELD_POSTS = 100_000
+
+
+class Root(msgspec.Struct, gc=False):
+    time: int | str | None = None
+
+
+class Repost(msgspec.Struct, gc=False):
+    mid: str | None = None
+    parent: str | None = None
+    uid: str | None = None
+    date: str | None = None
+
+
+_ROOT, _REPOSTS = msgspec.json.Decoder(Root), msgspec.json.Decoder(list[Repost])
+
+
+def _depth(parts: list[str]) -> int:
+    return 2 if len(parts) > 1 and parts[-2] in (_ROOTS, *_LABELS) and parts[-1].endswith(".json") else 0
+
+
+def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
+    rows: list[tuple[str | int | None, ...]] = []
+    labels = []
+    for file in files:
+        # The number that comes first gives away the label, and is left behind.
+        named = file.parts[-1].removesuffix(".json").split("_", 2)
+        if len(named) < 3:
+            raise InputError(f"{file.name} is not named <number>_<post>_<user>.json. Restore its name.")
+        _, root, user = named
+        if file.parts[-2] == _ROOTS:
+            time = document(file, _ROOT).time
+            rows.append((root, root, None, user, None if time is None else str(time), file.name, 1))
+        else:
+            labels.append((root, _LABELS[file.parts[-2]], file.name))
+            # Beijing time. The few dates without a year stay unread, and are counted.
+            rows += [
+                (
+                    root,
+                    post.mid or None,
+                    post.parent or root,
+                    post.uid or None,
+                    f"{post.date}+08:00",
+                    file.name,
+                    number,
+                )
+                for number, post in enumerate(document(file, _REPOSTS), 1)
+            ]
+        if len(rows) >= _HELD_POSTS or file is files[-1]:
+            yield _events(pl.DataFrame(rows, schema=_COLUMNS, orient="row"))
+            rows = []
+    if labels:
+        findings.labels.append(pl.DataFrame(labels, schema=["cascade", "label", LINE], orient="row"))
+
+
+def _events(rows: pl.DataFrame) -> pl.DataFrame:
+    seconds = rows["time"].cast(pl.Int64, strict=False)
+    spelled = pl.select(pl.when(seconds.is_null()).then(rows["time"])).to_series()
+    kind = pl.when(pl.col("parent").is_null()).then(pl.lit("post", KIND)).otherwise(pl.lit("repost", KIND))
+    return rows.with_columns(time=from_numbers(seconds, 1e6).fill_null(from_text(spelled)), kind=kind)
+
+
+FORMAT = Benchmark("ced", "weibo", _depth, _read)

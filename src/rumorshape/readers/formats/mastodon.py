@@ -1,0 +1,84 @@
+"""Mastodon's statuses, timelines and contexts."""
+
+from typing import Any
+
+import msgspec
+
+from rumorshape.readers.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
+
+#: The API sends ids as text, and Mastodon.py saved them as integers.
+Id = str | int | None
+
+
+class Account(msgspec.Struct, gc=False):
+    id: Id = None
+
+
+class Quote(msgspec.Struct, gc=False):
+    quoted_status: "Status | None" = None
+    quoted_status_id: Id = None
+
+
+class Status(msgspec.Struct, gc=False):
+    id: Id = None
+    created_at: str | None = None
+    account: Account | None = None
+    in_reply_to_id: Id = None
+    reblog: "Status | None" = None
+    quote: Quote | None = None
+    reblogs_count: int | None = None
+    replies_count: int | None = None
+    ancestors: "list[Status] | None" = None
+    descendants: "list[Status] | None" = None
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    if "ancestors" in record and "descendants" in record:
+        return True
+    return "created_at" in record and isinstance(record.get("account"), dict)
+
+
+def _text(id: Id) -> str | None:
+    return None if id is None else str(id)
+
+
+def _collect(status: Status, posts: Posts, line: int) -> None:
+    if status.id is not None:
+        _add(status, posts, line, False)
+    above, below = status.ancestors or [], status.descendants or []
+    for ancestor in above:
+        _add(ancestor, posts, line, False)
+    # A context leaves out the status that it is about, whose parent is the last ancestor.
+    bridge = above[-1].id if above else below[0].in_reply_to_id if below else None
+    for descendant in below:
+        _add(descendant, posts, line, False, bridge)
+
+
+def _add(status: Status, posts: Posts, line: int, embedded: bool, bridge: Id = None) -> None:
+    quoted = status.quote.quoted_status if status.quote else None
+    if quoted:
+        _add(quoted, posts, line, True)
+    responses: int | None = (status.reblogs_count or 0) + (status.replies_count or 0)
+    if status.reblog:
+        _add(status.reblog, posts, line, True)
+        parent, kind, responses = status.reblog.id, REPOST, None
+    elif (parent := status.in_reply_to_id) is not None:
+        kind = REPLY
+    else:
+        parent = quoted.id if quoted else status.quote.quoted_status_id if status.quote else None
+        kind = POST if parent is None else QUOTE
+    post, user = _text(status.id), _text(status.account.id) if status.account else None
+    posts.cells += (
+        post,
+        _text(parent),
+        _text(bridge),
+        user,
+        status.created_at,
+        kind,
+        responses,
+        embedded,
+        line,
+    )
+
+
+FORMAT = RecordFormat("mastodon", "mastodon", "flat", _recognises, Status, each(_collect))

@@ -1,0 +1,153 @@
+"""Twitter15 and Twitter16: ``label.txt`` and ``tree/<cascade>.txt``, with one edge on each line."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from rumorshape.errors import InputError
+from rumorshape.events import KIND, TIME, x_id_time
+from rumorshape.readers import limits
+from rumorshape.readers.files import File
+from rumorshape.readers.labelling import label_lines, normalise
+from rumorshape.readers.shapes import Benchmark, Findings
+from rumorshape.readers.tables import LINE, column
+from rumorshape.readers.text import count_lines
+
+_CHUNK_BYTES = 6 * limits.MEGABYTE
+#: Cut at its quotes, ``['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']`` has values at odd places.
+_VALUES = {
+    "1": "parent_user",
+    "3": "parent_tweet",
+    "5": "parent_minutes",
+    "7": "user",
+    "9": "tweet",
+    "11": "minutes",
+}
+_FIELDS = dict.fromkeys((_VALUES.get(str(place), str(place)) for place in range(13)), pl.String)
+_NODE = r"\[\s*['\"]([^'\"]*)['\"]\s*,\s*['\"]([^'\"]*)['\"]\s*,\s*['\"]?([^'\"\]]*)['\"]?\s*\]"
+_EDGE = re.compile(rf"\s*{_NODE}\s*->\s*{_NODE}\s*")
+
+
+def is_tree(head: bytes) -> bool:
+    return re.match(rb"\s*\[\s*['\"][^\n]*\]\s*->", head[:1000]) is not None
+
+
+def _depth(parts: list[str]) -> int:
+    if parts[-1] == "label.txt":
+        return 1
+    return 2 if parts[-2:-1] == ["tree"] and parts[-1].endswith((".txt", ".txt.gz", ".txt.zst")) else 0
+
+
+def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
+    trees: list[tuple[File, bytes]] = []
+    size = 0
+    for file in files:
+        data = file.read()
+        if file.parts[-1] == "label.txt":
+            findings.labels.append(_labels(data, file.name))
+        elif not data or data.isspace():
+            findings.ledger.add("empty tree files", 1, file.name)
+        else:
+            trees.append((file, data if data.endswith(b"\n") else data + b"\n"))
+            size += len(data)
+        if trees and (size >= _CHUNK_BYTES or file is files[-1]):
+            yield _events(trees)
+            trees, size = [], 0
+
+
+def _labels(data: bytes, name: str) -> pl.DataFrame:
+    [rows] = label_lines(data, name).chunks(["cascade", "label"])
+    return pl.DataFrame(
+        [
+            column(rows, "cascade", name).ids(),
+            normalise(column(rows, "label", name)),
+            (f"{name} line " + rows[LINE].cast(pl.String)).alias(LINE),
+        ]
+    )
+
+
+def _events(trees: list[tuple[File, bytes]]) -> pl.DataFrame:
+    edges = _in_bulk([data for _, data in trees])
+    if edges is None:
+        edges = pl.concat(_line_by_line(data, file.name, tree) for tree, (file, data) in enumerate(trees))
+    names = pl.Series([file.stem for file, _ in trees])
+    starts = pl.select(x_id_time(pl.lit(names)).to_physical().fill_null(0)).to_series()
+
+    def node(prefix: str) -> pl.Expr:
+        # Retweets share the original's tweet id, so only all three values tell one post from another.
+        return pl.concat_str(f"{prefix}user", f"{prefix}tweet", f"{prefix}minutes", separator=":")
+
+    is_root = pl.col("parent_user") == "ROOT"
+    of_named = pl.col("tweet") == pl.col("cascade")
+    follows_same = pl.col("tweet") == pl.col("parent_tweet")
+    is_loop = pl.col("user") == pl.col("parent_user")
+    kind = (
+        pl.when(is_root).then(pl.lit("post", KIND))
+        # In a few trees the tweet that names the file follows an earlier one; nothing says how.
+        .when(of_named & ~follows_same & (pl.col("delay") == 0)).then(None)
+        .when(of_named | (follows_same & ~is_loop)).then(pl.lit("repost", KIND))
+        .otherwise(pl.lit("reply", KIND))
+    )  # fmt: skip
+    return edges.with_columns(cascade=names.gather(edges["tree"]), start=starts.gather(edges["tree"])).select(
+        "cascade",
+        "user",
+        "line",
+        post=node(""),
+        parent=pl.when(~is_root).then(node("parent_")),
+        time=(pl.col("start") + (pl.col("delay") * 6e7).round().cast(pl.Int64)).cast(TIME),
+        kind=kind,
+    )
+
+
+def _in_bulk(trees: list[bytes]) -> pl.DataFrame | None:
+    """The edges of all `trees` in one parse, or None if any line is not spelled as the authors wrote them."""
+    counts = np.array([count_lines(data) for data in trees])
+    try:
+        edges = pl.read_csv(
+            b"".join([("'".join(_FIELDS) + "\n").encode(), *trees]),
+            separator="'",
+            quote_char=None,
+            schema=_FIELDS,
+            columns=[*_VALUES.values(), "6", "12"],
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    delay = edges["minutes"].cast(pl.Float64, strict=False)
+    regular = (edges["6"] == "]->[").all() and (edges["12"] == "]").all() and (delay.abs() < 1e9).all()
+    if (
+        not regular
+        or edges.height != counts.sum()
+        or delay.has_nulls()
+        or any(cells.has_nulls() for cells in edges)
+    ):
+        return None
+    tree = np.repeat(np.arange(len(trees), dtype=np.uint32), counts)
+    line = np.arange(1, len(tree) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
+    return edges.with_columns(delay=delay, tree=tree, line=line)
+
+
+def _line_by_line(data: bytes, name: str, tree: int) -> pl.DataFrame:
+    rows = []
+    for number, line in enumerate(data.decode("utf-8-sig", errors="replace").split("\n"), 1):
+        if not line.strip():
+            continue
+        edge = _EDGE.fullmatch(line[:1000])
+        if not (edge and re.fullmatch(r"-?[0-9]{1,9}(\.[0-9]*)?(e-[0-9]+)?", edge[6])):
+            raise InputError(
+                f"{name} line {number} is {line.strip()[:100]!r}, which is not an edge with times. Use the "
+                "authors' files, with lines like ['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']."
+            )
+        rows.append((*edge.groups(), float(edge[6]), tree, number))
+    schema = {
+        **dict.fromkeys(_VALUES.values(), pl.String),
+        "delay": pl.Float64,
+        "tree": pl.UInt32,
+        "line": pl.UInt32,
+    }
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+# No platform: a post here is a triple, not one of X's ids.
+FORMAT = Benchmark("twitter15", None, _depth, _read)

@@ -1,0 +1,56 @@
+"""X's API v1.1: one tweet to a line, or search answers that hold `statuses`."""
+
+from typing import Any
+
+import msgspec
+
+from rumorshape.readers.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
+
+
+class User(msgspec.Struct, gc=False):
+    id_str: str | None = None
+
+
+class Tweet(msgspec.Struct, gc=False):
+    id_str: str | None = None
+    created_at: str | None = None
+    user: User | None = None
+    in_reply_to_status_id_str: str | None = None
+    quoted_status_id_str: str | None = None
+    retweeted_status: "Tweet | None" = None
+    quoted_status: "Tweet | None" = None
+    retweet_count: int | str | None = None
+    statuses: "list[Tweet] | None" = None
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    if isinstance(statuses := record.get("statuses"), list):
+        return "search_metadata" in record or any(
+            isinstance(item, dict) and "id_str" in item for item in statuses[:1]
+        )
+    return "id_str" in record and isinstance(record.get("user"), dict)
+
+
+def _collect(tweet: Tweet, posts: Posts, line: int, embedded: bool = False) -> None:
+    if tweet.id_str is None:
+        for status in tweet.statuses or ():
+            _collect(status, posts, line)
+        return
+    # Very old tweets count "100+". Replies are left out, as a search seldom returns them.
+    responses = tweet.retweet_count if type(tweet.retweet_count) is int else None
+    if original := tweet.retweeted_status:
+        _collect(original, posts, line, True)
+        # A retweet's count is a copy of the original's.
+        parent, kind, responses = original.id_str, REPOST, None
+    elif parent := tweet.in_reply_to_status_id_str:
+        kind = REPLY
+    else:
+        parent = tweet.quoted_status_id_str or (tweet.quoted_status.id_str if tweet.quoted_status else None)
+        kind = QUOTE if parent else POST
+    if tweet.quoted_status:
+        _collect(tweet.quoted_status, posts, line, True)
+    user = tweet.user.id_str if tweet.user else None
+    posts.cells += tweet.id_str, parent, None, user, tweet.created_at, kind, responses, embedded, line
+
+
+FORMAT = RecordFormat("x-v1", "x", "flat", _recognises, Tweet, each(_collect), searched=True)

@@ -1,0 +1,215 @@
+"""`batches`: from whatever the user named to the reader for each file."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rumorshape import progress
+from rumorshape.errors import InputError, OptionError
+from rumorshape.events import Source
+from rumorshape.readers import formats, labels
+from rumorshape.readers.containers import Text, unpack
+from rumorshape.readers.files import File, Location, find, scaled
+from rumorshape.readers.formats import twitter15
+from rumorshape.readers.formats.graph import from_graph, is_graph
+from rumorshape.readers.intake import Gate, Intake, ReadOptions, UnrecognisedError, Upload
+from rumorshape.readers.jsonlines import is_json, record_lines
+from rumorshape.readers.labelling import merge
+from rumorshape.readers.lines import LineReader
+from rumorshape.readers.mapping import read_table
+from rumorshape.readers.shapes import Benchmark, Findings
+from rumorshape.readers.tables import Table, from_frame
+
+_JSON = ("jsonl", *(format.name for format in formats.RECORDS))
+#: The values of `ReadOptions.format`.
+FORMATS = (
+    "csv",
+    "tsv",
+    "excel",
+    "parquet",
+    *_JSON,
+    *(format.name for format in (*formats.LAYOUTS, *formats.BENCHMARKS)),
+)
+
+#: Posts held as Python objects before they become a batch, and the most text that may go into one.
+_HELD_POSTS, _HELD_TABLE_BYTES = 50_000, 2**24
+_PROSE = ("readme", "license", "licence", "source_tweets")
+_NOT_DATA = (".md", ".rst", ".py", ".r", ".sh", ".ipynb", ".html", ".pdf", ".png", ".jpg", ".detector")
+
+
+def batches(inputs: Sequence[Any], intake: Intake, options: ReadOptions) -> Iterator[pl.DataFrame]:
+    """The events in `inputs`, in the `events.BATCH` schema. `intake` is complete after the last batch.
+
+    An input is a path (a file, a folder, a glob or ``-``), an `Upload`, a table or a networkx graph.
+    """
+    if options.format not in (None, *FORMATS):
+        raise OptionError(f"--format is {options.format!r}. Give one of {', '.join(FORMATS)}.")
+    located = [item for item in inputs if isinstance(item, str | os.PathLike | Upload)]
+    files = _distinct(located)
+    opened_before = len(intake.sources)
+    with progress.task("Reading", sum(file.size for file in files) or None) as advance:
+        reading = _Reading(intake, options)
+        yield from (batch for batch in reading.files(files, advance) if batch.height)
+    for number, item in enumerate(inputs, 1):
+        if not isinstance(item, str | os.PathLike | Upload):
+            kind = "graph" if is_graph(item) else "table"
+            name = f"the {kind}" if len(inputs) == 1 else f"{kind} {number}"
+            table = from_graph(item, name, options) if is_graph(item) else from_frame(item, name)
+            yield from (batch for batch in read_table(table, intake, options) if batch.height)
+    if len(intake.sources) == opened_before:
+        names = ", ".join(item.name if isinstance(item, Upload) else str(item) for item in located[:3])
+        raise InputError(
+            f"There are no posts to read in {names or 'the input'}. {reading.passed_over}".strip()
+        )
+
+
+def input_files(inputs: Sequence[Location]) -> list[Path]:
+    """The files on disk that `inputs` stand for, without the labels and notes that a folder may hold."""
+    return [
+        Path(file.path)
+        for file in _distinct(inputs)
+        if file.path and (file.named or (not _is_prose(file) and _holds_posts(file)))
+    ]
+
+
+def _distinct(locations: Sequence[Location]) -> list[File]:
+    return list({file.path or id(file): file for location in locations for file in find(location)}.values())
+
+
+def _shared_folder(files: Sequence[File]) -> str:
+    names = [file.name for file in files]
+    pairs = zip(min(names).split("/"), max(names).split("/"), strict=False)
+    return "/".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)) or "."
+
+
+def _is_prose(file: File) -> bool:
+    name = file.parts[-1].lower()
+    return not file.named and (name.endswith(_NOT_DATA) or name.startswith(_PROSE))
+
+
+def _holds_posts(file: File) -> bool:
+    try:
+        with ExitStack() as stack:
+            part = unpack(file, stack)[0]
+            if isinstance(part, Text) and not (is_json(part.head) or twitter15.is_tree(part.head)):
+                part = part.table()
+            if isinstance(part, Table):
+                return not labels.sort_out(part)[0]
+            return True
+    except UnrecognisedError:
+        return False
+
+
+class _Reading:
+    def __init__(self, intake: Intake, options: ReadOptions) -> None:
+        self._intake, self._options = intake, options
+        self._stated = [name for name in options.columns.values() if name]
+        #: Why the first file that was passed over is not an input.
+        self.passed_over = ""
+
+    def files(self, files: Sequence[File], advance: progress.Advance) -> Iterator[pl.DataFrame]:
+        loose = list(files)
+        for benchmark in formats.BENCHMARKS:
+            if self._options.format in (None, benchmark.name):
+                folders: dict[tuple[str, ...], list[File]] = {}
+                for file in loose:
+                    depth = benchmark.depth(file.parts)
+                    folders.setdefault(tuple(file.parts[:-depth]) if depth else ("\0",), []).append(file)
+                loose = folders.pop(("\0",), [])
+                for members in folders.values():
+                    yield from self._benchmark(benchmark, members)
+                    advance(sum(file.size for file in members))
+        for file in loose:
+            try:
+                yield from self._file(file, advance)
+            except UnrecognisedError as error:
+                if file.named:
+                    raise
+                self._pass_over(file.name, str(error))
+
+    def _pass_over(self, name: str, reason: str) -> None:
+        self._intake.ledger.add("files that are not inputs", 1, name)
+        self.passed_over = self.passed_over or reason
+
+    def _benchmark(self, benchmark: Benchmark, files: Sequence[File]) -> Iterator[pl.DataFrame]:
+        name = _shared_folder(files)
+        findings, gate = Findings(self._intake.ledger), None
+        for rows in benchmark.read(files, findings):
+            gate = gate or Gate(
+                self._intake, Source(name, benchmark.name, benchmark.platform, "observed"), complete=True
+            )
+            yield gate.admit(rows)
+        self._add_labels(findings.labels)
+
+    def _add_labels(self, found: list[pl.DataFrame]) -> None:
+        if found:
+            earlier = [] if self._intake.labels is None else [self._intake.labels]
+            self._intake.labels = merge([*earlier, *found])
+
+    def _file(self, file: File, advance: progress.Advance) -> Iterator[pl.DataFrame]:
+        if _is_prose(file):
+            raise UnrecognisedError(f"{file.name} is not a table or an export.")
+        with ExitStack() as stack:
+            parts = unpack(file, stack, self._stated, advance)
+            opened_before = len(self._intake.sources)
+            for part in parts:
+                if isinstance(part, list):
+                    yield from self.files(
+                        part, scaled(advance, file.size / (sum(inner.size for inner in part) or 1))
+                    )
+                elif isinstance(part, Text):
+                    yield from self._text(part, file)
+                else:
+                    try:
+                        yield from self._table(part)
+                    except UnrecognisedError as error:
+                        # A workbook may have sheets of notes beside the one with the posts.
+                        if part is parts[-1] and len(self._intake.sources) == opened_before:
+                            raise
+                        self._pass_over(part.name, str(error))
+
+    def _text(self, text: Text, file: File) -> Iterator[pl.DataFrame]:
+        stated = self._options.format
+        # A stated format is forced on the files that the user named, and not on all else in a folder.
+        forced = stated if file.named else None
+        if forced == "twitter15" or (stated in (None, "twitter15") and twitter15.is_tree(text.head)):
+            yield from self._benchmark(twitter15.FORMAT, [file.holding(text.head, text.rest)])
+        elif forced in _JSON or (is_json(text.head) and stated in (None, *_JSON)):
+            if file.stem.lower().endswith("labels"):
+                yield from self._table(text.table())
+            else:
+                yield from self._json(text)
+        else:
+            yield from self._table(text.table(self._stated))
+
+    def _table(self, table: Table) -> Iterator[pl.DataFrame]:
+        is_labels, table = labels.sort_out(table)
+        claimed = any(self._options.columns.get(role) in table.header for role in ("time", "parent"))
+        if is_labels and not claimed:
+            self._add_labels([labels.from_table(table)])
+            self.passed_over = f"{table.name} has labels and no trees. Give it to --labels."
+            return
+        stated = self._options.format
+        fitting = (None, table.format, *(layout.name for layout in formats.LAYOUTS))
+        if ("csv" if stated == "tsv" else stated) not in fitting:
+            raise UnrecognisedError(
+                f"--format is {stated}, but {table.name} is {table.format}. Leave the option out."
+            )
+        yield from read_table(table, self._intake, self._options)
+
+    def _json(self, text: Text) -> Iterator[pl.DataFrame]:
+        reader = LineReader(text.name, self._intake, self._options)
+        held = 0
+        for piece in record_lines(text.head, text.rest, text.name):
+            reader.push(piece)
+            # Rows of a table are held whole, with their text, until they are taken.
+            held += len(piece) if reader.source and not reader.source.export else 0
+            if reader.waiting >= _HELD_POSTS or held >= _HELD_TABLE_BYTES:
+                yield reader.take()
+                held = 0
+        yield reader.take(last=True)

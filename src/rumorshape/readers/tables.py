@@ -1,0 +1,109 @@
+"""A table of any kind as a header and a stream of rows: frames and Parquet here, CSV and Excel beside."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from rumorshape.errors import InputError
+from rumorshape.progress import Advance
+from rumorshape.readers import limits
+from rumorshape.readers.cells import Column
+from rumorshape.readers.files import reporting
+
+#: The column that numbers the rows, under a name that no user's column has.
+LINE = "\x1fline"
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    #: ``csv``, ``excel``, ``parquet``, ``jsonl``, or ``table`` for one in memory.
+    format: str
+    header: Sequence[str]
+    #: Yields the given columns and `LINE`, a batch at a time.
+    chunks: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
+
+
+def column(chunk: pl.DataFrame, name: str, file: str) -> Column:
+    return Column(chunk.get_column(name), chunk.get_column(LINE), file)
+
+
+def pick(rows: pl.DataFrame, header: Sequence[str], wanted: Sequence[str], lines: pl.Series) -> pl.DataFrame:
+    """The `wanted` columns of `rows`, whose own column names mean nothing, with `lines`."""
+    picked = [rows.to_series(header.index(name)).alias(name) for name in wanted]
+    return pl.DataFrame([*picked, lines.cast(pl.UInt32).alias(LINE)])
+
+
+def numbered(first: int, count: int) -> pl.Series:
+    return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True)
+
+
+def from_parquet(source: str | bytes, name: str, advance: Advance) -> Table:
+    """`advance` hears of each further share of the rows that is read."""
+    with reporting(name):
+        scan = pl.scan_parquet(source if isinstance(source, str) else io.BytesIO(source), glob=False)
+        header = scan.collect_schema().names()
+        height = scan.select(pl.len()).collect().item()
+
+    def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        for start in range(0, height, limits.BATCH_ROWS):
+            with reporting(name):
+                rows = scan.select(pl.nth([header.index(name) for name in wanted]))
+                chunk = rows.slice(start, limits.BATCH_ROWS).collect()
+            advance(chunk.height / height)
+            yield pick(chunk, wanted, wanted, numbered(start + 1, chunk.height))
+
+    return Table(name, "parquet", header, chunks)
+
+
+def from_frame(frame: Any, name: str) -> Table:
+    """A Polars, pandas or Arrow table. Only the columns that are wanted get converted."""
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    if type(frame).__module__.startswith("pandas") and hasattr(frame, "columns"):
+        frame = frame.reset_index([level for level in frame.index.names if level and level not in frame])
+        header = [str(label) for label in frame.columns]
+
+        def series(position: int) -> pl.Series:
+            return _from_pandas(frame.iloc[:, position])
+
+    elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
+        frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
+        header, series = frame.columns, frame.to_series
+    else:
+        raise InputError(
+            f"A {type(frame).__name__} cannot be read. Give a path, a Polars, pandas or Arrow table, or a "
+            "networkx graph."
+        )
+
+    def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        rows = pl.DataFrame([series(header.index(name)).alias(name) for name in wanted])
+        yield from pick(rows, wanted, wanted, numbered(1, rows.height)).iter_slices(limits.BATCH_ROWS)
+
+    return Table(name, "table", header, chunks)
+
+
+def _from_pandas(values: Any) -> pl.Series:
+    if getattr(values.dtype, "tz", None) is not None:
+        values = values.dt.tz_convert("UTC").dt.tz_localize(None)
+    if type(values.dtype).__module__.startswith("numpy") and values.dtype.kind in "iufbmM":
+        array = values.to_numpy()
+        return pl.Series(array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "mM" else array)
+    return from_objects(values.astype(object).where(values.notna(), None).tolist())
+
+
+def from_objects(values: list[Any]) -> pl.Series:
+    """Python values of mixed types as text, so that no id passes through a float."""
+    if not set(map(type, values)) <= {str, type(None)}:
+        values = [None if value is None else _typed(value) for value in values]
+    return pl.Series(values, dtype=pl.String)
+
+
+def _typed(value: Any) -> str | None:
+    if isinstance(value, dict):
+        # As in "user": {"id": 7, "followers": 120}, where the rest changes from post to post.
+        return _typed(value["id"]) if value.get("id") is not None else None
+    return str(value)

@@ -1,0 +1,83 @@
+import polars as pl
+import pytest
+
+from rumorshape.errors import InputError, LabelError
+from rumorshape.readers import Upload, read_labels, read_stories
+
+EXPECTED = [("1", "false"), ("2", "non-rumor"), ("3", "true")]
+
+
+def upload(text):
+    return Upload("labels", text.encode())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cascade,label\n1,false\n2,non-rumor\n3,true\n",
+        "My labels\n\n Cascade ; LABEL\r\n1.0; FALSE \r\n;\r\n2;Non Rumour\r\n3;WAHR\r\n4;\r\n",
+        "tweet_id\tveracity\n1\tFalse\n2\tnonrumour\n3\tTrue\n3\ttrue\n",
+        "false:1\nnon-rumor:2\ntrue:3\n",
+        '{"cascade":1,"label":false}\n{"cascade":2,"label":"non_rumor"}\n{"cascade":"3","label":true}\n',
+    ],
+)
+def test_labels_as_people_write_them(text):
+    assert read_labels(upload(text)).rows() == EXPECTED
+
+
+def test_booleans_from_a_spreadsheet_or_a_frame(tmp_path):
+    frame = pl.DataFrame({"cascade": [1, 3], "label": [False, True], "Topic": [7, None]})
+    frame.write_excel(tmp_path / "labels.xlsx")
+    for source in (frame, frame.to_pandas().astype({"Topic": "Int64"}), tmp_path / "labels.xlsx"):
+        assert read_labels(source).rows(named=True) == [
+            {"cascade": "1", "label": "false", "topic": "7"},
+            {"cascade": "3", "label": "true", "topic": None},
+        ]
+
+
+def test_one_story_typed_two_ways_is_one():
+    assert read_stories(upload("cascade,story\n1,storm.\n2,Storm\n"))["story"].to_list() == ["Storm"] * 2
+
+
+def test_stories_leave_out_cascades_without_one():
+    assert read_stories(upload("cascade,label,story\n1,true,S\n2,true,\n")).rows() == [("1", "S")]
+
+
+@pytest.mark.parametrize(
+    ("text", "error", "message"),
+    [
+        (
+            "cascade,label\n1,true\n2,true\n1,false\n",
+            LabelError,
+            r"'1'.*'true' \(labels line 2\).*'false' \(labels line 4\)",
+        ),
+        ("cascade,label\n1.29E+18,true\n", InputError, "line 2.*rounded"),
+        ("cascade,lable\n1,true\n", InputError, "'lable' looks like one"),
+        ("cascade,label,stroy\n1,true,s\n", InputError, "'stroy' looks like one"),
+        ("label,text\ntrue,x\n", InputError, "no cascade column"),
+        ("cascade,label\n", LabelError, "no row"),
+        ("cascade,label\n1,true\n,false\n", InputError, "line 3.*no cascade"),
+        ("", InputError, "empty"),
+        ("1,true\n", InputError, "header"),
+        ("true:1\nfalse\n", InputError, "line 2"),
+    ],
+)
+def test_refusals(text, error, message):
+    with pytest.raises(error, match=message):
+        read_labels(upload(text))
+
+
+def test_one_cascade_in_two_stories_is_refused():
+    with pytest.raises(LabelError, match="two different story"):
+        read_stories(upload("cascade,story\n1,a\n1,b\n"))
+
+
+def test_dated_labels_and_labelled_posts_in_one_folder(load, tmp_path):
+    (tmp_path / "checks.csv").write_text("cascade,label,date\na,true,2024-06-01\nb,false,2024-06-02\n")
+    (tmp_path / "labelled.csv").write_text("cascade,label,time\n" + "a,true,1715860800\n" * 3)
+    (tmp_path / "labelled2.csv").write_text("id,in_reply_to,label,time\nb,,false,1715860800\n")
+    (tmp_path / "queue.csv").write_text("cascade,status,likely,verdict\na,ok,false,undecided\n")
+    reading = load(tmp_path)
+    assert reading["time"] == [1715860800] * 4
+    assert reading.intake.labels.select("cascade", "label").rows() == [("a", "true"), ("b", "false")]
+    assert reading.skipped == {"files that are not inputs": 1}
