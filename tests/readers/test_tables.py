@@ -156,6 +156,7 @@ def test_relative_times_count_from_zero(load, unit, seconds):
     ("table", "message"),
     [
         (f"post,parent,time\na,,{NOON}\n1.29E+18,a,{NOON}\n", r"data line 3: post is '1.29E\+18'.*rounded"),
+        (f"cascade,time\na,{NOON}\n,{NOON}\n", "line 3: cascade.*merged"),
         (f"post;parent;time\na;1,29E+18;{NOON}\n", "line 2: parent.*rounded"),
         (f"post,parent,time\na,{LONG}.0,{NOON}\n", "line 2: parent.*float"),
         (

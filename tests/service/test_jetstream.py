@@ -12,7 +12,7 @@ from service.streams import START, as_lines, assert_same, collect, follow, score
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError
 from rumorshape.service.live import Settings, jetstream, watch
-from rumorshape.service.live.session import GAPS
+from rumorshape.service.live.follower import GAPS
 
 EVENTS = stream(hours=31)
 SETTLED = scored(as_lines(frames(EVENTS, 1)))

@@ -16,7 +16,7 @@ from service.streams import START, as_lines, assert_same, collect, follow, jumbl
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError, OutputError
 from rumorshape.service.live import Settings, feeds, state, watch
-from rumorshape.service.live.session import GAPS
+from rumorshape.service.live.follower import GAPS
 
 HOUR = timedelta(hours=1)
 STORED = Path(__file__).with_name("stored")

@@ -26,8 +26,8 @@ import rumorshape as rs
 from rumorshape.cascades import Observation
 from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.service.live import Settings, store, watch
+from rumorshape.service.live.follower import AHEAD
 from rumorshape.service.live.reader import UNUSABLE
-from rumorshape.service.live.session import AHEAD
 from rumorshape.service.live.tracker import LATE, REPEATED, SHED, UNFOLLOWED
 
 HOUR = timedelta(hours=1)

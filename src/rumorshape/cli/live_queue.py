@@ -15,7 +15,7 @@ from rumorshape import progress
 from rumorshape.cli import terminal
 from rumorshape.detector import sort_queue
 from rumorshape.service.live import Update
-from rumorshape.service.live.session import GAPS
+from rumorshape.service.live.follower import GAPS
 from rumorshape.service.live.settings import HOUR, SECOND
 from rumorshape.service.live.tracker import LATE
 

@@ -82,6 +82,12 @@ class EventMapper:
         if "kind" in cells:
             found["kind"] = self._kinds(cells["kind"])
         if "post" not in found:
+            if "cascade" in found:
+                cells["cascade"].refuse(
+                    found["cascade"].is_null() & found["time"].is_not_null(),
+                    "and nothing else ties the row to a cascade. Fill in the column; if cells were merged "
+                    "in a spreadsheet, unmerge them and fill down.",
+                )
             # With the file's name, so that the rows of one cascade in two files stay apart.
             found["post"] = f"{name}:" + numbered(self._numbered + 1, chunk.height).cast(pl.String)
             self._numbered += chunk.height

@@ -60,17 +60,17 @@ def watch(
     Deliver an update's results before asking for the next: only then does `state` count them as out.
     """
     with ExitStack() as stack:
-        session = Session(detector, settings, stack.enter_context(closing(State(state))) if state else None)
-        pieces = session.open(source, save)
-        stack.callback(session.summarise)
+        follower = Follower(detector, settings, stack.enter_context(closing(State(state))) if state else None)
+        pieces = follower.open(source, save)
+        stack.callback(follower.summarise)
         for piece in pieces:
-            yield from session.take(piece)
+            yield from follower.take(piece)
             if piece.last or (stop and stop.is_set()):
-                yield from session.finish(piece.last)
+                yield from follower.finish(piece.last)
                 return
 
 
-class Session:
+class Follower:
     def __init__(self, detector: Detector, settings: Settings, state: State | None) -> None:
         self._settings, self._state = settings, state
         self._scorer = Scorer(detector, settings)
