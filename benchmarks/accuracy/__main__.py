@@ -3,12 +3,13 @@
 import logging
 import sys
 
-from benchmarks.accuracy import ablation, bundle, tables
+from benchmarks.accuracy import ablation, bundle, stale, tables
 
 SECTIONS = {
     "table": tables.cross_validation,
     "set-aside": tables.set_aside,
     "history": tables.history_controls,
+    "stale": stale.history,
     "transfer": tables.transfer,
     "bundle": bundle.horizons,
     "weibo": bundle.with_weibo,

@@ -17,6 +17,7 @@ Rows = Iterator[list[str]]
 UNSEEN, SHAPE = {"split": "story"}, {"history": False}
 #: Each row's options, and where its figure is among the detector's.
 TABLE = {
+    "Unseen stories, the paper's method": (UNSEEN | {"method": "paper"}, ["accuracy"]),
     "Unseen stories, shape only": (UNSEEN | SHAPE, ["accuracy"]),
     "Unseen stories": (UNSEEN, ["accuracy"]),
     "Unseen stories, first hour": (UNSEEN | {"horizons": "1h"}, ["accuracy"]),

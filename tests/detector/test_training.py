@@ -175,3 +175,11 @@ def test_no_labels_and_young_cascades_name_the_fix():
 def test_bad_options_are_refused(training, options):
     with pytest.raises(OptionError):
         train(training, **options)
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_labels_that_follow_the_calendar_are_pointed_out(dated, caplog):
+    cascades = corpus(90)
+    later = (cascades.labels["label"] == "true").cast(pl.Int64) * (100 if dated else 0)
+    train(with_info(cascades, start=pl.col("start") + pl.duration(days=later)), **QUICK)
+    assert ("The date alone gives 100% of the labels" in caplog.text) == dated

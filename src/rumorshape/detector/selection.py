@@ -14,7 +14,7 @@ from rumorshape.detector.verdicts import FEWEST_GROUPS, UNDECIDED
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.kernels import Flags, Ints
 from rumorshape.progress import notes
-from rumorshape.validation import splits
+from rumorshape.validation import baselines, splits
 
 FEWEST_PER_LABEL = 5
 MOST_LABELS = 32
@@ -69,6 +69,7 @@ class TrainingSet:
         )
         story = splits.groups_by(chosen, "story" if splits.has_stories(chosen) else "random")
         examples = Examples(truth, group, story, _folds(truth, group, labels, seed), counts / len(truth))
+        _warn_if_dated(chosen, examples)
         return cls(chosen, examples, labels, split, unused)
 
     def suffices(self, rows: Flags) -> bool:
@@ -118,6 +119,24 @@ def _check_counts(counts: dict[str, int], unused: dict[str, int], shortest: floa
 
 def _listed(unused: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in unused.items())
+
+
+def _warn_if_dated(cascades: Cascades, examples: Examples) -> None:
+    """No model sees a date, but the accounts and habits of a period can stand in for one."""
+    times, truth = cascades.info["start"].dt.epoch("s").cast(pl.Float64).to_numpy(), examples.truth
+    guess = np.empty_like(truth)
+    for held in examples.folds():
+        guess[held] = baselines.by_date(times[~held], truth[~held], times[held], examples.labels).argmax(
+            axis=1
+        )
+    by_date, majority = np.mean(guess == truth), examples.prior.max()
+    # Two standard errors at their widest, on top of a margin that matters.
+    if by_date > majority + 0.1 + len(truth) ** -0.5:
+        notes.warning(
+            f"The date alone gives {by_date:.0%} of the labels, against {majority:.0%} for the commonest. "
+            "The detector may learn periods instead of labels, and its verdicts may then fail on later "
+            "cascades. Label each kind of cascade in every period; `evaluate --split time` checks."
+        )
 
 
 def _by_first_row(group: Ints) -> Ints:
