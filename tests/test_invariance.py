@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -51,3 +52,9 @@ def test_results_do_not_change(name, seed, edges, hours):
 def test_results_do_not_change_with_jobs(name):
     events = rs.simulate(1500)
     assert_frame_equal(RESULTS[name](events, jobs=1), RESULTS[name](events, jobs=3), check_exact=True)
+
+
+def test_fits_and_features_are_row_for_row_with_the_cascades():
+    cascades = rs.read(rs.simulate(4)).take(np.array([2, 0, 3]))
+    for function in (rs.fit, rs.extract_features):
+        assert function(cascades)["cascade"].to_list() == ["c3", "c1", "c4"]

@@ -266,7 +266,10 @@ def _tabulate(
     elif stories is not None:  # a story's cascades must be in one partition
         rows = work(_read_with(source, None, {"jobs": jobs, **reading}), stories)
     else:
-        rows = pl.concat([work(cascades, None) for cascades in _partitions(source, jobs, reading)])
+        tables = [work(cascades, None) for cascades in _partitions(source, jobs, reading)]
+        if len(tables) == 1:  # row for row with the cascades, which are in order of id unless rearranged
+            return tables[0]
+        rows = pl.concat(tables)
     return rows.sort(rows.columns[0])
 
 

@@ -3,6 +3,8 @@
 No module here imports a numeric library at the top, so that ``--help`` is instant.
 """
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 
@@ -39,6 +41,8 @@ def _version(version: bool = typer.Option(False, "--version", help="Print the ve
 
 
 def main() -> None:
+    # Otherwise a fifth of a short run goes to collecting Numba's objects as the interpreter shuts down.
+    atexit.register(gc.freeze)
     try:
         with terminal.attached():
             app(prog_name="rumorshape")

@@ -1,12 +1,10 @@
 """The paper's graph features, each in one or two passes over a tree. docs/cascades.md defines them."""
 
 import numpy as np
-import polars as pl
 
-from rumorshape.cascades import Cascades
 from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.features.family import Family
-from rumorshape.kernels import Floats, Indices, Ints, kernel, run_in_slices
+from rumorshape.kernels import Floats, Indices, Ints, kernel
 
 COLUMNS = (
     "users",
@@ -25,29 +23,13 @@ COLUMNS = (
 )
 
 
-def graph_features(cascades: Cascades, hours: Floats, jobs: int | None = None) -> pl.DataFrame:
-    starts, ends = cascades.offsets, cascades.ends(hours)
-    table = np.empty((len(cascades), len(COLUMNS)))
-
-    def work(first: int, last: int) -> None:
-        some = slice(first, last)
-        _measure_each(
-            starts[some], ends[some], cascades.parent, cascades.delay, cascades.account, table[some]
-        )
-
-    run_in_slices(work, starts, grain=200_000, jobs=jobs, description="Graph features")
-    return pl.DataFrame(dict(zip(COLUMNS, table.T, strict=True)), nan_to_null=True)
-
-
 @kernel
-def _measure_each(
-    starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, table: Floats
-) -> None:
+def _fill(starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, rows: Floats) -> None:
     for cascade in range(len(starts)):
         start, end = starts[cascade], ends[cascade]
         values = _measure(parent[start:end], delay[start:end], account[start:end])
         for column in range(len(values)):
-            table[cascade, column] = values[column]
+            rows[cascade, column] = values[column]
 
 
 @kernel
@@ -96,4 +78,4 @@ def _measure(parent: Indices, delay: Floats, account: Ints) -> tuple[float, ...]
     )
 
 
-FAMILY = Family(COLUMNS, 1, graph_features)
+FAMILY = Family.from_kernel(COLUMNS, _fill, version=1)

@@ -1,21 +1,15 @@
 """Features that a person can be told about, and the arithmetic that their kernels share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import polars as pl
 
-from rumorshape.cascades import Cascades
-from rumorshape.features.family import Family
-from rumorshape.kernels import Floats, Indices, Ints, kernel, run_in_slices
+from rumorshape.features.family import Family, Fill
+from rumorshape.kernels import Floats, kernel
 
 Unit = Literal["count", "seconds", "minutes", "share", "number"]
-#: ``fill(starts, ends, parent, delay, account, rows)`` writes one row for each cascade.
-Fill = Callable[[Ints, Ints, Indices, Floats, Ints, Floats], None]
-
-_POSTS_PER_SLICE = 250_000
 
 
 @dataclass(frozen=True)
@@ -30,20 +24,7 @@ class Measure:
 
 def family_of(measures: Sequence[Measure], fill: Fill, version: int) -> Family:
     """The family whose columns are `measures`, in the order in which `fill` writes them."""
-    columns = tuple(measure.name for measure in measures)
-
-    def compute(cascades: Cascades, hours: Floats, jobs: int | None) -> pl.DataFrame:
-        starts, ends = cascades.offsets[:-1], cascades.ends(hours)
-        rows = np.empty((len(cascades), len(columns)))
-        posts = cascades.parent, cascades.delay, cascades.account
-
-        def work(first: int, last: int) -> None:
-            fill(starts[first:last], ends[first:last], *posts, rows[first:last])
-
-        run_in_slices(work, cascades.offsets, grain=_POSTS_PER_SLICE, jobs=jobs, description="Measuring")
-        return pl.DataFrame(dict(zip(columns, rows.T.copy(), strict=True)), nan_to_null=True)
-
-    return Family(columns, version, compute)
+    return Family.from_kernel(tuple(measure.name for measure in measures), fill, version)
 
 
 @kernel
