@@ -81,9 +81,11 @@ def _without_zero_for_none(pointer: Ints, post: Ints, cascade_of_row: Indices, n
     at_zero = np.flatnonzero(pointer == zero_id())
     if not len(at_zero):
         return pointer
-    posts = pl.DataFrame({"cascade": cascade_of_row[at_zero], "post": post[at_zero]}).unique()
-    means_none = (np.bincount(posts["cascade"], minlength=len(name)) == 1) & (name != zero_id())
+    means_none = name != zero_id()
     means_none[cascade_of_row[post == zero_id()]] = False
+    at_zero = at_zero[means_none[cascade_of_row[at_zero]]]
+    posts = pl.DataFrame({"cascade": cascade_of_row[at_zero], "post": post[at_zero]}).unique()
+    means_none &= np.bincount(posts["cascade"], minlength=len(name)) == 1
     pointer = pointer.copy()
     pointer[at_zero[means_none[cascade_of_row[at_zero]]]] = 0
     return pointer
