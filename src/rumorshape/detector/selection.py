@@ -133,9 +133,11 @@ def _warn_if_dated(cascades: Cascades, examples: Examples) -> None:
     # Two standard errors at their widest, on top of a margin that matters.
     if by_date > majority + 0.1 + len(truth) ** -0.5:
         notes.warning(
-            f"The date alone gives {by_date:.0%} of the labels, against {majority:.0%} for the commonest. "
+            "The date alone gives %.0f%% of the labels, against %.0f%% for the commonest. "
             "The detector may learn periods instead of labels, and its verdicts may then fail on later "
-            "cascades. Label each kind of cascade in every period; `evaluate --split time` checks."
+            "cascades. Label each kind of cascade in every period; `evaluate --split time` checks.",
+            100 * by_date,
+            100 * majority,
         )
 
 

@@ -95,10 +95,11 @@ def evaluate(
 def _warnings() -> Iterator[Counter[str]]:
     """Count this thread's warnings instead of showing them: each is about one fold, not the result."""
     counts, thread = Counter[str](), threading.get_ident()
+    first_wording: dict[str, str] = {}  # of warnings that differ only in their figures
 
     def show(record: logging.LogRecord) -> bool:
         held = record.thread == thread and record.levelno >= logging.WARNING
-        counts.update([record.getMessage()] * held)
+        counts.update([first_wording.setdefault(record.msg, record.getMessage())] * held)
         return not held
 
     progress.notes.addFilter(show)
