@@ -184,6 +184,13 @@ def test_a_story_pools_the_cascades_in_scope(trained, unseen):
     assert pooled.equals(trained.score(partitions, stories=unseen.labels.head(57).reverse()))
 
 
+def test_a_story_of_one_cascade_is_no_surer_than_the_cascade():
+    cascades = rs.read(rs.simulate(200))
+    alone = rs.score(cascades, stories=cascades.info.select("cascade", story="cascade"))
+    columns = "^p_.*$", "verdict"
+    assert alone.select(columns).equals(rs.score(cascades).select(columns))
+
+
 def test_the_number_of_cascades_in_a_story_is_no_evidence(trained):
     def pooled(names):
         cascades = read(pl.concat([events(2, name=name)[0] for name in names]))

@@ -114,6 +114,8 @@ class Scores:
     #: The head that scored it, as `Knowledge.head` numbers them.
     head: Ints
     why: pl.Series
+    #: Whether it averages differing cascades, and so is judged by how held-out stories fared.
+    pooled: Flags
 
 
 def assess(
@@ -144,7 +146,8 @@ def assess(
         }
     )
     texts = pl.Series("why", why, pl.String)
-    return Scores(table, np.concatenate(rows), np.concatenate(logs), np.concatenate(heads), texts)
+    pooled = np.zeros(len(texts), np.bool_)
+    return Scores(table, np.concatenate(rows), np.concatenate(logs), np.concatenate(heads), texts, pooled)
 
 
 def measure(

@@ -24,18 +24,20 @@ def joined(partitions: Sequence[Scores]) -> Scores:
         np.concatenate([scores.logs for scores in partitions]),
         np.concatenate([scores.head for scores in partitions]),
         pl.concat([scores.why for scores in partitions]),
+        np.concatenate([scores.pooled for scores in partitions]),
     )
 
 
 def rank(knowledge: Knowledge, scores: Scores, precision: float, base_rate: float) -> pl.DataFrame:
     """In scope first, then the suspect label's probability, then the id."""
     labels, table, scored = knowledge.labels, scores.table, scores.scored
-    status, name = table["status"].to_numpy(), table.columns[0]
+    status = table["status"].to_numpy()
     probabilities = rebased(np.exp(scores.logs), reweighting(knowledge.prior, knowledge.suspect, base_rate))
     likely, needed = probabilities.argmax(axis=1), np.empty(len(scored))
     for head in np.unique(scores.head).tolist():
-        rows = scores.head == head
-        needed[rows] = knowledge.thresholds(head, name == "story", precision, base_rate)[likely[rows]]
+        for pooled in (False, True):
+            if (rows := (scores.head == head) & (scores.pooled == pooled)).any():
+                needed[rows] = knowledge.thresholds(head, pooled, precision, base_rate)[likely[rows]]
     in_scope = status[scored] == OK
     decided = in_scope & (probabilities.max(axis=1) >= needed)
 

@@ -44,15 +44,19 @@ def pool(knowledge: Knowledge, scores: Scores, stories: pl.DataFrame) -> Scores:
             pl.col("hours").min(),
             pl.col("flat").all(),
             pl.col("status", "slot", "cascade").first(),
+            differ=pl.col("stray").max() > 0,
         )
     )
     scored = np.flatnonzero(table["slot"].to_numpy() >= 0)
     lead = table["slot"].to_numpy()[scored]
-    head, pooled = scores.head[lead], means[scored]
-    for each in np.unique(head).tolist():
-        pooled[head == each] = knowledge.head(each).pooled(pooled[head == each])
+    # A story's calibration sharpens a mean from which noise has cancelled. Where there was nothing to
+    # average, that would be false confidence, so the cascade's own probabilities and thresholds stand.
+    head, logs, pooled = scores.head[lead], scores.logs[lead], table["differ"].to_numpy()[scored]
+    for each in np.unique(head[pooled]).tolist():
+        rows = pooled & (head == each)
+        logs[rows] = knowledge.head(each).pooled(means[scored[rows]])
     why = scores.why.gather(lead) + " From cascade " + table["cascade"].gather(scored) + "."
-    return Scores(table.drop("number", "slot", "cascade"), scored, pooled, head, why)
+    return Scores(table.drop("number", "slot", "cascade", "differ"), scored, logs, head, why, pooled)
 
 
 def _with_stories(table: pl.DataFrame, stories: pl.DataFrame) -> pl.DataFrame:
