@@ -103,8 +103,7 @@ def fit(
     **reading: Unpack[Reading],
 ) -> pl.DataFrame:
     """Fit the SI or SEIZ model to each cascade up to `horizon` (240 h), or to each story's merged curve."""
-    if model not in epidemic.PARAMETERS:
-        raise OptionError(f"--model is {model!r}. Choose from {', '.join(epidemic.PARAMETERS)}.")
+    epidemic.parameters_of(model)  # refuse an unknown model before any reading
     limit, jobs = FIT_HOURS if horizon is None else to_hours(horizon), _threads(jobs, client)
 
     def work(cascades: Cascades, stories: pl.DataFrame | None) -> pl.DataFrame:

@@ -134,7 +134,7 @@ def deliver(
 
 
 def as_table(rows: "pl.DataFrame", width: int) -> "Table":
-    """As many columns of `rows` as fit in `width` characters, none of them cut short but the last."""
+    """As many columns of `rows` as fit in `width` characters, and always the first."""
     from rich import box
     from rich.table import Table
     from rich.text import Text
@@ -144,11 +144,10 @@ def as_table(rows: "pl.DataFrame", width: int) -> "Table":
     for column in rows:
         cells = [_cell(value, column.name) for value in column]
         needed = max(map(len, [column.name, *cells]))
-        wraps = column.name == "why" and width >= 30
-        if needed > width and columns and not wraps:
+        if needed > width and columns:
             break
         justify: Any = "right" if column.dtype.is_numeric() else "left"
-        table.add_column(Text(printable(column.name)), justify=justify, no_wrap=not wraps)
+        table.add_column(Text(printable(column.name)), justify=justify, no_wrap=True)
         columns.append(cells)
         width -= needed + 2
     for cells_of_row in zip(*columns, strict=True):

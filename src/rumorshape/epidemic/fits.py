@@ -49,7 +49,7 @@ def fit(cascades: Cascades, model: str, hours: float | Floats, jobs: int | None 
 
     `hours` is one horizon or one for each cascade. Where there is no fit, all but the status is null.
     """
-    columns = _parameters(model)
+    columns = parameters_of(model)
     minutes = np.floor(np.broadcast_to(_checked(hours), len(cascades)) * 60.0 + MINUTE_SLACK)
     starts, ends = cascades.offsets[:-1], cascades.ends(minutes / 60.0)
     status = np.empty(len(cascades), np.uint8)
@@ -77,7 +77,7 @@ def fit(cascades: Cascades, model: str, hours: float | Floats, jobs: int | None 
 
 def solve(model: str, fitted: Mapping[str, Any], times_hours: ArrayLike) -> pl.DataFrame:
     """The compartments of a `fitted` row at each of `times_hours`: ``hours, S, E, I, Z`` (SI: S and I)."""
-    given = {name: fitted.get(name) for name in _parameters(model) if name in _RATES + _SIZES}
+    given = {name: fitted.get(name) for name in parameters_of(model) if name in _RATES + _SIZES}
     for name, value in given.items():
         if value is None or not 0 <= value <= (1 if name in ("p", "l") else sys.float_info.max):
             raise OptionError(f"The row's {name} is {value}. Give a row that has a fit of {model.upper()}.")
@@ -99,7 +99,8 @@ def observed_curve(cascades: Cascades, position: int, times_hours: ArrayLike) ->
     return np.searchsorted(minutes, np.asarray(times_hours, np.float64) * 60.0 + MINUTE_SLACK, side="right")
 
 
-def _parameters(model: str) -> tuple[str, ...]:
+def parameters_of(model: str) -> tuple[str, ...]:
+    """The `PARAMETERS` of `model`, or `OptionError` if there is no such model."""
     if model not in PARAMETERS:
         raise OptionError(f"--model is {model!r}. Give {' or '.join(PARAMETERS)}.")
     return PARAMETERS[model]
