@@ -9,19 +9,12 @@ from typing import TYPE_CHECKING, Any
 from rumorshape.errors import RumorshapeError
 
 if TYPE_CHECKING:
-    from rumorshape.api import (
-        convert,
-        evaluate,
-        extract_features,
-        fit,
-        inspect,
-        read,
-        reproduce,
-        score,
-        simulate,
-        train,
-        write_report,
-    )
+    from rumorshape.api.data import convert, inspect, simulate
+    from rumorshape.api.fitting import extract_features, fit
+    from rumorshape.api.reading import read
+    from rumorshape.api.reporting import write_report
+    from rumorshape.api.scoring import score, train
+    from rumorshape.api.studies import evaluate, reproduce
     from rumorshape.cascades import Cascades
     from rumorshape.detector import Detector
 
@@ -42,13 +35,23 @@ __all__ = [
     "write_report",
 ]
 
-_HOMES = {"Cascades": "cascades", "Detector": "detector"}
+_MODULES = {
+    "api.data": ("convert", "inspect", "simulate"),
+    "api.fitting": ("extract_features", "fit"),
+    "api.reading": ("read",),
+    "api.reporting": ("write_report",),
+    "api.scoring": ("score", "train"),
+    "api.studies": ("evaluate", "reproduce"),
+    "cascades": ("Cascades",),
+    "detector": ("Detector",),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'rumorshape' has no attribute {name!r}")
-    return getattr(import_module(f"rumorshape.{_HOMES.get(name, 'api')}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"rumorshape.{module}"), name)
+    raise AttributeError(f"module 'rumorshape' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

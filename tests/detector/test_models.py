@@ -10,12 +10,12 @@ from sklearn.kernel_ridge import KernelRidge
 from rumorshape.detector import paper, similarity
 from rumorshape.detector.calibration import Regression, log_softmax
 from rumorshape.detector.examples import Examples
-from rumorshape.detector.forest import Forest
 from rumorshape.detector.history import siphash
 from rumorshape.detector.similarity import MIDDLE, Landmarks
 from rumorshape.detector.verdicts import Record, rebased, reweighting
 from rumorshape.detector.wording import clause, measure, show
 from rumorshape.features import structure, timing
+from rumorshape.forest import Forest
 
 
 def examples(truth, group=None):

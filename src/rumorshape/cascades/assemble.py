@@ -64,6 +64,12 @@ def build(
             observed_hours=pl.when(until >= FOREVER).then(np.inf).otherwise(window),
             start_missed=pl.col("dated") & (pl.col("start") < pl.col("observed_from")),
         )
+        .with_columns(
+            unobserved_hours=pl.when("start_missed")
+            .then((pl.col("observed_from") - pl.col("start")) / _MICROSECONDS_PER_HOUR)
+            .otherwise(0.0),
+            **dict.fromkeys(("counted", "link", "shared_link", "author", "text")),
+        )
         .select(pl.col(name).cast(dtype) for name, dtype in INFO.items())
     )
     cascades = Cascades(

@@ -25,6 +25,12 @@ INFO = pl.Schema(
         "incomplete": pl.Boolean(),  # the source knows that much of the cascade is absent
         "early_posts": pl.Int64(),  # posts dated before the root; they have delay zero
         "platform": pl.String(),
+        "unobserved_hours": pl.Float64(),  # from the root to the start of collection; 0 if seen from the root
+        "counted": pl.Int64(),  # the platform's own count of responses at `observed_hours`, if any
+        "link": pl.String(),  # the root's address on its platform
+        "shared_link": pl.String(),  # the address that the root shares, less tracking parameters
+        "author": pl.String(),  # this and `text` are for display, and are read only on request
+        "text": pl.String(),
     }
 )
 

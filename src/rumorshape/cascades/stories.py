@@ -24,7 +24,8 @@ def merge_stories(cascades: Cascades, stories: pl.DataFrame) -> Cascades:
     merged = (
         info.group_by("number")
         .agg(
-            pl.min("cascade", "start", "platform"),
+            pl.min("cascade", "start", "platform", "link", "shared_link", "author", "text"),
+            pl.max("unobserved_hours", "counted"),
             pl.max("root_missing", "start_missed", "incomplete"),
             pl.sum("early_posts"),
             observed_hours=(pl.col("observed_hours") + pl.col("lag") / 3600).min(),

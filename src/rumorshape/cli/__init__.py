@@ -10,7 +10,19 @@ from collections.abc import Callable
 
 import typer
 
-from rumorshape.cli import evaluate, files, models, report, reproduce, serve, terminal, watch
+from rumorshape.cli import (
+    evaluate,
+    features,
+    files,
+    fit,
+    report,
+    reproduce,
+    score,
+    serve,
+    terminal,
+    train,
+    watch,
+)
 from rumorshape.errors import RumorshapeError
 
 app = typer.Typer(
@@ -21,9 +33,9 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Triage": [models.score, report.report, watch.watch, serve.serve],
-    "Detectors": [models.train, evaluate.evaluate],
-    "Research": [models.fit, models.features, reproduce.reproduce],
+    "Triage": [score.score, report.report, watch.watch, serve.serve],
+    "Detectors": [train.train, evaluate.evaluate],
+    "Research": [fit.fit, features.features, reproduce.reproduce],
     "Data": [files.inspect, files.convert, files.simulate],
 }
 for panel, commands in _PANELS.items():

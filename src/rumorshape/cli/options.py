@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from rumorshape.errors import OptionError, OutputError
+from rumorshape.scoring import ScoreOptions
 
 Inputs = Annotated[
     list[str],
@@ -24,6 +26,12 @@ Horizon = Annotated[
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Threads. Default: every core.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the random choices.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS", help="Run on this Dask cluster. -o may then be a folder, for partitioned Parquet."
+    ),
+]
 
 Labels = Annotated[
     Path | None, Option(metavar="FILE", help="A table of cascade, label and, if known, story.")
@@ -100,10 +108,56 @@ def reads(command: Callable[..., None]) -> Callable[..., None]:
         _protect_inputs(options)
         command(**options, **{name: value for name, value in reading.items() if value})
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-    with_reading.__signature__ = inspect.Signature([*own, *_READING])  # type: ignore[attr-defined]
-    with_reading.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *_READING]}
-    return with_reading
+    return _with_options(with_reading, command, _READING)
+
+
+_TYPED_AS = {"horizon": str | None, "ahead": str}
+_METAVARS = {"horizon": "DURATION", "ahead": "DURATION", "precision": "SHARE", "base_rate": "SHARE"}
+
+
+def scores(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the fields of `ScoreOptions` as options. It gets them as one object, ``scoring``.
+
+    Put this below `reads`. With ``--show-text``, the command also gets that keyword among ``**reading``.
+    """
+    added = [
+        inspect.Parameter(
+            field.name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=field.default,
+            annotation=Annotated[
+                _TYPED_AS.get(field.name, field.type),
+                Option(
+                    metavar=_METAVARS.get(field.name), help=field.metadata["help"], rich_help_panel="Scoring"
+                ),
+            ],
+        )
+        for field in fields(ScoreOptions)
+        if field.name not in without
+    ]
+    text = _reading_option("show_text", bool, None, "Add each root's author and opening words.", False)
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_scoring(**options: Any) -> None:
+            scoring = ScoreOptions(**{option.name: options.pop(option.name) for option in added})
+            shown = {"show_text": True} if options.pop("show_text", False) else {}
+            command(**options, **shown, scoring=scoring)
+
+        return _with_options(with_scoring, command, added if "show_text" in without else [*added, text])
+
+    return decorate
+
+
+def _with_options(
+    wrapper: Callable[..., None], command: Callable[..., None], added: list[inspect.Parameter]
+) -> Callable[..., None]:
+    """Typer reads a command's options from its signature."""
+    own = inspect.signature(command).parameters.values()
+    parameters = [*(it for it in own if it.kind is not it.VAR_KEYWORD and it.name != "scoring"), *added]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
 
 
 def _role_and_name(pair: str) -> tuple[str, str]:

@@ -29,7 +29,7 @@ def serve(
     from rumorshape.service import extra
 
     extra.require("serve", "fastapi", "uvicorn")
-    from rumorshape.api import open_detector
+    from rumorshape.api.scoring import open_detector
     from rumorshape.service.web import server
     from rumorshape.service.web.admission import Limits
 

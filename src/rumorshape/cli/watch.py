@@ -53,7 +53,7 @@ def watch(
     **reading: Any,
 ) -> None:
     """Follow a stream, and score each cascade as it reaches each of the detector's horizons."""
-    from rumorshape.api import open_detector
+    from rumorshape.api.scoring import open_detector
     from rumorshape.service import live
     from rumorshape.service.live.outlets import results_file, write_lines
 

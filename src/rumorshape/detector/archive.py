@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-import numpy as np
 
+from rumorshape import arrays
 from rumorshape.detector.manifest import FORMAT, FORMAT_VERSION, Manifest
 from rumorshape.detector.shape import families
 from rumorshape.errors import DetectorFileError
@@ -29,7 +29,6 @@ _MOST_MANIFEST_BYTES = 2**22
 _ZIP_SIGNATURE = b"PK\x03\x04"
 # The zip's comment, which ends the file, is the hexadecimal digest of all that comes before it.
 _SEAL_BYTES = 64
-_ARRAY_TYPES = ("|b1", "|u1", "<i4", "<u8", "<f2", "<f4", "<f8")
 
 
 class Archive:
@@ -69,7 +68,7 @@ class Archive:
     def pack(cls, manifest: Manifest, members: Mapping[str, object]) -> "Archive":
         """The same content gives the same bytes: no member carries a date."""
         contents = {_MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}
-        contents |= {name: msgspec.msgpack.encode(it, enc_hook=_encode_array) for name, it in members.items()}
+        contents |= {name: arrays.encode(it) for name, it in members.items()}
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as file:
             file.comment = bytes(_SEAL_BYTES)
@@ -86,7 +85,7 @@ class Archive:
 
     def member(self, name: str, kind: type[_T]) -> _T:
         """Call it within `decoding`."""
-        return msgspec.msgpack.decode(self._unpack(name), type=kind, dec_hook=_decode_array)
+        return arrays.decode(self._unpack(name), kind)
 
     @contextmanager
     def decoding(self) -> Iterator[None]:
@@ -148,18 +147,6 @@ class Archive:
 
 def _digest(data: bytes) -> bytes:
     return hashlib.sha256(memoryview(data)[:-_SEAL_BYTES]).hexdigest().encode()
-
-
-def _encode_array(array: Any) -> tuple[str, tuple[int, ...], bytes]:
-    return array.dtype.str, array.shape, array.tobytes()
-
-
-def _decode_array(_kind: type, stored: Any) -> Any:
-    dtype, shape, content = msgspec.convert(stored, tuple[str, list[int], bytes])
-    if dtype not in _ARRAY_TYPES:
-        raise ValueError(f"an array has the unknown type {dtype!r}")
-    # A copy is writable and aligned, like the arrays that the kernels were compiled for.
-    return np.frombuffer(content, dtype).reshape(shape).copy()
 
 
 def _foreign(name: str) -> DetectorFileError:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rumorshape.detector.arrays import require
+from rumorshape.arrays import require
 from rumorshape.detector.examples import Examples
 from rumorshape.detector.verdicts import Record
 from rumorshape.kernels import Floats

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rumorshape.arrays import require
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.fingerprints import first_posts
-from rumorshape.detector.arrays import require
 from rumorshape.detector.examples import Examples
 from rumorshape.kernels import Flags, Floats, Ints, kernel
 

@@ -20,8 +20,9 @@ from rumorshape.detector.knowledge import Knowledge
 from rumorshape.detector.ranking import joined, rank
 from rumorshape.detector.stories import pool
 from rumorshape.durations import Duration, to_hours
-from rumorshape.errors import InputError, OptionError
+from rumorshape.errors import InputError
 from rumorshape.kernels import threads
+from rumorshape.scoring import ScoreOptions
 
 BUNDLED = Path(__file__).with_name("bundled.detector")
 
@@ -114,12 +115,27 @@ class Detector:
             reasons: Fill in ``why`` for cascades in scope, which is most of the cost of scoring.
             jobs: Threads; by default one for each core.
         """
-        knowledge, hours = self._knowledge, _hours(horizon)
-        base_rate = self.base_rate if base_rate is None else base_rate
-        if not 0 < precision <= 1:
-            raise OptionError(f"--precision is {precision}. Give a share above 0 and up to 1, such as 0.8.")
-        if not 0 < base_rate < 1:
-            raise OptionError(f"--base-rate is {base_rate}. Give a share between 0 and 1, such as 0.05.")
+        options = ScoreOptions(
+            horizon=horizon,
+            precision=precision,
+            base_rate=base_rate,
+            extrapolate=extrapolate,
+            reasons=reasons,
+        )
+        return self.queue(cascades, options, stories=stories, jobs=jobs)
+
+    def queue(
+        self,
+        cascades: Cascades | Iterable[Cascades],
+        options: ScoreOptions,
+        *,
+        stories: pl.DataFrame | None = None,
+        jobs: int | None = None,
+    ) -> pl.DataFrame:
+        """`score`, with its options as one object."""
+        knowledge, hours = self._knowledge, options.horizon_hours
+        precision, extrapolate, reasons = options.precision, options.extrapolate, options.reasons
+        base_rate = options.base_rate or self.base_rate
         jobs = threads(jobs)
         partitions = [cascades] if isinstance(cascades, Cascades) else cascades
         assessed = [assess(knowledge, each, hours, extrapolate, reasons, jobs) for each in partitions]

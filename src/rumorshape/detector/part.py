@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from rumorshape.arrays import require
 from rumorshape.detector import history
-from rumorshape.detector.arrays import require
 from rumorshape.detector.calibration import Calibration, calibrate, log_softmax
 from rumorshape.detector.examples import Examples
 from rumorshape.detector.history import Evidence

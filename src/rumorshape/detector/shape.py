@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from rumorshape.arrays import require
 from rumorshape.detector import paper
-from rumorshape.detector.arrays import require
 from rumorshape.detector.examples import Examples
-from rumorshape.detector.forest import Forest
 from rumorshape.detector.similarity import Landmarks
+from rumorshape.forest import Forest
 from rumorshape.kernels import Floats
 
 Method = Literal["shape", "paper"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rumorshape.detector.arrays import require
+from rumorshape.arrays import require
 from rumorshape.kernels import Bytes, Floats, Ints, fast_kernel, kernel
 
 KNOTS = 63

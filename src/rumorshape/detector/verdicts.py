@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rumorshape.detector.arrays import require
+from rumorshape.arrays import require
 from rumorshape.detector.examples import Examples
 from rumorshape.kernels import Floats, Indices
 

@@ -41,6 +41,10 @@ class ReadOptions:
     date_order: str | None = None
     #: Count damaged JSON lines and carry on.
     skip_damaged: bool = False
+    #: Keep each root's author and opening words, for display.
+    show_text: bool = False
+    #: Keep the address that each root shares, to group cascades into stories.
+    shared_links: bool = False
 
     def __post_init__(self) -> None:
         if self.time_unit is not None:

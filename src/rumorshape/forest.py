@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rumorshape.detector.arrays import require
+from rumorshape.arrays import require
 from rumorshape.kernels import Flags, Floats, Indices, Ints, kernel
 
 _LEAF = -1

@@ -1,0 +1,44 @@
+"""``rumorshape train``"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import rumorshape as rs
+from rumorshape.cli import options, terminal
+
+
+@options.reads
+def train(
+    inputs: options.Inputs,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The detector file to write.")],
+    labels: options.Labels = None,
+    method: options.Method = "shape",
+    history: options.History = True,
+    suspect: options.Suspect = "false",
+    horizon: Annotated[
+        list[str] | None,
+        Option(metavar="DURATION", help="A horizon to learn. Repeatable. Default: seven, from 1h to 240h."),
+    ] = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    **reading: Any,
+) -> None:
+    """Learn a detector from labelled cascades."""
+    from rumorshape.write import check_writable
+
+    check_writable(output)
+    detector = rs.train(
+        inputs,
+        labels,
+        method=method,
+        history=history,
+        suspect=suspect,
+        horizons=horizon,
+        seed=seed,
+        jobs=jobs,
+        **reading,
+    )
+    detector.save(output)
+    terminal.say(f"Wrote {output}.")

@@ -1,0 +1,62 @@
+"""`ScoreOptions`: what a user asks of the queue. Each interface builds one, and the rest take it whole."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from rumorshape.durations import Duration, to_hours
+from rumorshape.errors import OptionError
+
+Rank = Literal["priority", "suspicion"]
+
+LONGEST_AHEAD_DAYS = 3650
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions:
+    """The metadata of each field is its help text, for the command line and the service alike."""
+
+    horizon: Duration | None = field(
+        default=None, metadata={"help": "Use only this long after each root: 30m, 4h, 10d."}
+    )
+    ahead: Duration = field(default="3d", metadata={"help": "Forecast the posts to come within this long."})
+    rank: Rank = field(
+        default="priority",
+        metadata={"help": "priority: suspicion times the posts to come. suspicion: the probability alone."},
+    )
+    precision: float = field(
+        default=0.8, metadata={"help": "Give a verdict only where its held-out precision reaches this."}
+    )
+    base_rate: float | None = field(
+        default=None, metadata={"help": "The share of the suspect label in your data, such as 0.05."}
+    )
+    extrapolate: bool = field(
+        default=False, metadata={"help": "Give probabilities to cascades that are out of scope too."}
+    )
+    reasons: bool = field(default=True, metadata={"help": "Say why each row is where it is."})
+
+    def __post_init__(self) -> None:
+        _ = self.horizon_hours
+        if self.ahead_hours > LONGEST_AHEAD_DAYS * 24:
+            raise OptionError(f"--ahead is {self.ahead!r}. Give at most {LONGEST_AHEAD_DAYS}d, such as 3d.")
+        if self.rank not in get_args(Rank):
+            raise OptionError(f"--rank is {self.rank!r}. Give priority or suspicion.")
+        if not (isinstance(self.precision, int | float) and 0 < self.precision <= 1):
+            raise OptionError(
+                f"--precision is {self.precision!r}. Give a share above 0 and up to 1, such as 0.8."
+            )
+        if not (self.base_rate is None or (isinstance(self.base_rate, float) and 0 < self.base_rate < 1)):
+            raise OptionError(
+                f"--base-rate is {self.base_rate!r}. Give a share between 0 and 1, such as 0.05."
+            )
+        for name in ("extrapolate", "reasons"):
+            if getattr(self, name) not in (True, False):
+                raise OptionError(f"{name} is {getattr(self, name)!r}. Give True or False.")
+
+    @property
+    def horizon_hours(self) -> float:
+        return math.inf if self.horizon is None else to_hours(self.horizon)
+
+    @property
+    def ahead_hours(self) -> float:
+        return to_hours(self.ahead, "--ahead")
