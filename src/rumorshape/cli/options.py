@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
@@ -9,7 +9,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from rumorshape.errors import OptionError, OutputError
+from rumorshape.cli.reading_options import READING, reading_option
+from rumorshape.cli.safety import protect_inputs
+from rumorshape.errors import OptionError
 from rumorshape.scoring import ScoreOptions
 
 Inputs = Annotated[
@@ -63,52 +65,17 @@ Extrapolate = Annotated[
 ]
 
 
-def _reading_option(
-    name: str, kind: Any, metavar: str | None, help: str, default: Any = None
-) -> inspect.Parameter:
-    option = Option("--" + name.replace("_", "-"), metavar=metavar, help=help, rich_help_panel="Reading")
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
-    )
-
-
-_READING = [
-    _reading_option("format", str | None, "NAME", "Override the recognition of the format."),
-    _reading_option(
-        "column", list[str] | None, "ROLE=NAME", "Name a table's column, as in post=tweet. Repeatable."
-    ),
-    _reading_option(
-        "time_unit", str | None, "UNIT", "The unit of numeric times: ns, us, ms, s, min, h or d."
-    ),
-    _reading_option(
-        "date_order", Literal["day-first", "month-first"] | None, None, "How to read 01/02/2024."
-    ),
-    _reading_option("skip_damaged", bool, None, "Count damaged JSON lines and carry on.", default=False),
-    _reading_option("as_of", str | None, "TIME", "When observation ended. Default: the input's latest time."),
-    _reading_option("since", str | None, "TIME", "When observation began. Older roots are out of scope."),
-    _reading_option(
-        "edges", Literal["observed", "flat"] | None, None, "Whether the trees are real or imposed."
-    ),
-    _reading_option(
-        "early_posts",
-        Literal["clamp", "shift"] | None,
-        None,
-        "Posts dated before their root get delay zero (clamp, the default), or shift the cascade.",
-    ),
-]
-
-
 def reads(command: Callable[..., None]) -> Callable[..., None]:
     """Give `command` the reading options. It gets those that were set as ``**reading``, for `rs.read`."""
 
     @wraps(command)
     def with_reading(**options: Any) -> None:
-        reading = {option.name: options.pop(option.name) for option in _READING}
+        reading = {option.name: options.pop(option.name) for option in READING}
         reading["columns"] = dict(map(_role_and_name, reading.pop("column") or []))
-        _protect_inputs(options)
+        protect_inputs(options)
         command(**options, **{name: value for name, value in reading.items() if value})
 
-    return _with_options(with_reading, command, _READING)
+    return _with_options(with_reading, command, READING)
 
 
 _TYPED_AS = {"horizon": str | None, "ahead": str}
@@ -135,7 +102,7 @@ def scores(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]
         for field in fields(ScoreOptions)
         if field.name not in without
     ]
-    text = _reading_option("show_text", bool, None, "Add each root's author and opening words.", False)
+    text = reading_option("show_text", bool, None, "Add each root's author and opening words.", False)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
@@ -165,16 +132,3 @@ def _role_and_name(pair: str) -> tuple[str, str]:
     if not equals:
         raise OptionError(f"--column is {pair!r}. Give ROLE=NAME, as in --column post=tweet_id.")
     return role.strip().lower(), name
-
-
-def _protect_inputs(options: dict[str, Any]) -> None:
-    """Refuse an output that would replace something the command reads."""
-    output = options.get("output")
-    if not isinstance(output, Path) or not output.is_file():
-        return
-    from rumorshape.readers import input_files
-
-    paths: Sequence[Path] = input_files([name for name in options.get("inputs", []) if name != "-"])
-    others = [value for name, value in options.items() if isinstance(value, Path) and name != "output"]
-    if any(path.exists() and path.samefile(output) for path in [*paths, *others]):
-        raise OutputError(f"{output} is an input of this command. Write the result to another file.")

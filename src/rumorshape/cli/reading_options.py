@@ -1,0 +1,37 @@
+"""The options that say how to read an input. Every command that reads one has them."""
+
+import inspect
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+
+def reading_option(
+    name: str, kind: Any, metavar: str | None, help: str, default: Any = None
+) -> inspect.Parameter:
+    option = Option("--" + name.replace("_", "-"), metavar=metavar, help=help, rich_help_panel="Reading")
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )
+
+
+READING = [
+    reading_option("format", str | None, "NAME", "Override the recognition of the format."),
+    reading_option(
+        "column", list[str] | None, "ROLE=NAME", "Name a table's column, as in post=tweet. Repeatable."
+    ),
+    reading_option("time_unit", str | None, "UNIT", "The unit of numeric times: ns, us, ms, s, min, h or d."),
+    reading_option("date_order", Literal["day-first", "month-first"] | None, None, "How to read 01/02/2024."),
+    reading_option("skip_damaged", bool, None, "Count damaged JSON lines and carry on.", default=False),
+    reading_option("as_of", str | None, "TIME", "When observation ended. Default: the input's latest time."),
+    reading_option("since", str | None, "TIME", "When observation began. Older roots are out of scope."),
+    reading_option(
+        "edges", Literal["observed", "flat"] | None, None, "Whether the trees are real or imposed."
+    ),
+    reading_option(
+        "early_posts",
+        Literal["clamp", "shift"] | None,
+        None,
+        "Posts dated before their root get delay zero (clamp, the default), or shift the cascade.",
+    ),
+]
