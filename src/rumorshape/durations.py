@@ -10,11 +10,17 @@ Duration = str | timedelta
 Moment = str | datetime
 
 _HOURS_PER_UNIT = {"s": 1 / 3600, "m": 1 / 60, "min": 1 / 60, "h": 1.0, "d": 24.0, "w": 168.0}
+#: A thousand years, which can be added to any time without overflow.
+_LONGEST_DAYS = 365_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def to_hours(duration: Duration, option: str = "--horizon") -> float:
-    """The hours in ``30m``, ``4h``, ``10d`` or a timedelta. A bare number has no unit and is refused."""
+    """The hours in ``30m``, ``4h``, ``10d`` or a timedelta. A bare number has no unit and is refused.
+
+    >>> to_hours("90m")
+    1.5
+    """
     if isinstance(duration, timedelta):
         hours = duration / timedelta(hours=1)
     else:
@@ -22,6 +28,8 @@ def to_hours(duration: Duration, option: str = "--horizon") -> float:
         hours = float(parts[1]) * _HOURS_PER_UNIT[parts[2]] if parts else math.nan
     if not 0 < hours < math.inf:
         raise OptionError(f"{option} is {duration!r}. Give a positive duration with a unit: 30m, 4h or 10d.")
+    if hours > _LONGEST_DAYS * 24:
+        raise OptionError(f"{option} is {duration!r}. Give at most {_LONGEST_DAYS}d.")
     return hours
 
 

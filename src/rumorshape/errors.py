@@ -27,3 +27,7 @@ class DetectorFileError(RumorshapeError):
 
 class OutputError(RumorshapeError):
     """A result cannot be written where or how it was asked for."""
+
+
+class InstallError(RumorshapeError):
+    """A library that the job needs cannot be loaded."""
