@@ -1,11 +1,15 @@
 """`Cascades`: repaired trees as flat arrays."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
-from rumorshape.errors import LabelError
+from rumorshape.cascades.indexing import checked_positions, positions_of
+from rumorshape.durations import Duration, to_hours
+from rumorshape.errors import LabelError, OptionError
 from rumorshape.events import TIME, Source
 from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
 from rumorshape.ledger import Ledger
@@ -63,6 +67,37 @@ class Cascades:
     def __repr__(self) -> str:
         return f"<Cascades: {len(self):,} cascades, {len(self.delay):,} posts>"
 
+    def _repr_html_(self) -> str:
+        """For notebooks: the counts, and a row for each of the first and last cascades."""
+        rows = self.info.select("cascade", pl.Series("posts", self.sizes), "start", "observed_hours", "flat")
+        if self.labels is not None:
+            rows = rows.hstack(self.labels.select(pl.exclude(rows.columns)))
+        with pl.Config(tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True):
+            return f"<p>{len(self):,} cascades, {len(self.delay):,} posts</p>{rows._repr_html_()}"
+
+    def __getitem__(self, key: Any) -> "Cascades":
+        """The cascades chosen by a position, an id, a list of either, a slice or a mask.
+
+        >>> cascades = rs.read(rs.simulate(5, size=20))
+        >>> cascades[-1], cascades[:2], cascades[cascades.ids[3]]
+        (<Cascades: 1 cascades, 20 posts>, <Cascades: 2 cascades, 40 posts>, <Cascades: 1 cascades, 20 posts>)
+        """
+        return self.take(positions_of(key, self.ids))
+
+    def __contains__(self, cascade: object) -> bool:
+        return isinstance(cascade, str) and self.ids.index_of(cascade) is not None
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError(
+            "Cascades are not an array of numbers. Measure them first, with rs.extract_features, "
+            "or with rs.CascadeFeatures as the first step of a pipeline."
+        )
+
+    @property
+    def shape(self) -> tuple[int]:
+        """With a shape, scikit-learn indexes the cascades as a whole instead of listing them one by one."""
+        return (len(self),)
+
     @property
     def ids(self) -> pl.Series:
         return self.info["cascade"]
@@ -71,10 +106,10 @@ class Cascades:
     def sizes(self) -> Ints:
         return np.diff(self.offsets)
 
-    def hours(self, horizon: float | Floats = np.inf) -> Floats:
+    def hours(self, horizon: Duration | float | Floats = np.inf) -> Floats:
         """For each cascade, the shorter of `horizon` and the time it was observed for."""
         observed: Floats = self.info["observed_hours"].to_numpy()
-        return np.minimum(observed, horizon)
+        return np.minimum(observed, to_hours(horizon) if isinstance(horizon, Duration) else horizon)
 
     def ends(self, hours: float | Floats) -> Ints:
         """Where each cascade stops at its horizon: it is then posts ``offsets[c]:ends[c]``."""
@@ -82,17 +117,37 @@ class Cascades:
         seconds = np.broadcast_to(hours, len(self)) * 3600.0 + 5e-7
         return _ends(self.offsets, self.delay, seconds)
 
-    def cut(self, hours: float | Floats) -> "Cascades":
-        """The cascades as if observation had stopped at `hours`."""
-        observed = self.hours(hours)
-        info = self.info.with_columns(observed_hours=observed)
-        return replace(self._spans(self.offsets[:-1], self.ends(observed)), info=info)
+    def cut(self, hours: Duration | float | Floats) -> "Cascades":
+        """The cascades as if observation had stopped after a duration, or a number of hours for each.
 
-    def take(self, positions: Ints) -> "Cascades":
-        """The cascades at `positions`, in that order."""
-        taken = self._spans(self.offsets[positions], self.offsets[positions + 1])
-        labels = None if self.labels is None else self.labels.select(pl.all().gather(positions))
-        return replace(taken, info=self.info.select(pl.all().gather(positions)), labels=labels)
+        The platform's own count was taken at collection, so a cascade that is cut earlier loses it.
+
+        >>> rs.read(rs.simulate(5, size=20)).cut("4h").hours().max().item()
+        4.0
+        """
+        limit = np.asarray(to_hours(hours, "cut's duration") if isinstance(hours, Duration) else hours)
+        if limit.dtype.kind not in "iuf" or limit.shape not in ((), self.shape) or not (limit >= 0).all():
+            raise OptionError(
+                "cut takes a duration such as '4h', or hours from 0: one number, or one for each of the "
+                f"{len(self):,} cascades."
+            )
+        observed = self.hours(limit)
+        info = self.info.with_columns(
+            observed_hours=observed, counted=pl.when(pl.Series(observed == self.hours())).then("counted")
+        )
+        ends = self.ends(observed)
+        whole = np.array_equal(ends, self.offsets[1:])
+        return replace(self if whole else self._spans(self.offsets[:-1], ends), info=info)
+
+    def take(self, positions: ArrayLike) -> "Cascades":
+        """The cascades at `positions`, in that order. A negative position counts from the end.
+
+        >>> rs.read(rs.simulate(5, size=20)).take([0, -1])
+        <Cascades: 2 cascades, 40 posts>
+        """
+        rows = checked_positions(positions, len(self))
+        taken = self._spans(self.offsets[rows], self.offsets[rows + 1])
+        return replace(taken, info=self.info[rows], labels=None if self.labels is None else self.labels[rows])
 
     def flattened(self) -> "Cascades":
         """Every post hung from its root, as an X or Mastodon export would have it."""
