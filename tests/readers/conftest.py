@@ -4,22 +4,26 @@ import polars as pl
 import pytest
 
 from rumorshape.events import BATCH
-from rumorshape.readers import Intake, ReadOptions, Upload, batches, inputs, limits
+from rumorshape.readers import ReadLog, ReadOptions, Upload, batches, inputs, limits
 
 
 @dataclass
 class Reading:
     rows: pl.DataFrame
-    intake: Intake
+    log: ReadLog
 
     @property
     def source(self):
-        [source] = self.intake.sources
+        [source] = self.log.sources
         return source
 
     @property
     def skipped(self):
-        return {cause: entry.count for cause, entry in self.intake.ledger.entries.items()}
+        return {cause: entry.count for cause, entry in self.log.ledger.entries.items()}
+
+    @property
+    def intake(self):
+        return self.log
 
     def __getitem__(self, name):
         """A column as a list, with times as Unix seconds."""
@@ -40,12 +44,12 @@ def load():
     def load(*items, **options):
         items = [item.encode() if isinstance(item, str) else item for item in items]
         items = [Upload("data", item) if isinstance(item, bytes) else item for item in items]
-        intake = Intake()
-        found = list(batches(items, intake, ReadOptions(**options)))
+        log = ReadLog()
+        found = list(batches(items, log, ReadOptions(**options)))
         assert all(batch.schema == BATCH for batch in found)
         rows = pl.concat([BATCH.to_frame(), *found])
         assert not rows["post"].has_nulls() and not rows["time"].has_nulls()
-        return Reading(rows, intake)
+        return Reading(rows, log)
 
     return load
 

@@ -82,7 +82,7 @@ def folder(tmp_path):
 def test_a_folder_gives_its_inputs_and_labels_and_counts_the_rest(load, folder):
     reading = load(folder, folder / "a.csv")
     assert reading.rows.select("post", "source").rows() == [("a", 0), ("b", 0), ("t1_a", 1)]
-    assert reading.intake.labels.rows() == [("a", "false")]
+    assert reading.log.labels.rows() == [("a", "false")]
     assert reading.skipped == {"files that are not inputs": 3}
     assert [path.name for path in input_files([folder])] == ["a.csv", "b.ndjson"]
     assert [path.name for path in input_files([folder / "*.csv"])] == ["a.csv"]
@@ -112,8 +112,8 @@ def test_a_plain_table_loads_no_heavy_library(tmp_path):
     (tmp_path / "a.csv").write_bytes(TABLE)
     script = """
 import sys
-from rumorshape.readers import Intake, ReadOptions, batches
-assert list(batches(sys.argv[1:], Intake(), ReadOptions()))
+from rumorshape.readers import ReadLog, ReadOptions, batches
+assert list(batches(sys.argv[1:], ReadLog(), ReadOptions()))
 print(*sys.modules)
 """
     loaded = subprocess.run(
@@ -124,7 +124,7 @@ print(*sys.modules)
 
 CAPPED = """
 import json, resource, sys
-from rumorshape.readers import Intake, ReadOptions, batches
+from rumorshape.readers import ReadLog, ReadOptions, batches
 from rumorshape.errors import LimitError
 
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
@@ -132,7 +132,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 refusals = {}
 for path in sys.argv[1:]:
     try:
-        list(batches([path], Intake(), ReadOptions()))
+        list(batches([path], ReadLog(), ReadOptions()))
     except LimitError as error:
         refusals[path.rpartition("/")[2]] = str(error)
 print(json.dumps(refusals))

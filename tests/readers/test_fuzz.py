@@ -149,7 +149,7 @@ def altered(data, value):
 def survives(load, *inputs, **options):
     with contextlib.suppress(RumorshapeError):
         reading = load(*inputs, **options)
-        assert reading.rows.height == sum(source.rows for source in reading.intake.sources)
+        assert reading.rows.height == sum(source.rows for source in reading.log.sources)
 
 
 @pytest.mark.parametrize("name", FILES)

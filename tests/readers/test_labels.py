@@ -79,5 +79,5 @@ def test_dated_labels_and_labelled_posts_in_one_folder(load, tmp_path):
     (tmp_path / "queue.csv").write_text("cascade,status,likely,verdict\na,ok,false,undecided\n")
     reading = load(tmp_path)
     assert reading["time"] == [1715860800] * 4
-    assert reading.intake.labels.select("cascade", "label").rows() == [("a", "true"), ("b", "false")]
+    assert reading.log.labels.select("cascade", "label").rows() == [("a", "true"), ("b", "false")]
     assert reading.skipped == {"files that are not inputs": 1}

@@ -11,7 +11,7 @@ import xlsxwriter
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError
 from rumorshape.events import EVENTS, FACTS, FOREVER
-from rumorshape.readers import Intake, ReadOptions, batches
+from rumorshape.readers import ReadLog, ReadOptions, batches
 from rumorshape.write import write_table
 
 NOON = 1_715_860_800  # 2024-05-16T12:00:00Z
@@ -303,7 +303,7 @@ def test_pointer_columns_give_parent_and_kind(load):
 
 def test_unusable_rows_are_counted_with_an_example(load):
     reading = load(CLEAN + f",c,u,{NOON}\nd,c,u,\npost,parent,user,time\ne,c,u,4000000000\n")
-    assert {cause: entry.example for cause, entry in reading.intake.ledger.entries.items()} == {
+    assert {cause: entry.example for cause, entry in reading.log.ledger.entries.items()} == {
         "rows without a post id": "data line 5",
         "rows without a time": "data line 6",
         "repeated header rows": "data line 7",
@@ -333,7 +333,7 @@ def test_utf8_whose_first_accent_straddles_two_blocks(load, small_pieces):
 def test_parquet_streams_in_bounded_batches(tmp_path, small_pieces):
     frame = pl.DataFrame({"cascade": 1, "post": range(LONG, LONG + 50), "time": NOON * 1000})
     frame.write_parquet(tmp_path / "[a].parquet")
-    found = list(batches([tmp_path / "[a].parquet"], Intake(), ReadOptions()))
+    found = list(batches([tmp_path / "[a].parquet"], ReadLog(), ReadOptions()))
     assert [batch.height for batch in found] == [20, 20, 10]
     assert pl.concat(found)["post"].to_list() == [str(post) for post in range(LONG, LONG + 50)]
 

@@ -9,7 +9,7 @@ from rumorshape.api.reading import Reading, note_repairs, read, read_settings
 from rumorshape.cascades import simulation
 from rumorshape.cascades.conversion import stated_events
 from rumorshape.cascades.inspection import Inspection
-from rumorshape.readers import Intake
+from rumorshape.readers import ReadLog
 
 if TYPE_CHECKING:
     pass
@@ -23,13 +23,11 @@ def inspect(source: Any, labels: Any = None, **reading: Unpack[Reading]) -> Insp
 def convert(source: Any, **reading: Unpack[Reading]) -> pl.DataFrame:
     """The event table as the input states it, before repair, with what was observed of each cascade."""
     inputs, options, observation = read_settings(source, reading)
-    intake = Intake()
-    events = stated_events(inputs, intake, options, observation)
-    note_repairs(intake.ledger)
-    if intake.labels is not None:
-        progress.notes.info(
-            f"An event table holds no labels: the input's {intake.labels.height:,} stay behind."
-        )
+    log = ReadLog()
+    events = stated_events(inputs, log, options, observation)
+    note_repairs(log.ledger)
+    if log.labels is not None:
+        progress.notes.info(f"An event table holds no labels: the input's {log.labels.height:,} stay behind.")
     return events
 
 

@@ -5,13 +5,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from rumorshape.progress import Advance
-from rumorshape.readers.delimited import from_delimited
-from rumorshape.readers.files import File, is_archive, members, opened, scaled
-from rumorshape.readers.intake import UnrecognisedError
+from rumorshape.readers.files import File, UnrecognisedError, as_utf8, is_archive, members, opened, scaled
 from rumorshape.readers.jsonlines import from_json, is_json, record_lines
-from rumorshape.readers.sheets import OLD_EXCEL, from_workbook, is_workbook
 from rumorshape.readers.tables import Table, from_parquet
-from rumorshape.readers.text import as_utf8
+from rumorshape.readers.tables.delimited import from_delimited
+from rumorshape.readers.tables.sheets import OLD_EXCEL, from_workbook, is_workbook
 
 #: The tar module decompresses gzip, bzip2 and xz as it goes, so such a tar on disk need not be held.
 _TAR_READS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")

@@ -14,15 +14,16 @@ from rumorshape.errors import InputError, OptionError
 from rumorshape.events import Source
 from rumorshape.readers import formats, labels
 from rumorshape.readers.containers import Text, unpack
-from rumorshape.readers.files import File, Location, find, scaled
+from rumorshape.readers.files import File, Location, UnrecognisedError, Upload, find, scaled
 from rumorshape.readers.formats import twitter15
 from rumorshape.readers.formats.graph import from_graph, is_graph
-from rumorshape.readers.intake import Gate, Intake, ReadOptions, UnrecognisedError, Upload
 from rumorshape.readers.jsonlines import is_json, record_lines
-from rumorshape.readers.labelling import merge
+from rumorshape.readers.labels.spelling import merge
 from rumorshape.readers.lines import LineReader
-from rumorshape.readers.mapping import read_table
+from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.roles.mapping import read_table
 from rumorshape.readers.shapes import Benchmark, Findings
+from rumorshape.readers.sources import Gate, ReadLog
 from rumorshape.readers.tables import Table, from_frame
 
 _JSON = ("jsonl", *(format.name for format in formats.RECORDS))
@@ -42,8 +43,8 @@ _PROSE = ("readme", "license", "licence", "source_tweets")
 _NOT_DATA = (".md", ".rst", ".py", ".r", ".sh", ".ipynb", ".html", ".pdf", ".png", ".jpg", ".detector")
 
 
-def batches(inputs: Sequence[Any], intake: Intake, options: ReadOptions) -> Iterator[pl.DataFrame]:
-    """The events in `inputs`, in the `events.BATCH` schema. `intake` is complete after the last batch.
+def batches(inputs: Sequence[Any], log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
+    """The events in `inputs`, in the `events.BATCH` schema. `log` is complete after the last batch.
 
     An input is a path (a file, a folder, a glob or ``-``), an `Upload`, a table or a networkx graph.
     """
@@ -51,17 +52,17 @@ def batches(inputs: Sequence[Any], intake: Intake, options: ReadOptions) -> Iter
         raise OptionError(f"--format is {options.format!r}. Give one of {', '.join(FORMATS)}.")
     located = [item for item in inputs if isinstance(item, str | os.PathLike | Upload)]
     files = _distinct(located)
-    opened_before = len(intake.sources)
+    opened_before = len(log.sources)
     with progress.task("Reading", sum(file.size for file in files) or None) as advance:
-        reading = _Reading(intake, options)
+        reading = _Reading(log, options)
         yield from (batch for batch in reading.files(files, advance) if batch.height)
     for number, item in enumerate(inputs, 1):
         if not isinstance(item, str | os.PathLike | Upload):
             kind = "graph" if is_graph(item) else "table"
             name = f"the {kind}" if len(inputs) == 1 else f"{kind} {number}"
             table = from_graph(item, name, options) if is_graph(item) else from_frame(item, name)
-            yield from (batch for batch in read_table(table, intake, options) if batch.height)
-    if len(intake.sources) == opened_before:
+            yield from (batch for batch in read_table(table, log, options) if batch.height)
+    if len(log.sources) == opened_before:
         names = ", ".join(item.name if isinstance(item, Upload) else str(item) for item in located[:3])
         raise InputError(
             f"There are no posts to read in {names or 'the input'}. {reading.passed_over}".strip()
@@ -106,8 +107,8 @@ def _holds_posts(file: File) -> bool:
 
 
 class _Reading:
-    def __init__(self, intake: Intake, options: ReadOptions) -> None:
-        self._intake, self._options = intake, options
+    def __init__(self, log: ReadLog, options: ReadOptions) -> None:
+        self._log, self._options = log, options
         self._stated = [name for name in options.columns.values() if name]
         #: Why the first file that was passed over is not an input.
         self.passed_over = ""
@@ -133,30 +134,30 @@ class _Reading:
                 self._pass_over(file.name, str(error))
 
     def _pass_over(self, name: str, reason: str) -> None:
-        self._intake.ledger.add("files that are not inputs", 1, name)
+        self._log.ledger.add("files that are not inputs", 1, name)
         self.passed_over = self.passed_over or reason
 
     def _benchmark(self, benchmark: Benchmark, files: Sequence[File]) -> Iterator[pl.DataFrame]:
         name = _shared_folder(files)
-        findings, gate = Findings(self._intake.ledger), None
+        findings, gate = Findings(self._log.ledger), None
         for rows in benchmark.read(files, findings):
             gate = gate or Gate(
-                self._intake, Source(name, benchmark.name, benchmark.platform, "observed"), complete=True
+                self._log, Source(name, benchmark.name, benchmark.platform, "observed"), complete=True
             )
             yield gate.admit(rows)
         self._add_labels(findings.labels)
 
     def _add_labels(self, found: list[pl.DataFrame]) -> None:
         if found:
-            earlier = [] if self._intake.labels is None else [self._intake.labels]
-            self._intake.labels = merge([*earlier, *found])
+            earlier = [] if self._log.labels is None else [self._log.labels]
+            self._log.labels = merge([*earlier, *found])
 
     def _file(self, file: File, advance: progress.Advance) -> Iterator[pl.DataFrame]:
         if _is_prose(file):
             raise UnrecognisedError(f"{file.name} is not a table or an export.")
         with ExitStack() as stack:
             parts = unpack(file, stack, self._stated, advance)
-            opened_before = len(self._intake.sources)
+            opened_before = len(self._log.sources)
             for part in parts:
                 if isinstance(part, list):
                     yield from self.files(
@@ -169,7 +170,7 @@ class _Reading:
                         yield from self._table(part)
                     except UnrecognisedError as error:
                         # A workbook may have sheets of notes beside the one with the posts.
-                        if part is parts[-1] and len(self._intake.sources) == opened_before:
+                        if part is parts[-1] and len(self._log.sources) == opened_before:
                             raise
                         self._pass_over(part.name, str(error))
 
@@ -200,10 +201,10 @@ class _Reading:
             raise UnrecognisedError(
                 f"--format is {stated}, but {table.name} is {table.format}. Leave the option out."
             )
-        yield from read_table(table, self._intake, self._options)
+        yield from read_table(table, self._log, self._options)
 
     def _json(self, text: Text) -> Iterator[pl.DataFrame]:
-        reader = LineReader(text.name, self._intake, self._options)
+        reader = LineReader(text.name, self._log, self._options)
         held = 0
         for piece in record_lines(text.head, text.rest, text.name):
             reader.push(piece)

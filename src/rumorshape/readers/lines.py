@@ -12,12 +12,14 @@ import polars as pl
 from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.events import BATCH, Source
 from rumorshape.progress import notes
-from rumorshape.readers import formats, headers
-from rumorshape.readers.intake import Gate, Intake, ReadOptions, UnrecognisedError
+from rumorshape.readers import formats
+from rumorshape.readers.files import UnrecognisedError, count_lines
 from rumorshape.readers.jsonlines import FAULTS, OBJECTS, as_chunk, damaged, is_cut, salvage
-from rumorshape.readers.mapping import EventMapper
+from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.roles import names as headers
+from rumorshape.readers.roles.mapping import EventMapper
 from rumorshape.readers.shapes import Notice, Posts, RecordFormat
-from rumorshape.readers.text import count_lines
+from rumorshape.readers.sources import Gate, ReadLog
 from rumorshape.readers.times import from_text
 
 NOT_POSTS = "records that are not posts"
@@ -33,10 +35,10 @@ class LineReader:
     was only an original inside another's record, and `cursor` and `notices` hold what a stream's server said.
     """
 
-    def __init__(self, name: str, intake: Intake, options: ReadOptions | None = None) -> None:
+    def __init__(self, name: str, log: ReadLog, options: ReadOptions | None = None) -> None:
         self.name = name
         self.embedded = pl.Series("embedded", [], pl.Boolean)
-        self._intake, self._options = intake, options or ReadOptions()
+        self._log, self._options = log, options or ReadOptions()
         self._posts = Posts()
         self._line = 0
         #: A damaged line is only an error once another follows it: the last one may just be cut.
@@ -134,7 +136,7 @@ class LineReader:
         fruitful = set(cells[size + width - 1 :: width])
         if len(fruitful) < len(records):
             first = next(line for line in lines if line not in fruitful)
-            self._intake.ledger.add(NOT_POSTS, len(records) - len(fruitful), f"{self.name} line {first}")
+            self._log.ledger.add(NOT_POSTS, len(records) - len(fruitful), f"{self.name} line {first}")
         return True
 
     def _slowly(self, line: bytes) -> None:
@@ -151,11 +153,11 @@ class LineReader:
             records = list(salvage(line, self._decoder, where))
         except ValueError as error:
             if self._format and self._format.open_ended and not isinstance(error, JSONDecodeError):
-                self._intake.ledger.add(NOT_POSTS, 1, where)
+                self._log.ledger.add(NOT_POSTS, 1, where)
                 return
             message = damaged(where, line, error) + ", or give --skip-damaged."
             if self._options.skip_damaged:
-                self._intake.ledger.add("damaged lines", 1, where)
+                self._log.ledger.add("damaged lines", 1, where)
             elif not is_cut(error):
                 raise InputError(message) from None
             else:
@@ -166,7 +168,7 @@ class LineReader:
             if record is not None and self.source:
                 self._add([(record, self._line)])
             if len(self._posts.cells) == size:
-                self._intake.ledger.add(NOT_POSTS, 1, where)
+                self._log.ledger.add(NOT_POSTS, 1, where)
                 self._strangers += self.source is None
         if self.source is None and self._strangers > _PATIENCE:
             raise self._unrecognised()
@@ -190,12 +192,12 @@ class LineReader:
 
     def _begin(self, format: RecordFormat | None) -> None:
         if format is None:
-            self._mapper = EventMapper(self.name, "jsonl", self._intake, self._options)
+            self._mapper = EventMapper(self.name, "jsonl", self._log, self._options)
             return
         self._format, self._collect, self._width = format, format.collect, Posts.WIDTH
         self._decoder = msgspec.json.Decoder(format.record)
         source = Source(self.name, format.name, format.platform, format.edges, export=True)
-        self._gate = Gate(self._intake, source, searched=format.searched)
+        self._gate = Gate(self._log, source, searched=format.searched)
 
     def _table_rows(self, mapper: EventMapper, *, last: bool) -> pl.DataFrame:
         cells, self._posts.cells = self._posts.cells, []
@@ -224,7 +226,7 @@ class LineReader:
         if self.source is None:
             raise InputError(self._damage[1]) if self._damage else self._unrecognised()
         if self._damage:
-            self._intake.ledger.add("cut last lines", 1, f"{self.name} line {self._damage[0]}")
+            self._log.ledger.add("cut last lines", 1, f"{self.name} line {self._damage[0]}")
             self._damage = None
         if self._posts.far_clocks[True] > self._posts.far_clocks.total() / 4:
             notes.warning(

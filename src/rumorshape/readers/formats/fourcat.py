@@ -3,8 +3,8 @@
 import polars as pl
 
 from rumorshape.events import KIND
-from rumorshape.readers.cells import Column
 from rumorshape.readers.shapes import Layout
+from rumorshape.readers.tables import Column
 
 
 def _finish(rows: pl.DataFrame, _extras: dict[str, Column]) -> pl.DataFrame:

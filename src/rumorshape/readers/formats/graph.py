@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 
 from rumorshape.errors import InputError
-from rumorshape.readers import headers
-from rumorshape.readers.intake import ReadOptions
+from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.roles import names as headers
 from rumorshape.readers.tables import Table, from_frame, from_objects
 
 

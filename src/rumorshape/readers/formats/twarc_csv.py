@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from rumorshape.readers.cells import Column
 from rumorshape.readers.shapes import Layout
+from rumorshape.readers.tables import Column
 from rumorshape.readers.times import from_text
 
 _RETWEETS, _RETRIEVED = "public_metrics.retweet_count", "__twarc.retrieved_at"

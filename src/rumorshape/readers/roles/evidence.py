@@ -3,10 +3,8 @@
 import polars as pl
 
 from rumorshape.errors import InputError
-from rumorshape.readers.cells import Column
-from rumorshape.readers.plans import Plan
-from rumorshape.readers.tables import column
-from rumorshape.readers.times import Clock
+from rumorshape.readers.roles.plans import Plan
+from rumorshape.readers.tables import Column, TimeReader, column
 
 #: Two clocks for one event may differ by a time zone, and by this much more in microseconds.
 _SAME_CLOCK = 600_000_000
@@ -56,7 +54,7 @@ def _other_times(rival: Column, rows: pl.DataFrame) -> tuple[pl.Series, str]:
         return rival.text().is_not_null(), "while {} has only days"
     problem = "which disagrees with {}"
     try:
-        times = Clock().read(Column(rival.values.head(_SAMPLE_ROWS), rival.lines, rival.file))
+        times = TimeReader().read(Column(rival.values.head(_SAMPLE_ROWS), rival.lines, rival.file))
     except InputError:
         return pl.Series([False]), problem
     gaps = times.to_physical() - chosen.head(_SAMPLE_ROWS)

@@ -17,7 +17,19 @@ import polars as pl
 from rumorshape.errors import InputError, LimitError, RumorshapeError
 from rumorshape.progress import Advance
 from rumorshape.readers import limits
-from rumorshape.readers.intake import Upload
+
+
+class UnrecognisedError(InputError):
+    """A file is no kind of input at all. Named by the user it is refused; found in a folder, passed over."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file that is already in memory."""
+
+    name: str
+    data: bytes = field(repr=False)
+
 
 Location = str | os.PathLike[str] | Upload
 

@@ -10,11 +10,10 @@ import numpy as np
 import polars as pl
 
 from rumorshape.errors import InputError, LimitError
-from rumorshape.readers import headers, limits
-from rumorshape.readers.files import reporting
-from rumorshape.readers.intake import UnrecognisedError
-from rumorshape.readers.tables import Table, numbered, pick
-from rumorshape.readers.text import check_record, count_lines, whole_lines
+from rumorshape.readers import limits
+from rumorshape.readers.files import UnrecognisedError, check_record, count_lines, reporting, whole_lines
+from rumorshape.readers.roles import names as headers
+from rumorshape.readers.tables.table import Table, numbered, pick
 
 _DELIMITERS = ",;\t|"
 _CHUNK_BYTES = 16 * limits.MEGABYTE

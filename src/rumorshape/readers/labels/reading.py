@@ -11,12 +11,11 @@ from typing import Any
 import polars as pl
 
 from rumorshape.errors import InputError, LabelError
-from rumorshape.readers import headers
 from rumorshape.readers.containers import unpack
-from rumorshape.readers.files import File, find
-from rumorshape.readers.headers import EVENT_NAMES, LABEL_NAMES, POINTERS
-from rumorshape.readers.intake import UnrecognisedError, Upload
-from rumorshape.readers.labelling import label_lines, merge, normalise
+from rumorshape.readers.files import File, UnrecognisedError, Upload, find
+from rumorshape.readers.labels.spelling import label_lines, merge, normalise
+from rumorshape.readers.roles import names as headers
+from rumorshape.readers.roles.names import EVENT_NAMES, LABEL_NAMES, POINTERS
 from rumorshape.readers.tables import LINE, Table, column, from_frame, pick
 
 

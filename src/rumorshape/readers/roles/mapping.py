@@ -6,13 +6,12 @@ from pathlib import PurePath
 import polars as pl
 
 from rumorshape.events import FACTS, KIND, KINDS, TIME, Source
-from rumorshape.readers.cells import Column
-from rumorshape.readers.headers import POINTERS
-from rumorshape.readers.intake import Gate, Intake, ReadOptions
-from rumorshape.readers.plans import plan_columns
-from rumorshape.readers.rivals import refuse_wrong_columns
-from rumorshape.readers.tables import LINE, Table, column, numbered
-from rumorshape.readers.times import Clock
+from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.roles.evidence import refuse_wrong_columns
+from rumorshape.readers.roles.names import POINTERS
+from rumorshape.readers.roles.plans import plan_columns
+from rumorshape.readers.sources import Gate, ReadLog
+from rumorshape.readers.tables import LINE, Column, Table, TimeReader, column, numbered
 
 _KIND_WORDS = {
     **{kind: kind for kind in KINDS},
@@ -31,8 +30,8 @@ _NO_PARENT = ("-1", "none", "NONE", "ROOT")
 _PLACEHOLDERS = {"parent": _NO_PARENT, **dict.fromkeys(POINTERS, (*_NO_PARENT, "0")), "user": ("[deleted]",)}
 
 
-def read_table(table: Table, intake: Intake, options: ReadOptions) -> Iterator[pl.DataFrame]:
-    mapper = EventMapper(table.name, table.format, intake, options)
+def read_table(table: Table, log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
+    mapper = EventMapper(table.name, table.format, log, options)
     for chunk in table.chunks(mapper.fit(table.header)):
         yield from mapper.push(chunk)
     yield from mapper.flush()
@@ -41,10 +40,10 @@ def read_table(table: Table, intake: Intake, options: ReadOptions) -> Iterator[p
 class EventMapper:
     """Maps the chunks of one table, and holds what must be the same for all of them."""
 
-    def __init__(self, name: str, container: str, intake: Intake, options: ReadOptions) -> None:
+    def __init__(self, name: str, container: str, log: ReadLog, options: ReadOptions) -> None:
         self.source = Source(name, container)
-        self._intake, self._options = intake, options
-        self._clock = Clock(options.time_unit, options.date_order)
+        self._log, self._options = log, options
+        self._clock = TimeReader(options.time_unit, options.date_order)
         self._gate: Gate | None = None
         self._numbered = 0
         self._waiting: list[pl.DataFrame] = []
@@ -57,7 +56,7 @@ class EventMapper:
             self.source.format, self.source.platform = plan.layout.name, plan.layout.platform
             self.source.export = True
         searched = bool(plan.layout and plan.layout.searched)
-        self._gate = self._gate or Gate(self._intake, self.source, searched=searched)
+        self._gate = self._gate or Gate(self._log, self.source, searched=searched)
         return plan.wanted
 
     def push(self, chunk: pl.DataFrame) -> list[pl.DataFrame]:
@@ -113,7 +112,7 @@ class EventMapper:
             return chunk
         if (repeated := chunk[title].eq_missing(title)).any():
             example = f"{self.source.name} line {chunk[LINE].filter(repeated)[0]}"
-            self._intake.ledger.add("repeated header rows", int(repeated.sum()), example)
+            self._log.ledger.add("repeated header rows", int(repeated.sum()), example)
             chunk = chunk.filter(~repeated)
         if chunk[title].has_nulls() or (chunk[title] < "!").any():
             chunk = chunk.filter(pl.any_horizontal(pl.col(pl.String).str.strip_chars().fill_null("") != ""))
@@ -139,7 +138,7 @@ class EventMapper:
             kinds = words.replace_strict(_KIND_WORDS, default=None, return_dtype=pl.String).cast(KIND)
             if (unknown := kinds.is_null() & words.is_not_null()).any():
                 example = f"{cells.file} line {cells.lines.filter(unknown)[0]}"
-                self._intake.ledger.add("rows of an unknown kind (kept)", int(unknown.sum()), example)
+                self._log.ledger.add("rows of an unknown kind (kept)", int(unknown.sum()), example)
         return kinds
 
     def _with_parents(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -188,7 +187,7 @@ def _facts(cells: dict[str, Column]) -> dict[str, pl.Series]:
         if cells[name].values.dtype == dtype:
             facts[name] = cells[name].values
         elif dtype == TIME:
-            facts[name] = Clock().read(cells[name])
+            facts[name] = TimeReader().read(cells[name])
         else:
             facts[name] = _word(cells[name], _TRUTH if dtype == pl.Boolean else _EDGES).cast(dtype)
     return facts

@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from rumorshape.errors import LimitError
-from rumorshape.readers import headers, limits
-from rumorshape.readers.files import File, reporting
-from rumorshape.readers.intake import UnrecognisedError
-from rumorshape.readers.tables import Table, numbered, pick
+from rumorshape.readers import limits
+from rumorshape.readers.files import File, UnrecognisedError, reporting
+from rumorshape.readers.roles import names as headers
+from rumorshape.readers.tables.table import Table, numbered, pick
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 

@@ -7,9 +7,11 @@ from itertools import chain
 
 from rumorshape.errors import InputError
 from rumorshape.events import FACTS
-from rumorshape.readers import formats, headers
-from rumorshape.readers.headers import EVENT_NAMES, POINTERS
-from rumorshape.readers.intake import ReadOptions, UnrecognisedError
+from rumorshape.readers import formats
+from rumorshape.readers.files import UnrecognisedError
+from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.roles import names as headers
+from rumorshape.readers.roles.names import EVENT_NAMES, POINTERS
 from rumorshape.readers.shapes import Layout
 
 #: Names that claim a role as strongly as any other. A `date` or a `delay` is expected beside a time.

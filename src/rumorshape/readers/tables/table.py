@@ -10,8 +10,8 @@ import polars as pl
 from rumorshape.errors import InputError
 from rumorshape.progress import Advance
 from rumorshape.readers import limits
-from rumorshape.readers.cells import Column
 from rumorshape.readers.files import reporting
+from rumorshape.readers.tables.cells import Column
 
 #: The column that numbers the rows, under a name that no user's column has.
 LINE = "\x1fline"
