@@ -16,9 +16,8 @@ import polars as pl
 
 from rumorshape.errors import InputError, LimitError
 from rumorshape.readers import limits
-from rumorshape.readers.files import File, gather
+from rumorshape.readers.files import File, gather, whole_lines
 from rumorshape.readers.tables import LINE, Table, from_objects
-from rumorshape.readers.text import whole_lines
 
 Record = TypeVar("Record")
 

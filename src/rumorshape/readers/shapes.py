@@ -9,8 +9,8 @@ import polars as pl
 
 from rumorshape.events import KIND, Edges
 from rumorshape.ledger import Ledger
-from rumorshape.readers.cells import Column
 from rumorshape.readers.files import File
+from rumorshape.readers.tables import Column
 from rumorshape.readers.times import from_text
 
 #: Codes for the `kind` cell, in the order of `events.KINDS`.

@@ -9,11 +9,10 @@ import polars as pl
 from rumorshape.errors import InputError
 from rumorshape.events import KIND, TIME, x_id_time
 from rumorshape.readers import limits
-from rumorshape.readers.files import File
-from rumorshape.readers.labelling import label_lines, normalise
+from rumorshape.readers.files import File, count_lines
+from rumorshape.readers.labels import label_lines, normalise
 from rumorshape.readers.shapes import Benchmark, Findings
 from rumorshape.readers.tables import LINE, column
-from rumorshape.readers.text import count_lines
 
 _CHUNK_BYTES = 6 * limits.MEGABYTE
 #: Cut at its quotes, ``['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']`` has values at odd places.

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from rumorshape.readers.tables import Column
-
-__all__ = ["Column"]
