@@ -1,0 +1,140 @@
+"""What a forecast sees of a cascade: its age, its size, and how its posts are spread over its life."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rumorshape.cascades.columns import POST, REPLY, Cascades
+from rumorshape.kernels import Bytes, Flags, Floats, Indices, Ints, kernel
+
+Singles = NDArray[np.float32]
+
+#: Stored networks name the version that they learned from. Raise it with any change to a value.
+VERSION = 1
+
+HOUR, DAY = 3600.0, 86400.0
+#: A larger cascade is forecast as a copy of this size, and scaled up: few that large were there to learn from.
+LARGEST_POSTS = 2000.0
+#: An older cascade is forecast as if it were this old.
+OLDEST_SECONDS = 365 * DAY
+
+# Posts are counted in these last shares of the cascade's age, and in these last seconds.
+_SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)
+_SECONDS = (300.0, HOUR, 6 * HOUR, 16 * HOUR, DAY)
+_LATEST = (1, 3, 10)
+
+COUNT = 13 + len(_SHARES) + len(_SECONDS) + len(_LATEST)
+
+
+class Snapshots(NamedTuple):
+    """Cascades as seen at some age, one a row. Row ``r`` is posts ``starts[r]:ends[r]``."""
+
+    starts: Ints
+    ends: Ints
+    age_seconds: Floats
+    #: From the root to the start of collection.
+    unobserved_seconds: Floats
+    #: The posts that are known to exist, which is more than are here if these are a sample.
+    total: Floats
+    root_missing: Flags
+    parent: Indices
+    delay: Floats
+    kind: Bytes
+
+    @classmethod
+    def of(cls, cascades: Cascades, hours: Floats) -> "Snapshots":
+        """Each cascade at `hours`, which is no more than it was observed for."""
+        info, starts, ends = cascades.info, cascades.offsets[:-1], cascades.ends(hours)
+        counted = info["counted"].fill_null(0).to_numpy()
+        # The platform counted at the end of the observation, which an earlier age must not know of.
+        total = np.maximum(ends - starts, (counted + 1.0) * (hours >= cascades.hours()))
+        return cls(
+            starts,
+            ends,
+            hours * HOUR,
+            info["unobserved_hours"].fill_null(0).to_numpy() * HOUR,
+            total,
+            info["root_missing"].to_numpy(writable=True),
+            cascades.parent,
+            cascades.delay,
+            cascades.kind,
+        )
+
+    def features(self) -> tuple[Singles, Floats]:
+        """``[row, feature]``, and the factor by which each row was scaled down."""
+        features, scales = np.empty((len(self.starts), COUNT), np.float32), np.empty(len(self.starts))
+        _describe_all(self, features, scales)
+        return features, scales
+
+
+@kernel
+def _describe_all(seen: Snapshots, features: Singles, scales: Floats) -> None:
+    for row in range(len(scales)):
+        scales[row] = describe(seen, row, seen.age_seconds[row], features[row])
+
+
+@kernel
+def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
+    """Fill in the features of one row at `age` seconds, and return the factor that it was scaled down by."""
+    start, end = seen.starts[row], seen.ends[row]
+    delay = seen.delay[start + 1 : end]
+    reshares, total = len(delay), seen.total[row]
+    scale = max(total / LARGEST_POSTS, 1.0)
+    thinning = max((reshares + 1) / LARGEST_POSTS, 1.0)
+    unobserved = min(seen.unobserved_seconds[row], age)
+
+    recent = replies = roots = deep = recent_roots = recent_deep = 0
+    for post in range(start + 1, end):
+        is_recent = seen.delay[post] > age * 0.75
+        is_root, is_deep = seen.kind[post] == POST, seen.parent[post] > 0
+        replies += seen.kind[post] == REPLY
+        roots += is_root
+        deep += is_deep
+        recent += is_recent
+        recent_roots += is_recent & is_root
+        recent_deep += is_recent & is_deep
+
+    features[0] = _log_time(age)
+    features[1] = math.log(total / scale)
+    features[2] = math.log(total / scale * thinning / (reshares + 1))
+    features[3] = unobserved > 0
+    features[4] = _log_time(age) - _log_time(age - unobserved)
+    features[5] = seen.root_missing[row]
+    features[6] = _log_time(delay[0] if reshares else age)
+    features[7] = _log_time(delay[reshares // 2] if reshares else age)
+    features[8] = replies / (reshares + 1)
+    features[9] = roots / (reshares + 1)
+    features[10] = deep / (reshares + 1)
+    features[11] = recent_roots / (recent + 1)
+    features[12] = recent_deep / (recent + 1)
+    column = 13
+    for share in _SHARES:
+        features[column] = math.log(1 + posts_after(delay, age * (1 - share)) / thinning)
+        column += 1
+    for seconds in _SECONDS:
+        features[column] = math.log(1 + posts_after(delay, age - seconds) / thinning)
+        column += 1
+    for latest in _LATEST:
+        post = reshares - int(latest * thinning)
+        features[column] = _log_time(age - delay[post] if post >= 0 else age)
+        column += 1
+    return float(scale)
+
+
+@kernel
+def posts_after(delay: Floats, seconds: float) -> int:
+    low, high = 0, len(delay)
+    while low < high:
+        middle = (low + high) // 2
+        if delay[middle] <= seconds:
+            low = middle + 1
+        else:
+            high = middle
+    return len(delay) - low
+
+
+@kernel
+def _log_time(seconds: float) -> float:
+    return math.log(10 + min(max(seconds, 0.0), OLDEST_SECONDS))

@@ -1,0 +1,136 @@
+"""A small neural network from a cascade's features to its posts to come in each of a few windows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rumorshape.arrays import require
+from rumorshape.forecasting import features
+from rumorshape.forecasting.features import DAY, HOUR, Singles, Snapshots, describe, posts_after
+from rumorshape.kernels import Floats, Ints, kernel
+
+#: The network forecasts these windows. Any other is interpolated.
+WINDOW_HOURS = (0.25, 1.0, 4.0, 12.0, 24.0, 72.0, 240.0, 720.0, 8760.0)
+#: For each window it gives the log of the mean, and log(1 + x) of the others.
+ESTIMATES = MEAN, MEDIAN, LOW, HIGH = range(4)
+OUTPUTS = len(WINDOW_HOURS) * len(ESTIMATES)
+
+#: A cascade that has been silent for this long is over.
+OVER_AFTER_SECONDS = 14 * DAY
+
+# The age of a post with no response is rounded to a 64th of a doubling, so that a million need few forecasts.
+_AGE_STEPS = 64 / math.log(2)
+_LONE_AGES = int(_AGE_STEPS * math.log(1 + OVER_AFTER_SECONDS)) + 2
+_LARGEST_LOG = 16.0
+
+
+@dataclass(frozen=True)
+class Network:
+    """Two hidden layers of rectified units. Each layer is ``[input, output]``, with the biases as a last row."""
+
+    center: Singles
+    spread: Singles
+    layers: tuple[Singles, Singles, Singles]
+
+    def __post_init__(self) -> None:
+        require(self.center, np.float32, features.COUNT)
+        require(self.spread, np.float32, features.COUNT)
+        inputs = features.COUNT
+        for layer in self.layers:
+            require(layer, np.float32, inputs + 1, None)
+            inputs = layer.shape[1]
+        if inputs != OUTPUTS or np.any(self.spread <= 0):
+            raise ValueError("the network is not a forecaster")
+
+    def fill(
+        self, seen: Snapshots, first: int, last: int, ahead_hours: Floats, out: Floats, last_hour: Ints
+    ) -> None:
+        """Write rows `first` to `last` of ``out[estimate, ahead, row]`` and `last_hour`, which hold zeros."""
+        windows = np.log(WINDOW_HOURS)
+        place = np.interp(np.log(np.maximum(ahead_hours, WINDOW_HOURS[0])), windows, np.arange(len(windows)))
+        share = np.minimum(ahead_hours / WINDOW_HOURS[0], 1.0)
+        _forecast(seen, first, last, self.center, self.spread, self.layers, place, share, out, last_hour)
+
+
+@kernel
+def _forecast(
+    seen: Snapshots,
+    first: int,
+    last: int,
+    center: Singles,
+    spread: Singles,
+    layers: tuple[Singles, Singles, Singles],
+    place: Floats,
+    share: Floats,
+    out: Floats,
+    last_hour: Ints,
+) -> None:
+    inputs = np.empty(len(center), np.float32)
+    lower, upper = np.empty(layers[0].shape[1], np.float32), np.empty(layers[1].shape[1], np.float32)
+    outputs = np.empty(OUTPUTS, np.float32)
+    row_of_age = np.full(_LONE_AGES, -1)
+    for row in range(first, last):
+        start, end, age = seen.starts[row], seen.ends[row], seen.age_seconds[row]
+        unobserved, is_whole = seen.unobserved_seconds[row], seen.total[row] == end - start
+        silence = age - max(seen.delay[end - 1], unobserved)
+        if age == np.inf or (silence >= OVER_AFTER_SECONDS and is_whole):
+            continue
+        if end - start > 1:
+            last_hour[row] = posts_after(seen.delay[start + 1 : end], age - HOUR)
+        elif is_whole and unobserved == 0 and not seen.root_missing[row]:
+            step = int(_AGE_STEPS * math.log(1 + max(age, 0.0)) + 0.5)
+            if row_of_age[step] >= 0:
+                for estimate in range(out.shape[0]):
+                    for ahead in range(out.shape[1]):
+                        out[estimate, ahead, row] = out[estimate, ahead, row_of_age[step]]
+                continue
+            row_of_age[step], age = row, math.exp(step / _AGE_STEPS) - 1
+        scale = describe(seen, row, age, inputs)
+        for column in range(len(inputs)):
+            inputs[column] = (inputs[column] - center[column]) / spread[column]
+        _apply(layers[0], inputs, -np.inf, lower)
+        _apply(layers[1], lower, 0.0, upper)
+        _apply(layers[2], upper, 0.0, outputs)
+        _put_in_order(outputs)
+        for ahead in range(len(place)):
+            factor = scale * share[ahead]
+            median = max(_between(outputs, MEDIAN, place[ahead]) - 1, 0.0) * factor
+            low = math.floor(max(_between(outputs, LOW, place[ahead]) - 1, 0.0) * factor + 0.5)
+            high = math.floor(max(_between(outputs, HIGH, place[ahead]) - 1, 0.0) * factor)
+            low, high = min(low, math.floor(median)), max(high, math.floor(median + 0.5))
+            out[MEAN, ahead, row] = _between(outputs, MEAN, place[ahead]) * factor
+            out[MEDIAN, ahead, row] = min(median, high)
+            out[LOW, ahead, row] = low
+            out[HIGH, ahead, row] = high
+
+
+@kernel
+def _apply(layer: Singles, inputs: Singles, floor: float, outputs: Singles) -> None:
+    """A matrix product in a fixed order, so that a row's result does not depend on its batch."""
+    for output in range(len(outputs)):
+        outputs[output] = layer[-1, output]
+    for column in range(len(inputs)):
+        if inputs[column] > floor:
+            value = inputs[column]
+            for output in range(len(outputs)):
+                outputs[output] += value * layer[column, output]
+
+
+@kernel
+def _put_in_order(outputs: Singles) -> None:
+    """A longer window holds no fewer posts."""
+    for output in range(len(outputs)):
+        shorter = outputs[output - 4] if output >= 4 else -np.inf
+        outputs[output] = min(max(outputs[output], shorter), _LARGEST_LOG)
+
+
+@kernel
+def _between(outputs: Singles, estimate: int, place: float) -> float:
+    """The estimate at a fractional position among the windows, taken back from the log scale."""
+    window = min(int(place), len(WINDOW_HOURS) - 2)
+    shorter, longer = (
+        np.float64(outputs[4 * window + estimate]),
+        np.float64(outputs[4 * window + 4 + estimate]),
+    )
+    return math.exp(shorter + (place - window) * (longer - shorter))
