@@ -46,7 +46,7 @@ class Forest:
     def fit(
         cls, features: Floats, truth: Ints, weights: Floats, labels: int, settings: Mapping[str, Any]
     ) -> "Forest":
-        import lightgbm  # too slow to import for scoring
+        from rumorshape.boosting import lightgbm  # too slow to import for scoring
 
         task = {"objective": "binary"} if labels == 2 else {"objective": "multiclass", "num_class": labels}
         rows = lightgbm.Dataset(features.astype(np.float32), truth, weight=weights)

@@ -5,6 +5,7 @@ one in the next generation is its influence, which has a Pareto tail, and waits 
 log-logistic. The constants put sizes, depths and delays in the range of Twitter15 and Twitter16.
 """
 
+from datetime import UTC, datetime
 from functools import partial
 from itertools import pairwise
 
@@ -19,12 +20,13 @@ _FIRST_ROOT_MS = 1_704_067_200_000  # 2024-01-01
 _ROOTS_WITHIN_MS = 84 * 86_400_000
 _LONGEST_WAIT_S = 90 * 86_400
 _POSTS_AT_ONCE = 1_000_000
+_EXPLODING_POSTS = 800
+_EXAMPLE_ENDS = datetime(2024, 5, 6, 12, tzinfo=UTC)
 
 
 def simulate(cascades: int, size: int | None, seed: int) -> pl.LazyFrame:
     """An event table that is made a million posts at a time as it is consumed."""
-    if cascades < 1 or (size is not None and size < 1) or seed < 0:
-        raise OptionError("The number of cascades and their size must be 1 or more, and the seed 0 or more.")
+    _check(cascades, size, seed)
     if size is None:
         sizes = 70 + np.random.default_rng(seed).lognormal(np.log(190), 0.8, cascades).astype(np.int64)
     else:
@@ -36,6 +38,46 @@ def simulate(cascades: int, size: int | None, seed: int) -> pl.LazyFrame:
         pl.defer(partial(_grow, sizes[first:last], first, accounts, seed), schema=EVENTS)
         for first, last in pairwise(bounds)
     )
+
+
+def in_progress(cascades: int = 40, seed: int = 0, now: datetime = _EXAMPLE_ENDS) -> pl.DataFrame:
+    """An event table of a collection that ends at `now`, while most of its cascades still spread.
+
+    Ages run from half an hour to three days. About one cascade in eight is tiny, one in eight ended weeks
+    ago, and one lay still for hours and is now exploding.
+    """
+    _check(cascades, None, seed)
+    random = np.random.default_rng([seed, 2])
+    sizes = 70 + random.lognormal(np.log(90), 0.8, cascades).astype(np.int64)
+    age_hours = np.exp(random.uniform(np.log(0.5), np.log(72), cascades))
+    turn = random.permutation(cascades)
+    exploding, tiny, finished = turn == 0, turn % 8 == 3, turn % 8 == 6
+    sizes[exploding], age_hours[exploding] = _EXPLODING_POSTS, 9
+    sizes[tiny] = random.integers(1, 6, tiny.sum())
+    age_hours[finished] = 24 * random.uniform(21, 35, finished.sum())
+    plan = pl.DataFrame({"age": age_hours, "exploding": exploding}).with_columns(
+        cascade=pl.format("c{}", pl.row_index() + 1)
+    )
+
+    # Both clocks keep a cascade's posts in order, so every parent still comes before its children.
+    usual = (pl.col("time") - pl.col("time").min().over("cascade")).dt.total_milliseconds() / 3.6e6
+    shares = np.sort([0, *random.random(_EXPLODING_POSTS - 2), 1])
+    turns = pl.int_range(pl.len()).over("cascade").clip(0, _EXPLODING_POSTS - 1)
+    accelerating = pl.col("age") * pl.lit(pl.Series(shares ** (1 / 5))).gather(turns)
+    hours_ago = pl.col("age") - pl.col("delay")
+    return (
+        _grow(sizes, 0, 4 * int(sizes.sum()) + 100_000, seed)
+        .join(plan, on="cascade", maintain_order="left")
+        .with_columns(delay=pl.when("exploding").then(accelerating).otherwise(usual))
+        .filter(hours_ago >= 0, pl.col("delay") <= 5 * 24)
+        .with_columns(time=(pl.lit(now, TIME) - pl.duration(seconds=(3600 * hours_ago).cast(pl.Int64))))
+        .select(EVENTS.names())
+    )
+
+
+def _check(cascades: int, size: int | None, seed: int) -> None:
+    if cascades < 1 or (size is not None and size < 1) or seed < 0:
+        raise OptionError("The number of cascades and their size must be 1 or more, and the seed 0 or more.")
 
 
 def _grow(sizes: Ints, first_cascade: int, accounts: int, seed: int) -> pl.DataFrame:
