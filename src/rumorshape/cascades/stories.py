@@ -1,44 +1,173 @@
-"""Several cascades that spread one claim, as one growth curve."""
+"""Stories: the cascades that spread one claim, as one stream of posts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rumorshape.cascades.columns import INFO, Cascades
+from rumorshape.cascades.columns import INFO, POST, UNKNOWN_KIND, Cascades, spans
 from rumorshape.errors import InputError, LabelError
+from rumorshape.kernels import Flags, Floats, Indices, Ints
+from rumorshape.readers import read_stories
+
+#: In place of a table of stories: group the cascades by the link that their roots share.
+BY_LINK = "link"
+#: A story is noticed once this many of its posts fall within a day. The first of them is its onset.
+NOTICED_POSTS = 10
+_DAY_SECONDS = 86_400
 
 
-def merge_stories(cascades: Cascades, stories: pl.DataFrame) -> Cascades:
-    """One flat cascade per story, with the story's id, timed from its first root.
+def by_link(stories: Any) -> bool:
+    return isinstance(stories, str) and stories == BY_LINK
 
-    A cascade with no story is its own. A story is observed for as long as all of its cascades are.
-    """
+
+def story_of(cascades: Cascades, stories: Any) -> pl.Series:
+    """Row for row, each cascade's story, or null. `stories` is a table, the path of one, or ``"link"``."""
+    if by_link(stories):
+        return cascades.info["shared_link"].alias("story")
+    table = read_stories(stories)
+    names = cascades.info.select("cascade").join(table, "cascade", "left", maintain_order="left")["story"]
+    if len(names) and not names.count():
+        raise LabelError(
+            f"No story matches a cascade. The stories name cascades like {table['cascade'].min()!r}, "
+            f"and the input has cascades like {cascades.ids.min()!r}. Check that they belong together."
+        )
+    return names
+
+
+@dataclass(frozen=True)
+class Stories:
+    """Every story, in order of name. A cascade that has none is a story of its own, under its own id."""
+
+    #: One cascade for each story, timed from its onset; posts before that are left out. The roots of the
+    #: story's cascades have the kind `POST`, and every other post hangs from its own root.
+    posts: Cascades
+    #: For each of the cascades that were merged, the position of its story.
+    number: Ints
+    #: Whether the story is only a cascade without one. It never joins a story that has its name.
+    alone: Flags
+    #: From the onset until the story was noticed; NaN if it never was, and is timed from its first post.
+    noticed_hours: Floats
+    #: From the onset, for how long every one of its cascades was observed.
+    whole_hours: Floats
+
+    @classmethod
+    def of(cls, cascades: Cascades, names: pl.Series) -> "Stories":
+        """`names` is row for row with `cascades`, as `story_of` gives them."""
+        key = pl.DataFrame({"story": names.fill_null(cascades.ids), "alone": names.is_null()})
+        rank = key.select(2 * pl.col("story").rank("dense") + pl.col("alone")).to_series().rank("dense")
+        number = rank.to_numpy().astype(np.int64) - 1
+        member = np.repeat(np.arange(len(cascades)), cascades.sizes)
+        start = cascades.info["start"].to_physical().fill_null(0).to_numpy()
+        time = start[member] + np.rint(cascades.delay * 1e6).astype(np.int64)
+
+        # Simultaneous posts go by their cascade's id, so that the order of the cascades cannot matter.
+        keys = {"story": number[member], "time": time, "id": cascades.ids.rank("ordinal").gather(member)}
+        in_order = pl.DataFrame(keys).select(pl.arg_sort_by(*keys, maintain_order=True))
+        order = in_order.to_series().to_numpy().astype(np.int64)
+        bounds = np.concatenate([[0], np.cumsum(np.bincount(number[member]))])
+        alone = key["alone"].to_numpy()[member[order[bounds[:-1]]]]
+        onset, noticed = _onsets(time[order], bounds, alone)
+        noticed_after = time[order[onset + noticed * (NOTICED_POSTS - 1)]] - time[order[onset]]
+        offsets, kept = spans(onset, bounds[1:])
+        order = order[kept]
+
+        began, first_member = time[order[offsets[:-1]]], member[order[offsets[:-1]]]
+        is_root = cascades.parent[order] < 0
+        lag_hours = (start - began[number]) / 3.6e9
+        takes_part = np.bincount(member[order], minlength=len(cascades)) > 0
+        facts = _facts(cascades, number, lag_hours, takes_part, first_member)
+        info = facts.with_columns(cascade=key["story"].gather(first_member))
+        kind = cascades.kind[order]
+        merged = Cascades(
+            info.select(pl.col(name).cast(dtype) for name, dtype in INFO.items()),
+            offsets,
+            _parents(order, offsets, cascades.offsets[member[order]], len(time)),
+            (time[order] - np.repeat(began, np.diff(offsets))) / 1e6,
+            cascades.account[order],
+            np.where(is_root, POST, np.where(kind == POST, UNKNOWN_KIND, kind)).astype(np.uint8),
+            sources=cascades.sources,
+        )
+        noticed_hours = np.where(noticed, noticed_after / 3.6e9, np.nan)
+        return cls(merged, number, alone, noticed_hours, facts["whole_hours"].to_numpy())
+
+    def __len__(self) -> int:
+        return len(self.posts)
+
+    def hours(self, horizon: float | Floats = np.inf) -> Floats:
+        """From each onset, the hours that `horizon` takes in. It counts from when the story was noticed."""
+        return self.posts.hours(np.nan_to_num(self.noticed_hours) + horizon)
+
+
+def merge_stories(cascades: Cascades, stories: Any) -> Cascades:
+    """Each story's growth curve from its onset, for as long as all of its cascades were observed."""
     if cascades.info["start"].has_nulls():
         raise InputError("Merging a story's curves is unavailable: the input has no calendar, only delays.")
-    info = cascades.info.join(stories.select("cascade", "story"), "cascade", "left", maintain_order="left")
-    if info["story"].null_count() == info.height:
-        raise LabelError(f"No story matches a cascade. The input has cascades like {cascades.ids[0]!r}.")
-    info = info.with_columns(own=pl.col("story").is_null(), cascade=pl.coalesce("story", "cascade"))
-    info = info.with_columns(number=pl.struct("cascade", "own").rank("dense") - 1).with_columns(
-        lag=(pl.col("start") - pl.col("start").min().over("number")).dt.total_microseconds() / 1e6
+    merged = Stories.of(cascades, story_of(cascades, stories))
+    return merged.posts.cut(merged.whole_hours)
+
+
+def joined(partitions: Sequence[Cascades]) -> Cascades:
+    """Partitions as one, without labels. A story's cascades may lie in any of them."""
+    if len(partitions) == 1:
+        return partitions[0]
+    return replace(
+        partitions[-1],
+        info=pl.concat([it.info for it in partitions]),
+        offsets=np.concatenate([[0], np.cumsum(np.concatenate([it.sizes for it in partitions]))]),
+        parent=np.concatenate([it.parent for it in partitions]),
+        delay=np.concatenate([it.delay for it in partitions]),
+        account=np.concatenate([it.account for it in partitions]),
+        kind=np.concatenate([it.kind for it in partitions]),
+        labels=None,
     )
-    merged = (
-        info.group_by("number")
+
+
+def _onsets(time: Ints, bounds: Ints, alone: Flags) -> tuple[Ints, Flags]:
+    """Each story's onset, as a position in `time`, and whether it was noticed at all."""
+    later = NOTICED_POSTS - 1
+    dense = np.flatnonzero(time[later:] - time[: max(len(time) - later, 0)] <= _DAY_SECONDS * 10**6)
+    first = np.append(dense, len(time))[np.searchsorted(dense, bounds[:-1])]
+    noticed = (first + later < bounds[1:]) & ~alone
+    return np.where(noticed, first, bounds[:-1]), noticed
+
+
+def _parents(order: Ints, offsets: Ints, root: Ints, posts: int) -> Indices:
+    """`order` and `root` are positions among the merged cascades' posts. An absent root is the first post."""
+    within = np.arange(len(order)) - np.repeat(offsets[:-1], np.diff(offsets))
+    place = np.zeros(posts, np.int32)
+    place[order] = within
+    parent = np.where(root == order, 0, place[root]).astype(np.int32)
+    parent[offsets[:-1]] = -1
+    return parent
+
+
+def _facts(
+    cascades: Cascades, number: Ints, lag_hours: Floats, takes_part: Flags, first_member: Ints
+) -> pl.DataFrame:
+    """What was observed of each story. `lag_hours` is from its onset to each cascade's root."""
+    until = pl.col("observed_hours") + pl.col("lag")
+    members = cascades.info.with_columns(number=number, lag=lag_hours)
+    pooled = (
+        members.filter(takes_part)
+        .group_by("number")
         .agg(
-            pl.min("cascade", "start", "platform", "link", "shared_link", "author", "text"),
-            pl.max("unobserved_hours", "counted"),
-            pl.max("root_missing", "start_missed", "incomplete"),
-            pl.sum("early_posts"),
-            observed_hours=(pl.col("observed_hours") + pl.col("lag") / 3600).min(),
+            observed_hours=until.max(),
+            whole_hours=until.min(),
+            incomplete=pl.col("incomplete").mean() > 0.5,
+            counted=pl.when(pl.col("counted").count() > 0).then(pl.col("counted").sum()),
         )
         .sort("number")
-        .with_columns(flat=True)
-        .select(*INFO)
     )
-    story = np.repeat(info["number"].to_numpy(), cascades.sizes)
-    delay = cascades.delay + np.repeat(info["lag"].to_numpy(), cascades.sizes)
-    order = np.lexsort((delay, story))
-    offsets = np.concatenate([[0], np.cumsum(np.bincount(story))])
-    parent = np.zeros(len(order), np.int32)
-    parent[offsets[:-1]] = -1
-    whole = Cascades(merged, offsets, parent, delay[order], cascades.account[order], cascades.kind[order])
-    return whole.cut(np.inf)
+    unobserved = (pl.col("unobserved_hours") + pl.col("lag")).clip(lower_bound=0)
+    return members[first_member].with_columns(
+        *pooled.drop("number"),
+        start=pl.col("start") - pl.duration(microseconds=(pl.col("lag") * 3.6e9).round().cast(pl.Int64)),
+        unobserved_hours=unobserved,
+        start_missed=unobserved > 0,
+        flat=True,
+        root_missing=False,
+        early_posts=0,
+    )
