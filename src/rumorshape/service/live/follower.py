@@ -15,7 +15,7 @@ from rumorshape.errors import OptionError
 from rumorshape.events import FOREVER, Source
 from rumorshape.ledger import Ledger
 from rumorshape.progress import notes
-from rumorshape.readers.intake import LEAD_IN
+from rumorshape.readers.sources import LEAD_IN
 from rumorshape.service import extra
 from rumorshape.service.live import envelopes, feeds
 from rumorshape.service.live.clock import MAJORITY

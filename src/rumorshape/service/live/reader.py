@@ -8,7 +8,7 @@ import polars as pl
 from rumorshape.errors import InputError
 from rumorshape.ledger import Ledger
 from rumorshape.progress import notes
-from rumorshape.readers import Intake, LineReader, ReadOptions
+from rumorshape.readers import LineReader, ReadLog, ReadOptions
 
 UNUSABLE = "lines with an unusable value"
 #: Bad lines in a row before it is plain that the fault is not in the lines.
@@ -23,7 +23,7 @@ class StreamReader(LineReader):
         self._in_a_row = 0
 
     def _start(self, name: str) -> None:
-        super().__init__(name, Intake(ledger=self._counts), self._tolerant)
+        super().__init__(name, ReadLog(ledger=self._counts), self._tolerant)
 
     def batches(self, lines: bytes) -> Iterator[tuple[bytes, pl.DataFrame]]:
         """`lines` and their posts: in one piece, or else in the pieces between the lines that are refused."""

@@ -21,7 +21,7 @@ from rumorshape.service.live.clock import Clock
 from rumorshape.service.live.feeds import Position
 from rumorshape.service.live.saving import Saved
 from rumorshape.service.live.settings import NEVER
-from rumorshape.service.live.tracker import Tracker
+from rumorshape.service.live.tracker import Tracker, rows_like
 
 FORMAT_VERSION = 1
 #: The journal may reach this many posts however few are held. An entry counts as `_ENTRY_POSTS` at least.
@@ -96,7 +96,7 @@ class State:
             }
             if all(arrays.values()):
                 tracker.store.restore({name: np.concatenate(arrays.pop(name)) for name in list(arrays)})
-            journal = [pl.read_ipc(data).select(tracker.waiting.columns) for data in self._parts("journal")]
+            journal = [rows_like(tracker.waiting, pl.read_ipc(data)) for data in self._parts("journal")]
             tracker.add(*journal)
         self._journal_posts = sum(max(rows.height, _ENTRY_POSTS) for rows in journal)
 
