@@ -122,12 +122,12 @@ def write_export(name: str, size: int, path: Path) -> None:
 
 def work(side: str, name: str, path: str) -> object:
     import rumorshape as rs
-    from rumorshape.readers import Intake, ReadOptions, batches
+    from rumorshape.readers import ReadLog, ReadOptions, batches
 
     if name == "trees":
         return [rs.read(corpus) for corpus in CORPORA] if side == "ours" else literal_eval_trees()
     if side == "ours":
-        return list(batches([path], Intake(), ReadOptions()))
+        return list(batches([path], ReadLog(), ReadOptions()))
     rows_of = EXPORTS[name][2]
     with Path(path).open(encoding="utf-8", newline="\n") as lines:
         return [row for line in lines for row in rows_of(json.loads(line))]

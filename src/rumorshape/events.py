@@ -1,6 +1,6 @@
 """The event table: what every reader produces and everything else consumes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
@@ -30,11 +30,26 @@ EVENTS = pl.Schema(
 #: What was observed of the row's cascade, where a table states it. Null defers to the row's `Source`.
 FACTS = pl.Schema({"observed_from": TIME, "observed_until": TIME, "edges": EDGES, "incomplete": pl.Boolean()})
 
+#: What a platform adds. `convert` writes those of these columns that hold a value.
+DETAILS = pl.Schema(
+    {
+        "platform": pl.String(),  # null defers to the row's `Source`
+        "platform_count": pl.Int64(),  # the `responses` of the whole cascade, added up
+        "post_link": pl.String(),  # the post's address, where its id does not give one
+        "shared_link": pl.String(),  # the address that the post shares; only with `ReadOptions.shared_links`
+    }
+)
+
+#: For display, only with `ReadOptions.show_text`, and never written to an event table.
+DISPLAY = pl.Schema({"author": pl.String(), "text": pl.String()})
+
 #: What a reader yields.
 BATCH = pl.Schema(
     {
         **EVENTS,
         **FACTS,
+        **DETAILS,
+        **DISPLAY,
         "ancestor": pl.String(),  # a higher post that the record names, to bridge an absent parent
         "responses": pl.UInt32(),  # the platform's own count of reshares and replies to this very post
         "source": pl.UInt32(),  # position in the list of sources
@@ -49,7 +64,7 @@ class Source:
 
     name: str
     format: str
-    #: ``x``, ``bluesky``, ``reddit``, ``mastodon`` or ``weibo``, where the ids are that platform's own.
+    #: Such as ``x``, ``bluesky``, ``reddit``, ``mastodon``, ``telegram`` or ``weibo``.
     platform: str | None = None
     #: None leaves it to the rows: flat unless some reshare has a reshare as its parent.
     edges: Edges | None = None
@@ -59,6 +74,10 @@ class Source:
     #: True for a platform's export, which states a post again wherever another one embeds it.
     export: bool = False
     rows: int = 0
+    #: For a table, the column that took each role.
+    columns: dict[str, str] = field(default_factory=dict)
+    #: What the reader had to settle for itself, such as the encoding or the order of dates.
+    assumed: dict[str, str] = field(default_factory=dict)
 
 
 def as_batch(rows: pl.DataFrame) -> pl.DataFrame:
@@ -67,6 +86,14 @@ def as_batch(rows: pl.DataFrame) -> pl.DataFrame:
         (pl.col(name) if name in rows.columns else pl.lit(None)).cast(dtype).alias(name)
         for name, dtype in BATCH.items()
     )
+
+
+def opening_words(text: pl.Expr, length: int = 200) -> pl.Expr:
+    """One line of at most `length` characters, with nothing that could steer a terminal. Null if blank."""
+    # Control characters, and the marks that turn the direction of writing.
+    line = text.str.replace_all(r"[\s\p{Cc}\u{202A}-\u{202E}\u{2066}-\u{2069}]+", " ").str.strip_chars()
+    cut = pl.when(line.str.len_chars() > length).then(line.str.head(length - 1) + "…").otherwise(line)
+    return cut.replace("", None).name.keep()
 
 
 def x_id_time(post: pl.Expr) -> pl.Expr:

@@ -32,7 +32,7 @@ def test_a_tree_file(load, tmp_path, tree):
         f"2:{ROOT}:1.5": (ROOT, f"1:{ROOT}:0.0", "2", NOON + 90, "repost", 2),
         "3:99:2.0": (ROOT, f"2:{ROOT}:1.5", "3", NOON + 120, "reply", 3),
     }
-    assert reading.intake.labels.rows() == [(ROOT, "non-rumor")]
+    assert reading.log.labels.rows() == [(ROOT, "non-rumor")]
     assert (reading.source.edges, reading.source.observed_until) == ("observed", FOREVER)
 
 
@@ -58,8 +58,8 @@ def test_the_authors_download(load, tmp_path, packing):
         download = tmp_path / shutil.make_archive(tmp_path / "download", packing, download)
     reading = load(download)
     assert sorted(set(reading["cascade"])) == ["6", "7"]
-    assert sorted(reading.intake.labels.rows()) == [("6", "true"), ("7", "true"), ("9", "false")]
-    assert len(reading.intake.sources) == 2
+    assert sorted(reading.log.labels.rows()) == [("6", "true"), ("7", "true"), ("9", "false")]
+    assert len(reading.log.sources) == 2
     assert reading.skipped == {"files that are not inputs": 3, "empty tree files": 1}
 
 
@@ -95,8 +95,8 @@ def test_ced(load, tmp_path):
         "b": ("r", "a", "v", NOON + 120),
         "s": ("s", None, "2", NOON),
     }
-    assert sorted(reading.intake.labels.rows()) == [("r", "false"), ("s", "non-rumor")]
-    assert reading.intake.ledger.entries["rows without a time"].example.endswith("0_r_u_1.json line 3")
+    assert sorted(reading.log.labels.rows()) == [("r", "false"), ("s", "non-rumor")]
+    assert reading.log.ledger.entries["rows without a time"].example.endswith("0_r_u_1.json line 3")
 
 
 def test_pheme_in_both_layouts(load, tmp_path):
@@ -119,7 +119,7 @@ def test_pheme_in_both_layouts(load, tmp_path):
     files[f"{nine}/non-rumours/4/annotation.json"] = {"is_rumour": "unclear"}
     reading = load(write(tmp_path, files))
     assert reading.by_post("cascade", "parent", "time", "kind")[str(long)] == ("1", "1", NOON, "reply")
-    assert sorted(reading.intake.labels.select("cascade", "label", "topic", "story").rows()) == [
+    assert sorted(reading.log.labels.select("cascade", "label", "topic", "story").rows()) == [
         ("1", "false", "storm", "claim 1"),
         ("2", "true", "storm", "claim 2"),
         ("3", "unverified", "storm", "claim 3"),
@@ -138,5 +138,5 @@ def test_pheme_in_both_layouts(load, tmp_path):
 )
 def test_real_folders_bring_their_labels(load, shared, folder, rows, labels):
     reading = load(shared / folder)
-    assert (reading.rows.height, set(reading.intake.labels["label"])) == (rows, labels)
-    assert set(reading["cascade"]) == set(reading.intake.labels["cascade"])
+    assert (reading.rows.height, set(reading.log.labels["label"])) == (rows, labels)
+    assert set(reading["cascade"]) == set(reading.log.labels["cascade"])

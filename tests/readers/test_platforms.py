@@ -5,7 +5,7 @@ import pytest
 
 import rumorshape as rs
 from rumorshape.errors import InputError
-from rumorshape.readers import Intake, LineReader, ReadOptions
+from rumorshape.readers import LineReader, ReadLog, ReadOptions
 
 NOON = 1_715_860_800
 FIELDS = ("parent", "ancestor", "kind", "responses")
@@ -83,8 +83,8 @@ def test_a_backfill_is_warned_of(load, caplog, version):
 
 
 def test_a_live_reader_keeps_the_cursor_and_the_servers_notices():
-    intake = Intake()
-    reader = LineReader("stream", intake, ReadOptions(skip_damaged=True))
+    log = ReadLog()
+    reader = LineReader("stream", log, ReadOptions(skip_damaged=True))
     assert reader.feed(b"").is_empty()
     info = {"$type": "message", "payload": {"name": "OutdatedCursor", "message": "late"}}
     assert reader.feed(lines(info, as_v2(STREAM[0], 41), as_v2(STREAM[3], 42)).encode()).height == 1
@@ -95,11 +95,11 @@ def test_a_live_reader_keeps_the_cursor_and_the_servers_notices():
         ("info", "OutdatedCursor"),
         ("error", "ConsumerTooSlow"),
     ]
-    assert (reader.source.rows, intake.ledger.count("damaged lines")) == (2, 1)
+    assert (reader.source.rows, log.ledger.count("damaged lines")) == (2, 1)
 
 
 def test_a_live_event_table_may_begin_with_a_root():
-    reader = LineReader("stream", Intake())
+    reader = LineReader("stream", ReadLog())
     assert reader.feed(lines({"post": "a", "time": NOON}).encode())["post"].to_list() == ["a"]
     assert reader.feed(lines({"post": "b", "parent": "a", "time": NOON}).encode())["parent"].to_list() == [
         "a"

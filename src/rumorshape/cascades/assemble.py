@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades.columns import INFO, Cascades
+from rumorshape.cascades.details import details
 from rumorshape.cascades.link import link
 from rumorshape.cascades.observation import Observation, facts, survey
 from rumorshape.cascades.repair import ABSENT_PARENT, NO_PARENT, REPAIRS, Trees, repair
@@ -53,6 +54,7 @@ def build(
     window = (until - pl.col("start")).clip(lower_bound=0) / _MICROSECONDS_PER_HOUR
     info = (
         facts(rows, trees, sources, found, observation)
+        .hstack(details(rows, trees, sources))
         .with_columns(
             cascade=trees.names,
             start=start,
@@ -68,7 +70,6 @@ def build(
             unobserved_hours=pl.when("start_missed")
             .then((pl.col("observed_from") - pl.col("start")) / _MICROSECONDS_PER_HOUR)
             .otherwise(0.0),
-            **dict.fromkeys(("counted", "link", "shared_link", "author", "text")),
         )
         .select(pl.col(name).cast(dtype) for name, dtype in INFO.items())
     )

@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rumorshape.cascades.addresses import root_addresses
+from rumorshape.cascades.details import details
 from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import gather
 from rumorshape.cascades.observation import Observation, facts, survey
 from rumorshape.cascades.repair import REPEATED, repair
 from rumorshape.cascades.rows import compact
-from rumorshape.events import EVENTS, FACTS, FOREVER
+from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER
 from rumorshape.kernels import Flags, Indices
-from rumorshape.readers import Intake, ReadOptions, batches
+from rumorshape.readers import ReadLog, ReadOptions, batches
 
 
 def stated_events(
-    inputs: Sequence[Any], intake: Intake, reading: ReadOptions, observation: Observation
+    inputs: Sequence[Any], log: ReadLog, reading: ReadOptions, observation: Observation
 ) -> pl.DataFrame:
     """The rows before repair, with each one's cascade and what was observed of it."""
     texts = []
@@ -26,17 +28,16 @@ def stated_events(
         texts.append(batch.select("post", "parent", "user"))
         return compact(batch)
 
-    stream = map(fingerprinted, batches(inputs, intake, reading))
-    rows = link(gather(stream, intake), intake.sources, intake.ledger)
-    seen, cascade_of_row, repeated = _observed(rows, intake, observation)
+    stream = map(fingerprinted, batches(inputs, log, reading))
+    rows = link(gather(stream, log), log.sources, log.ledger)
+    seen, cascade_of_row, repeated = _observed(rows, log, observation)
     added_roots = rows.slice(sum(text.height for text in texts)).select(post="cascade")
     ids = pl.concat([*texts, added_roots], how="diagonal")
-    table = pl.DataFrame([*ids, *rows["cascade", "time", "kind"], *seen[cascade_of_row]]).select(
-        *EVENTS, *FACTS
-    )
+    table = pl.DataFrame([*ids, *rows["cascade", "time", "kind"], *seen[cascade_of_row]])
+    table = table.select(*EVENTS, *seen.columns)
 
     # An export embeds an original in each of its reshares. That is one post, and its fullest row stays.
-    exports = [position for position, source in enumerate(intake.sources) if source.export]
+    exports = [position for position, source in enumerate(log.sources) if source.export]
     restated = rows["source"].is_in(exports) & rows["post"].is_in(rows["post"].filter(repeated).implode())
     fullest_first = ["time", pl.col("parent").is_null(), pl.col("user").is_null(), "parent", "user", "kind"]
     copies = table.with_row_index().filter(restated).sort(fullest_first)
@@ -46,14 +47,20 @@ def stated_events(
 
 
 def _observed(
-    rows: pl.DataFrame, intake: Intake, observation: Observation
+    rows: pl.DataFrame, log: ReadLog, observation: Observation
 ) -> tuple[pl.DataFrame, Indices, Flags]:
-    """The `FACTS` of each cascade, each row's cascade, and which rows repeat a post."""
+    """The `FACTS` and `DETAILS` of each cascade, each row's cascade, and which rows repeat a post."""
     trees = repair(rows)
-    seen = facts(rows, trees, intake.sources, survey(rows, trees, len(intake.sources)), observation).select(
+    seen = facts(rows, trees, log.sources, survey(rows, trees, len(log.sources)), observation).select(
         pl.col("observed_from").replace(-FOREVER, None),
         pl.col("observed_until").clip(upper_bound=FOREVER),
         edges=pl.when("flat").then(pl.lit("flat")).otherwise(pl.lit("observed")),
         incomplete="incomplete",
+        platform_count="counted",
     )
-    return seen.cast(FACTS), trees.cascade_of_row, trees.repairs & REPEATED > 0
+    told = details(rows, trees, log.sources)
+    # An address that follows from the id would only make the table larger.
+    stated_link = pl.when(root_addresses(trees.names, told["platform"]).is_null()).then("link")
+    seen = seen.hstack(told.select("platform", "shared_link", post_link=stated_link))
+    known = {**FACTS, **{name: dtype for name, dtype in DETAILS.items() if seen[name].count()}}
+    return seen.select(*known).cast(pl.Schema(known)), trees.cascade_of_row, trees.repairs & REPEATED > 0

@@ -37,7 +37,7 @@ def link(rows: pl.DataFrame, sources: Sequence[Source], ledger: Ledger) -> pl.Da
 
     name = pl.when(pl.Series(on_cycle)).then("own_id").otherwise(pl.coalesce("cascade", "above_id", "own_id"))
     linked = rows.with_columns(cascade=pl.coalesce("cascade", name.gather(pl.Series(top))))
-    on_x = [position for position, source in enumerate(sources) if source.platform == "x"]
+    on_x = [position for position, source in enumerate(sources) if source.platform == "x" and source.export]
     if on_x:
         linked = pl.concat([linked, _absent_x_roots(linked.filter(pl.Series(~stated)), on_x, ledger)])
     return linked.with_columns(own_id=pl.lit(None, pl.String), above_id=pl.lit(None, pl.String))
@@ -88,6 +88,9 @@ def _absent_x_roots(rows: pl.DataFrame, on_x: list[int], ledger: Ledger) -> pl.D
         .sort("cascade")
     )
     ledger.add("absent roots dated from their id", roots.height, f"cascade {roots['cascade'].first()!s}")
+    ledger.per_input.update(
+        {(source, "inferred_roots"): n for source, n in roots["source"].value_counts().rows()}
+    )
     return compact(as_batch(roots))
 
 

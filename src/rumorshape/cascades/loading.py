@@ -17,7 +17,7 @@ from rumorshape.cascades.observation import Observation, settled, survey
 from rumorshape.cascades.repair import repair
 from rumorshape.cascades.rows import by_bucket, compact
 from rumorshape.errors import InputError, LimitError
-from rumorshape.readers import Intake, ReadOptions, batches
+from rumorshape.readers import ReadLog, ReadOptions, batches
 
 #: Rows in one partition. A cascade is never split, so a larger one makes a larger partition.
 PARTITION_ROWS = 3_000_000
@@ -35,10 +35,10 @@ def load(
     jobs: int | None = None,
 ) -> Cascades:
     """Every cascade in `inputs`, with the labels that a benchmark brings."""
-    intake = Intake()
-    stream = map(compact, batches(inputs, intake, reading))
-    cascades = _link_and_build(gather(stream, intake), intake, observation, jobs)
-    return cascades if intake.labels is None else cascades.with_labels(intake.labels)
+    log = ReadLog()
+    stream = map(compact, batches(inputs, log, reading))
+    cascades = _link_and_build(gather(stream, log), log, observation, jobs)
+    return cascades if log.labels is None else cascades.with_labels(log.labels)
 
 
 def partitions(
@@ -51,8 +51,8 @@ def partitions(
 
     A large input whose rows name their cascade waits in the temporary folder, as fingerprints.
     """
-    intake = Intake()
-    stream: Iterator[pl.DataFrame] = map(compact, batches(inputs, intake, reading))
+    log = ReadLog()
+    stream: Iterator[pl.DataFrame] = map(compact, batches(inputs, log, reading))
     with TemporaryDirectory(prefix="rumorshape-") as folder:
         spill = _Spill(Path(folder))
         held: list[pl.DataFrame] = []
@@ -64,28 +64,26 @@ def partitions(
             if sum(rows.height for rows in held) > PARTITION_ROWS:
                 spill.add(held)
         if not spill.files:
-            yield _link_and_build(gather(chain(held, stream), intake), intake, observation, jobs)
+            yield _link_and_build(gather(chain(held, stream), log), log, observation, jobs)
             return
         spill.add(held)
-        found = np.zeros(len(intake.sources), np.uint8)
+        found = np.zeros(len(log.sources), np.uint8)
         for rows in spill:
             found |= survey(rows, repair(rows, jobs), len(found))
-            if settled(found, intake.sources, spill.any_reposts):
+            if settled(found, log.sources, spill.any_reposts):
                 break
         with progress.task("Partitions", spill.rows.sum()) as advance:
             for rows in spill:
-                yield build(rows, intake.sources, intake.ledger, observation, found=found, jobs=jobs)
+                yield build(rows, log.sources, log.ledger, observation, found=found, jobs=jobs)
                 advance(rows.height)
 
 
-def _link_and_build(
-    rows: pl.DataFrame, intake: Intake, observation: Observation, jobs: int | None
-) -> Cascades:
-    rows = link(rows, intake.sources, intake.ledger)
-    return build(rows, intake.sources, intake.ledger, observation, jobs=jobs)
+def _link_and_build(rows: pl.DataFrame, log: ReadLog, observation: Observation, jobs: int | None) -> Cascades:
+    rows = link(rows, log.sources, log.ledger)
+    return build(rows, log.sources, log.ledger, observation, jobs=jobs)
 
 
-def gather(stream: Iterator[pl.DataFrame], intake: Intake) -> pl.DataFrame:
+def gather(stream: Iterator[pl.DataFrame], log: ReadLog) -> pl.DataFrame:
     gathered, rows = [], 0
     for batch in stream:
         gathered.append(batch)
@@ -96,15 +94,14 @@ def gather(stream: Iterator[pl.DataFrame], intake: Intake) -> pl.DataFrame:
                 "Split it, or give it a cascade column, with which score, fit and features take any size."
             )
     if not rows:
-        raise no_posts(intake)
+        raise no_posts(log)
     return pl.concat(gathered)
 
 
-def no_posts(intake: Intake) -> InputError:
-    names = ", ".join(source.name for source in intake.sources[:3]) or "the input"
+def no_posts(log: ReadLog) -> InputError:
+    names = ", ".join(source.name for source in log.sources[:3]) or "the input"
     skipped = "".join(
-        f" Skipped {entry.count:,} {cause} ({entry.example})."
-        for cause, entry in intake.ledger.entries.items()
+        f" Skipped {entry.count:,} {cause} ({entry.example})." for cause, entry in log.ledger.entries.items()
     )
     return InputError(f"There are no usable posts in {names}.{skipped}")
 

@@ -9,10 +9,11 @@ import polars as pl
 
 from rumorshape.cascades.columns import REPOST
 from rumorshape.cascades.repair import Trees
+from rumorshape.cascades.rules import shows_real_edges
 from rumorshape.durations import Moment, to_microseconds
 from rumorshape.errors import OptionError
 from rumorshape.events import FOREVER, Edges, Source
-from rumorshape.kernels import Bytes, Flags, Ints
+from rumorshape.kernels import Bytes, Ints
 
 EarlyPosts = Literal["clamp", "shift"]
 
@@ -83,7 +84,7 @@ def settled(found: Bytes, sources: Sequence[Source], any_reposts: bool) -> bool:
 def facts(
     rows: pl.DataFrame, trees: Trees, sources: Sequence[Source], found: Bytes, observation: Observation
 ) -> pl.DataFrame:
-    """Per cascade: `observed_from` and `observed_until`, `flat`, `incomplete`, `dated` and `platform`.
+    """Per cascade: `observed_from` and `observed_until`, `flat`, `incomplete`, `dated` and `counted`.
 
     Times are microseconds, with -`FOREVER` for "from the root". A cascade that several inputs hold gets
     the most that any of them observed.
@@ -102,8 +103,9 @@ def facts(
         keep.at(result, trees.cascade_of_row, values)
         return result
 
-    # Replies and quotes give depth even where the platform hangs every repost from the original.
-    deep = np.where(found & _REPOSTS, found & _REPOST_OF_REPOST, found & _SECOND_LEVEL).tolist()
+    deep = shows_real_edges(
+        *(found & bit > 0 for bit in (_REPOSTS, _REPOST_OF_REPOST, _SECOND_LEVEL))
+    ).tolist()
     roots = found & (_ROOT_AT_ZERO | _ROOT_DATED)
     # A file of reshares alone is on the clock of the files that hold the roots.
     dated = (np.where(roots, roots, np.bitwise_or.reduce(roots)) != _ROOT_AT_ZERO).tolist()
@@ -113,30 +115,31 @@ def facts(
         until.append(each.observed_until if has_dates else FOREVER)
         flat.append(not is_deep if each.edges is None else each.edges == "flat")
     marked = combined(np.maximum, [False] * len(sources), rows["incomplete"]) > 0
-    platforms = pl.Series([each.platform for each in sources], dtype=pl.String)
+    collected = combined(np.maximum, until, rows["observed_until"])
+    counted = _counted(rows, trees)
+    mostly_absent = (counted >= _FEWEST_COUNTED) & (2 * (np.diff(trees.offsets) - 1) < counted)
+    # A count that was taken after --as-of would give away what came later.
+    counted[collected > observation.overrides().get("observed_until", FOREVER)] = -1
     columns = {
         "observed_from": combined(np.minimum, since, rows["observed_from"]),
-        "observed_until": combined(np.maximum, until, rows["observed_until"]),
+        "observed_until": collected,
         "flat": combined(np.minimum, flat, rows["edges"] == "flat") > 0,
-        "incomplete": marked | _mostly_absent(rows, trees),
+        "incomplete": marked | mostly_absent,
         "dated": combined(np.maximum, dated) > 0,
-        "platform": platforms.gather(source[trees.row[trees.offsets[:-1]]]),
+        "counted": pl.Series(counted).replace(-1, None),
     }
     overrides = {name: np.full(count, value) for name, value in observation.overrides().items()}
     return pl.DataFrame(columns | overrides)
 
 
-def _mostly_absent(rows: pl.DataFrame, trees: Trees) -> Flags:
-    """Whether the platform's own counts show that most of each cascade is not in the input."""
-    counted = np.zeros(len(trees.names))
-    if rows["responses"].null_count() < rows.height:
-        per_post = (
-            rows.select("post", "responses", number=trees.cascade_of_row)
-            .drop_nulls()
-            .group_by("number", "post")
-            .max()
-        )
-        counted = np.bincount(per_post["number"], per_post["responses"], len(counted)).astype(np.float64)
-    present = np.diff(trees.offsets) - 1
-    absent: Flags = (counted >= _FEWEST_COUNTED) & (2 * present < counted)
-    return absent
+def _counted(rows: pl.DataFrame, trees: Trees) -> Ints:
+    """The responses that the platform counted to each cascade's posts, or -1 where it gave no count."""
+    counted = np.full(len(trees.names), -1)
+    if rows["responses"].count():
+        stated = rows.select("post", "responses", number=trees.cascade_of_row).drop_nulls()
+        per_post = stated.group_by("number", "post").max()
+        sums = per_post.group_by("number").agg(pl.col("responses").cast(pl.Int64).sum())
+        counted[sums["number"]] = sums["responses"]
+    if rows["platform_count"].count():
+        np.maximum.at(counted, trees.cascade_of_row, rows["platform_count"].fill_null(-1).to_numpy())
+    return counted

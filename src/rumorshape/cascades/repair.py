@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from rumorshape.cascades.columns import REPLY, REPOST, UNKNOWN_KIND, spans
+from rumorshape.cascades.columns import UNKNOWN_KIND, spans
 from rumorshape.cascades.fingerprints import fingerprints, new_table, slot_of
 from rumorshape.cascades.rows import zero_id
+from rumorshape.cascades.rules import is_counter, may_be_root
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel, run_in_slices
 
 REPEATED, _SEVERAL, NO_PARENT, ABSENT_PARENT, _SELF, _LATER, _CYCLE, _EARLY = (1 << bit for bit in range(8))
@@ -53,7 +54,7 @@ def repair(rows: pl.DataFrame, jobs: int | None = None) -> Trees:
     kind = rows["kind"].to_physical().fill_null(UNKNOWN_KIND).cast(pl.UInt8).to_numpy(writable=True)
     name = fingerprints(names)
     pointer = _without_zero_for_none(pointer, post, cascade_of_row, name)
-    counter = names.str.contains(r"^\d{1,7}$").to_numpy(writable=True)
+    counter = is_counter(names).to_numpy(writable=True)
 
     parent = np.empty(rows.height, np.int32)
     repairs = np.zeros(rows.height, np.uint8)
@@ -270,7 +271,7 @@ def _choose_root(
     if named >= 0 and parent[named] < 0 and (pointers or not counter):
         return named, False
     for p in range(len(row)):
-        if faults[p] & NO_PARENT and kind[row[p]] != REPOST and kind[row[p]] != REPLY:
+        if may_be_root(not faults[p] & NO_PARENT, kind[row[p]]):
             return p, False
         if named < 0 and pointer[row[p]] == name and not faults[p] & _SEVERAL:
             return 0, True  # someone answered the absent root before any parentless post appeared

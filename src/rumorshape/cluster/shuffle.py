@@ -27,7 +27,7 @@ from rumorshape.errors import InputError, LabelError, OptionError, OutputError
 from rumorshape.events import Source, as_batch
 from rumorshape.kernels import Bytes
 from rumorshape.ledger import Ledger
-from rumorshape.readers import Intake, ReadOptions, batches, input_files
+from rumorshape.readers import ReadLog, ReadOptions, batches, input_files
 
 try:
     from dask.sizeof import sizeof
@@ -102,9 +102,9 @@ def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[
     shared = submit(lambda: job)  # one copy for each worker, and not one for each task
     files = [submit(_read, shared, path.resolve()) for path in input_files(job.inputs)]
     intakes = _results([submit(getitem, file, 1) for file in files], "Reading")
-    whole = Intake([source for intake, _ in intakes for source in intake.sources], ledger)
-    for intake, _ in intakes:
-        ledger.absorb(intake.ledger)
+    whole = ReadLog([source for log, _ in intakes for source in log.sources], ledger)
+    for log, _ in intakes:
+        ledger.absorb(log.ledger)
     rows = sum(source.rows for source in whole.sources)
     if not rows:
         raise loading.no_posts(whole)
@@ -112,7 +112,7 @@ def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[
         raise LabelError("No story matches a cascade. Check that the stories and the input belong together.")
 
     count = max(sum(client.nthreads().values()), -(-rows // loading.PARTITION_ROWS))
-    firsts = accumulate((len(intake.sources) for intake, _ in intakes), initial=0)
+    firsts = accumulate((len(log.sources) for log, _ in intakes), initial=0)
     splits = [submit(_split, shared, file, first, count) for file, first in zip(files, firsts, strict=False)]
     partitions = [submit(_join, *(submit(getitem, split, key) for split in splits)) for key in range(count)]
     del files, splits  # so that the workers can let them go
@@ -142,9 +142,9 @@ def _results(futures: list[Future[Any]], description: str) -> list[Any]:
     return [results[future.key] for future in futures]
 
 
-def _read(job: Job, path: Path) -> tuple[pl.DataFrame, tuple[Intake, bool]]:
-    intake, rows = Intake(), [compact(as_batch(pl.DataFrame()).clear())]
-    for batch in batches([path], intake, job.reading):
+def _read(job: Job, path: Path) -> tuple[pl.DataFrame, tuple[ReadLog, bool]]:
+    log, rows = ReadLog(), [compact(as_batch(pl.DataFrame()).clear())]
+    for batch in batches([path], log, job.reading):
         if batch["cascade"].has_nulls():
             raise InputError(
                 f"{path} does not name every row's cascade, which a cluster needs. Use convert first."
@@ -152,7 +152,7 @@ def _read(job: Job, path: Path) -> tuple[pl.DataFrame, tuple[Intake, bool]]:
         rows.append(compact(batch))
     table = pl.concat(rows)
     in_a_story = job.stories is not None and table["cascade"].is_in(job.stories["cascade"].implode()).any()
-    return table, (intake, in_a_story)
+    return table, (log, in_a_story)
 
 
 def _split(job: Job, file: tuple[pl.DataFrame, Any], first_source: int, count: int) -> list[pl.DataFrame]:

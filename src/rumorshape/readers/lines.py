@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import chain, islice
 from json import JSONDecodeError
 from typing import Any
@@ -10,7 +11,7 @@ import msgspec
 import polars as pl
 
 from rumorshape.errors import InputError, LimitError, OptionError
-from rumorshape.events import BATCH, Source
+from rumorshape.events import BATCH, Source, opening_words
 from rumorshape.progress import notes
 from rumorshape.readers import formats
 from rumorshape.readers.files import UnrecognisedError, count_lines
@@ -18,7 +19,7 @@ from rumorshape.readers.jsonlines import FAULTS, OBJECTS, as_chunk, damaged, is_
 from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.roles import names as headers
 from rumorshape.readers.roles.mapping import EventMapper
-from rumorshape.readers.shapes import Notice, Posts, RecordFormat
+from rumorshape.readers.shapes import Description, Notice, Posts, RecordFormat
 from rumorshape.readers.sources import Gate, ReadLog
 from rumorshape.readers.times import from_text
 
@@ -48,6 +49,7 @@ class LineReader:
         self._decoder: msgspec.json.Decoder[Any] = OBJECTS
         self._collect: Callable[[Iterable[tuple[Any, int]], Posts], None] = _collect_rows
         self._width = 2
+        self._describes = False
         self._format: RecordFormat | None = None
         self._gate: Gate | None = None
         self._mapper: EventMapper | None = None
@@ -133,6 +135,10 @@ class LineReader:
         size, width = len(cells), self._width
         self._add(zip(records, lines, strict=True))
         self._line += len(records)
+        if self._describes:
+            texts = data.split(b"\n")
+            for line in sorted(self._posts.root_lines(size)):
+                self._describe(texts[line - lines.start])
         fruitful = set(cells[size + width - 1 :: width])
         if len(fruitful) < len(records):
             first = next(line for line in lines if line not in fruitful)
@@ -170,6 +176,8 @@ class LineReader:
             if len(self._posts.cells) == size:
                 self._log.ledger.add(NOT_POSTS, 1, where)
                 self._strangers += self.source is None
+        if self._describes:
+            self._describe(line)
         if self.source is None and self._strangers > _PATIENCE:
             raise self._unrecognised()
 
@@ -181,6 +189,22 @@ class LineReader:
                 f"{self.name} has posts embedded in posts hundreds of levels deep, which no platform sends. "
                 "Export it again."
             ) from None
+
+    def _describe(self, line: bytes) -> None:
+        assert self._format is not None
+        # A field that the format passes over may hold what cannot be decoded. The post then has no text.
+        with suppress(ValueError):
+            for record in filter(None, salvage(line, OBJECTS, self.name)):
+                self._posts.descriptions += self._format.describe(record)
+
+    def _described(self, rows: pl.DataFrame) -> pl.DataFrame:
+        found, self._posts.descriptions = self._posts.descriptions, []
+        said = pl.DataFrame(found, dict.fromkeys(Description._fields, pl.String), orient="row")
+        wanted = [pl.col("shared_link")] if self._options.shared_links else []
+        if self._options.show_text:
+            wanted += [pl.col("author"), opening_words(pl.col("text"))]
+        said = said.select("post", *wanted).group_by("post").max()
+        return rows.join(said, on="post", how="left", maintain_order="left")
 
     def _recognise(self, records: Iterable[dict[str, Any] | None]) -> None:
         for record in filter(None, islice(records, _PATIENCE)):
@@ -196,6 +220,7 @@ class LineReader:
             return
         self._format, self._collect, self._width = format, format.collect, Posts.WIDTH
         self._decoder = msgspec.json.Decoder(format.record)
+        self._describes = self._options.show_text or self._options.shared_links
         source = Source(self.name, format.name, format.platform, format.edges, export=True)
         self._gate = Gate(self._log, source, searched=format.searched)
 
@@ -217,6 +242,8 @@ class LineReader:
             own = rows["post"].filter(~rows["embedded"]).implode()
             again = pl.col("embedded") & (pl.col("post").is_in(own) | ~pl.col("post").is_last_distinct())
             rows = rows.filter(~again.fill_null(False))
+        if self._describes:
+            rows = self._described(rows)
         collected = posts.collected_at
         if isinstance(collected, str):
             collected = from_text(pl.Series([collected])).to_physical()[0]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -27,6 +27,15 @@ class Notice:
     message: str
 
 
+class Description(NamedTuple):
+    """What a post says. It is looked for only on request, in a second reading of the records with roots."""
+
+    post: str | None
+    author: str | None
+    text: str | None
+    shared_link: str | None
+
+
 class Posts:
     """What a format finds in its records. It adds a post by extending `cells` with, in this order:
 
@@ -41,6 +50,9 @@ class Posts:
         self.cells: list[Any] = []
         #: The latest time at which the collector says it was at work, as ISO 8601 or Unix microseconds.
         self.collected_at: Any = None
+        #: The address of each root whose id does not give one.
+        self.links: dict[str | None, str | None] = {}
+        self.descriptions: list[Description] = []
         #: Where a stream can be resumed.
         self.cursor: int | None = None
         self.notices: list[Notice] = []
@@ -58,7 +70,34 @@ class Posts:
             for position, (name, dtype) in enumerate(types.items())
         }
         columns["kind"] = pl.Series(KIND.categories, dtype=KIND).gather(columns["kind"])
+        if links := self.links:
+            columns["post_link"] = pl.Series(list(map(links.get, cells[:: self.WIDTH])), dtype=pl.String)
+            self.links = {}
         return pl.DataFrame(columns)
+
+    def root_lines(self, first_cell: int) -> set[int]:
+        """The lines of the posts from `first_cell` on that answer no other."""
+        parents, lines = (self.cells[first_cell + at :: self.WIDTH] for at in (1, self.WIDTH - 1))
+        return {line for parent, line in zip(parents, lines, strict=True) if parent is None}
+
+
+def objects(value: Any) -> Iterator[dict[str, Any]]:
+    """Every object in a decoded record, however deep, in the order of its text."""
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        if type(value) is dict:
+            yield value
+            pending += reversed(value.values())
+        elif type(value) is list:
+            pending += reversed(value)
+
+
+def text_at(value: Any, *path: str) -> str | None:
+    """The text or whole number that `path` leads to through objects, or None."""
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
+    return str(value) or None if type(value) in (str, int) else None
 
 
 def each(add: Callable[[Any, Posts, int], None]) -> Callable[[Iterable[tuple[Any, int]], Posts], None]:
@@ -86,6 +125,8 @@ class RecordFormat:
     record: type
     #: Adds the posts of some records, each of which comes with its line.
     collect: Callable[[Iterable[tuple[Any, int]], Posts], None]
+    #: Finds what the posts of one record say, given the whole of it.
+    describe: Callable[[dict[str, Any]], Iterable[Description]]
     searched: bool = False
     #: Anyone may write records of any shape, so one that does not fit `record` is no post, and not damage.
     open_ended: bool = False

@@ -1,10 +1,21 @@
 """Saved answers of Bluesky's getPostThread and getPosts, and the post record that Jetstream shares."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from rumorshape.readers.shapes import POST, QUOTE, REPLY, Posts, RecordFormat, each
+from rumorshape.readers.shapes import (
+    POST,
+    QUOTE,
+    REPLY,
+    Description,
+    Posts,
+    RecordFormat,
+    each,
+    objects,
+    text_at,
+)
 
 POSTS, REPOSTS = "app.bsky.feed.post", "app.bsky.feed.repost"
 
@@ -98,4 +109,19 @@ def _collect(answer: View, posts: Posts, line: int) -> None:
         pending += [(inner, embedded) for inner in around if inner]
 
 
-FORMAT = RecordFormat("bluesky-thread", "bluesky", "observed", _recognises, View, each(_collect))
+def description(uri: str | None, author: str | None, record: Any) -> Description:
+    """A link card wins over a link in the text."""
+    card = text_at(record, "embed", "external", "uri") or text_at(record, "embed", "media", "external", "uri")
+    facets = record.get("facets") if type(record) is dict else None
+    in_text = (text_at(feature, "uri") for feature in objects(facets) if "uri" in feature)
+    return Description(uri, author, text_at(record, "text"), card or next(in_text, None))
+
+
+def _describe(answer: dict[str, Any]) -> Iterator[Description]:
+    for view in objects(answer):
+        if "uri" in view and "author" in view:
+            author = text_at(view, "author", "handle") or text_at(view, "author", "did")
+            yield description(text_at(view, "uri"), author, view.get("value") or view.get("record"))
+
+
+FORMAT = RecordFormat("bluesky-thread", "bluesky", "observed", _recognises, View, each(_collect), _describe)

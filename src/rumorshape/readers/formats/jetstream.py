@@ -1,14 +1,14 @@
 """Bluesky's Jetstream, v1 and v2. Times are the server's, since a client can put any date on its post."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
 import polars as pl
 
-from rumorshape.readers.formats.bluesky_thread import POSTS, REPOSTS, Link, Record, pointers
-from rumorshape.readers.shapes import REPOST, Notice, Posts, RecordFormat
+from rumorshape.readers.formats.bluesky_thread import POSTS, REPOSTS, Link, Record, description, pointers
+from rumorshape.readers.shapes import REPOST, Description, Notice, Posts, RecordFormat, text_at
 from rumorshape.readers.times import from_numbers, from_text
 
 
@@ -101,6 +101,13 @@ def _finish(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _describe(event: dict[str, Any]) -> Iterator[Description]:
+    commit = event.get("commit") or event.get("payload")
+    if type(commit) is dict:
+        did = text_at(event, "did") or text_at(commit, "did")
+        yield description(f"at://{did}/{POSTS}/{commit.get('rkey')}", did, commit.get("record"))
+
+
 FORMAT = RecordFormat(
     "jetstream",
     "bluesky",
@@ -108,6 +115,7 @@ FORMAT = RecordFormat(
     _recognises,
     Event,
     _collect,
+    _describe,
     searched=True,
     open_ended=True,
     finish=_finish,

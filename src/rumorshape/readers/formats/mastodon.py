@@ -1,10 +1,26 @@
 """Mastodon's statuses, timelines and contexts."""
 
+import re
+from collections.abc import Iterator
+from html import unescape
 from typing import Any
 
 import msgspec
 
-from rumorshape.readers.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
+from rumorshape.readers.shapes import (
+    POST,
+    QUOTE,
+    REPLY,
+    REPOST,
+    Description,
+    Posts,
+    RecordFormat,
+    each,
+    objects,
+    text_at,
+)
+
+_LINK = re.compile(r'<a [^<>]*?href="([^"<>]+)"[^<>]*>')
 
 #: The API sends ids as text, and Mastodon.py saved them as integers.
 Id = str | int | None
@@ -21,6 +37,7 @@ class Quote(msgspec.Struct, gc=False):
 
 class Status(msgspec.Struct, gc=False):
     id: Id = None
+    url: str | None = None
     created_at: str | None = None
     account: Account | None = None
     in_reply_to_id: Id = None
@@ -68,6 +85,8 @@ def _add(status: Status, posts: Posts, line: int, embedded: bool, bridge: Id = N
         parent = quoted.id if quoted else status.quote.quoted_status_id if status.quote else None
         kind = POST if parent is None else QUOTE
     post, user = _text(status.id), _text(status.account.id) if status.account else None
+    if kind == POST:
+        posts.links[post] = status.url
     posts.cells += (
         post,
         _text(parent),
@@ -81,4 +100,15 @@ def _add(status: Status, posts: Posts, line: int, embedded: bool, bridge: Id = N
     )
 
 
-FORMAT = RecordFormat("mastodon", "mastodon", "flat", _recognises, Status, each(_collect))
+def _describe(record: dict[str, Any]) -> Iterator[Description]:
+    for status in objects(record):
+        if "account" in status and "content" in status:
+            html = text_at(status, "content") or ""
+            # Mentions and hashtags are links too, and have that class.
+            links = (found[1] for found in _LINK.finditer(html) if not re.search("mention|hashtag", found[0]))
+            link = text_at(status, "card", "url") or next(links, None)
+            text = unescape(re.sub(r"<[^<>]*>", "", re.sub(r"<br|</p", r" \g<0>", html)))
+            yield Description(text_at(status, "id"), text_at(status, "account", "acct"), text, link)
+
+
+FORMAT = RecordFormat("mastodon", "mastodon", "flat", _recognises, Status, each(_collect), _describe)

@@ -81,5 +81,4 @@ def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
     yield text_times(pl.DataFrame(rows, schema=_COLUMNS, orient="row")).with_columns(line=1)
 
 
-# No platform: a benchmark's absent roots are not to be made up from X's ids.
-FORMAT = Benchmark("pheme", None, _depth, _read)
+FORMAT = Benchmark("pheme", "x", _depth, _read)

@@ -1,13 +1,14 @@
 """Reddit's submissions and comments, as Pushshift and Arctic Shift dump them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from html import unescape
 from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from rumorshape.readers.shapes import POST, REPLY, REPOST, Posts, RecordFormat
+from rumorshape.readers.shapes import POST, REPLY, REPOST, Description, Posts, RecordFormat, objects, text_at
 from rumorshape.readers.times import from_numbers
 
 
@@ -66,4 +67,14 @@ def _finish(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(user=known, time=from_numbers(rows["time"].cast(pl.Float64, strict=False), 1e6))
 
 
-FORMAT = RecordFormat("reddit", "reddit", "observed", _recognises, Item, _collect, finish=_finish)
+def _describe(record: dict[str, Any]) -> Iterator[Description]:
+    for item in objects(record):
+        if "title" in item and (id := text_at(item, "id")):
+            # A text post gives its own address.
+            link = None if item.get("is_self") else text_at(item, "url")
+            yield Description(
+                "t3_" + id, text_at(item, "author"), unescape(text_at(item, "title") or ""), link
+            )
+
+
+FORMAT = RecordFormat("reddit", "reddit", "observed", _recognises, Item, _collect, _describe, finish=_finish)

@@ -148,5 +148,4 @@ def _line_by_line(data: bytes, name: str, tree: int) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-# No platform: a post here is a triple, not one of X's ids.
-FORMAT = Benchmark("twitter15", None, _depth, _read)
+FORMAT = Benchmark("twitter15", "x", _depth, _read)

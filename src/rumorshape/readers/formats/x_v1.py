@@ -1,10 +1,26 @@
 """X's API v1.1: one tweet to a line, or search answers that hold `statuses`."""
 
+import re
+from collections.abc import Iterator
+from html import unescape
 from typing import Any
 
 import msgspec
 
-from rumorshape.readers.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
+from rumorshape.readers.shapes import (
+    POST,
+    QUOTE,
+    REPLY,
+    REPOST,
+    Description,
+    Posts,
+    RecordFormat,
+    each,
+    objects,
+    text_at,
+)
+
+_ON_X = re.compile(r"https?://([\w-]+\.)?(twitter|x)\.com/")
 
 
 class User(msgspec.Struct, gc=False):
@@ -53,4 +69,31 @@ def _collect(tweet: Tweet, posts: Posts, line: int, embedded: bool = False) -> N
     posts.cells += tweet.id_str, parent, None, user, tweet.created_at, kind, responses, embedded, line
 
 
-FORMAT = RecordFormat("x-v1", "x", "flat", _recognises, Tweet, each(_collect), searched=True)
+def shared_link(tweet: dict[str, Any], *holders: str) -> str | None:
+    """The first address in a tweet that leads off X. A long tweet has its entities in one of `holders`."""
+    for holder in (*map(tweet.get, holders), tweet):
+        entities = holder.get("entities") if type(holder) is dict else None
+        urls = entities.get("urls") if type(entities) is dict else None
+        for url in urls if type(urls) is list else ():
+            address = (
+                text_at(url, "unwound_url") or text_at(url, "unwound", "url") or text_at(url, "expanded_url")
+            )
+            # A quoted tweet and a photo are listed here too.
+            if address and not _ON_X.match(address):
+                return address
+    return None
+
+
+def _describe(record: dict[str, Any]) -> Iterator[Description]:
+    for tweet in objects(record):
+        text = (
+            text_at(tweet, "extended_tweet", "full_text")
+            or text_at(tweet, "full_text")
+            or text_at(tweet, "text")
+        )
+        if text and "id_str" in tweet:
+            author, link = text_at(tweet, "user", "screen_name"), shared_link(tweet, "extended_tweet")
+            yield Description(text_at(tweet, "id_str"), author, unescape(text), link)
+
+
+FORMAT = RecordFormat("x-v1", "x", "flat", _recognises, Tweet, each(_collect), _describe, searched=True)

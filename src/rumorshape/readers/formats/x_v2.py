@@ -1,10 +1,24 @@
 """X's API v2 as twarc2 saves it: pages, stream lines and flattened tweets."""
 
+from collections.abc import Iterator
+from html import unescape
 from typing import Any
 
 import msgspec
 
-from rumorshape.readers.shapes import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
+from rumorshape.readers.formats.x_v1 import shared_link
+from rumorshape.readers.shapes import (
+    POST,
+    QUOTE,
+    REPLY,
+    REPOST,
+    Description,
+    Posts,
+    RecordFormat,
+    each,
+    objects,
+    text_at,
+)
 
 #: The kinds' codes are also the order in which pointers win.
 _KINDS = {"retweeted": REPOST, "replied_to": REPLY, "quoted": QUOTE}
@@ -82,4 +96,14 @@ def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> None:
     posts.cells += tweet.id, parent, top, tweet.author_id, tweet.created_at, kind, responses, embedded, line
 
 
-FORMAT = RecordFormat("x-v2", "x", "flat", _recognises, Page, each(_collect), searched=True)
+def _describe(record: dict[str, Any]) -> Iterator[Description]:
+    found = list(objects(record))
+    names = {text_at(user, "id"): text_at(user, "username") for user in found if "username" in user}
+    for tweet in found:
+        if "id" in tweet and "text" in tweet:
+            author = text_at(tweet, "author_id")
+            text, link = unescape(text_at(tweet, "text") or ""), shared_link(tweet, "note_tweet", "note_post")
+            yield Description(text_at(tweet, "id"), author and names.get(author), text, link)
+
+
+FORMAT = RecordFormat("x-v2", "x", "flat", _recognises, Page, each(_collect), _describe, searched=True)

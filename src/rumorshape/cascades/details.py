@@ -1,0 +1,49 @@
+"""What tells a person which post a cascade is: its platform, its address, its author and its words."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from rumorshape.cascades.addresses import canonical, only_web, root_addresses
+from rumorshape.cascades.repair import Trees
+from rumorshape.events import Source, opening_words
+
+_OTHER_NAMES = {"twitter": "x", "bsky": "bluesky"}
+
+
+def details(rows: pl.DataFrame, trees: Trees, sources: Sequence[Source]) -> pl.DataFrame:
+    """Per cascade: `platform`, `link`, `shared_link`, `author` and `text`."""
+    roots = trees.row[trees.offsets[:-1]]
+    nothing = pl.repeat(None, len(roots), dtype=pl.String, eager=True)
+
+    def of_root(name: str) -> pl.Series:
+        """A root may have several rows. The post that stands in for an absent one does not speak for it."""
+        if not rows[name].count():
+            return nothing
+        stated = rows.select("post", name, number=trees.cascade_of_row).drop_nulls()
+        number = stated["number"].to_numpy()
+        is_root = (stated["post"] == rows["post"].gather(roots[number])) & pl.Series(
+            ~trees.root_missing[number]
+        )
+        chosen = stated.filter(is_root).group_by("number").agg(pl.max(name))
+        return nothing.clone().scatter(chosen["number"], chosen[name])
+
+    platform = nothing
+    if any(source.platform for source in sources):
+        platform = pl.Series([source.platform for source in sources]).gather(rows["source"].gather(roots))
+    if rows["platform"].count():
+        named = rows["platform"].gather(roots).to_frame().select(opening_words(pl.col("platform"), 40))
+        platform = named.to_series().str.to_lowercase().replace(_OTHER_NAMES).fill_null(platform)
+    found = pl.DataFrame(
+        {"platform": platform, "link": root_addresses(trees.names, platform)}
+        | {name: of_root(name) for name in ("post_link", "shared_link", "author", "text")}
+    )
+    if found["shared_link"].count():
+        found = found.with_columns(shared_link=canonical(found["shared_link"]))
+    cleaned = {
+        "post_link": pl.coalesce("link", only_web(pl.col("post_link"))),
+        "author": opening_words(pl.col("author"), 80),
+        "text": opening_words(pl.col("text")),
+    }
+    present = (clean for name, clean in cleaned.items() if found[name].count())
+    return found.with_columns(present).drop("post_link")
