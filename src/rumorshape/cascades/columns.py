@@ -5,13 +5,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rumorshape.cascades.indexing import checked_positions, positions_of
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.events import TIME, Source
-from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
+from rumorshape.kernels import Bytes, Flags, Floats, Indices, Ints, kernel
 from rumorshape.ledger import Ledger
 
 #: Codes in `Cascades.kind`.
@@ -60,6 +60,8 @@ class Cascades:
     labels: pl.DataFrame | None = None
     sources: tuple[Source, ...] = ()
     ledger: Ledger = field(default_factory=Ledger)
+    #: Whether repair, and not the source, chose the post's parent. None where that is not known.
+    hung: Flags | None = None
 
     def __len__(self) -> int:
         return self.info.height
@@ -172,6 +174,36 @@ class Cascades:
             ledger.add(cause, unmatched.height, f"cascade {unmatched['cascade'].min()!s}")
         return replace(self, labels=aligned, ledger=ledger)
 
+    def to_networkx(self, cascade: str | None = None) -> Any:
+        """The tree of the id `cascade`, or all the trees, as a networkx `DiGraph` from posts to reshares.
+
+        Nodes are numbered from 0 in order of time, root first. They have ``cascade, time, delay, depth``
+        and, where known, ``kind`` and ``user``, the account's fingerprint. `delay` is in seconds.
+
+        >>> cascades = rs.read(rs.simulate(5, size=20))
+        >>> tree = cascades.to_networkx(cascades.ids[0])
+        >>> len(tree.nodes), len(tree.edges), tree.nodes[0]["depth"]
+        (20, 19, 0)
+        """
+        from rumorshape.cascades import graphs
+
+        return graphs.to_networkx(self if cascade is None else self[cascade])
+
+    def to_pyg(self) -> list[dict[str, NDArray[Any]]]:
+        """For each cascade, NumPy arrays with the names, shapes and types of PyTorch Geometric's `Data`.
+
+        ``x`` has a row for each post: ln(1 + seconds since the root), ln(1 + seconds since its parent) and
+        its depth. ``edge_index`` runs from parents to children. With labels, ``y`` is the label's position
+        among the sorted labels, or -1 for none.
+
+        >>> graph = rs.read(rs.simulate(5, size=20)).to_pyg()[0]
+        >>> graph["x"].shape, graph["edge_index"].shape
+        ((20, 3), (2, 19))
+        """
+        from rumorshape.cascades import graphs
+
+        return graphs.to_pyg(self)
+
     def _spans(self, starts: Ints, ends: Ints) -> "Cascades":
         offsets, posts = spans(starts, ends)
         return replace(
@@ -181,6 +213,7 @@ class Cascades:
             delay=self.delay[posts],
             account=self.account[posts],
             kind=self.kind[posts],
+            hung=None if self.hung is None else self.hung[posts],
         )
 
 

@@ -9,8 +9,8 @@ import polars.selectors as cs
 
 from rumorshape import epidemic, features
 from rumorshape.cascades import Cascades, Observation, load
+from rumorshape.cascades.depth import depths
 from rumorshape.errors import InputError, LabelError
-from rumorshape.kernels import Ints
 from rumorshape.study.plans import labels_of
 
 DATASETS = ("twitter15", "twitter16")
@@ -76,7 +76,9 @@ class Corpus:
         cascades = self.cascades.cut(hours)
         position = np.repeat(np.arange(len(cascades)), cascades.sizes)
         return (
-            pl.DataFrame({"position": position, "level": _depths(cascades) - 1, "delay": cascades.delay})
+            pl.DataFrame(
+                {"position": position, "level": depths(cascades.parent) - 1, "delay": cascades.delay}
+            )
             .filter(pl.col("level") >= 0)
             .group_by("position", "level", maintain_order=True)
             .agg(pl.col("delay").sum())
@@ -108,14 +110,6 @@ def find(folder: Path) -> list[Path]:
     missing = " or ".join(f"{name}/" for name in DATASETS if not (folder / name).is_dir())
     cause = f"{folder} has no {missing}" if folder.is_dir() else f"{folder} is not a folder"
     raise InputError(f"{cause}. Give the folder that holds both twitter15/ and twitter16/, unpacked.")
-
-
-def _depths(cascades: Cascades) -> Ints:
-    hops = (cascades.parent >= 0).astype(np.int64)
-    above = np.maximum(cascades.parent, 0) + np.repeat(cascades.offsets[:-1], cascades.sizes)
-    while hops[above].any():  # each pass doubles how far up `above` points
-        hops, above = hops + hops[above], above[above]
-    return hops
 
 
 def _spearman(first: pl.Series, second: pl.Series) -> float | None:

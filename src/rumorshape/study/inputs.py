@@ -1,0 +1,95 @@
+"""What every study needs of its cascades, row for row: their labels, features and scores."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from rumorshape import features
+from rumorshape.cascades import Cascades
+from rumorshape.detector import HORIZONS, Detector
+from rumorshape.detector.selection import MOST_LABELS
+from rumorshape.durations import Duration, to_hours
+from rumorshape.errors import LabelError, OptionError
+from rumorshape.kernels import Floats, Ints
+from rumorshape.scoring import ScoreOptions
+from rumorshape.validation import splits
+
+
+def labelled(cascades: Cascades, option: str = "--labels") -> Cascades:
+    """The cascades that have a label, by id, so that the order of the input cannot matter."""
+    if cascades.labels is None or cascades.labels["label"].null_count() == len(cascades):
+        raise LabelError(
+            f"The cascades have no labels. Give {option} a table with cascade and label columns."
+        )
+    if (count := cascades.labels["label"].drop_nulls().n_unique()) > MOST_LABELS:
+        raise LabelError(
+            f"{option} has {count:,} different labels; the limit is {MOST_LABELS}. "
+            "Check that the label column holds classes, not ids or text."
+        )
+    rows = cascades.labels.select("cascade", "label", position=pl.row_index())
+    return cascades.take(rows.drop_nulls("label").sort("cascade")["position"])
+
+
+def labels_of(cascades: Cascades) -> pl.Series:
+    assert cascades.labels is not None
+    return cascades.labels["label"]
+
+
+def stories_of(cascades: Cascades) -> pl.Series:
+    """Each cascade's story; null where it has none."""
+    if cascades.labels is not None and splits.has_stories(cascades):
+        return cascades.labels["story"].cast(pl.String)
+    return pl.repeat(None, len(cascades), dtype=pl.String, eager=True).alias("story")
+
+
+def suspect_label(cascades: Cascades, asked: str | None) -> str:
+    """The label asked for, else ``false``, else the rarest."""
+    names = labels_of(cascades).value_counts().sort("count", "label")["label"].to_list()
+    if len(names) < 2:
+        raise LabelError(f"Every label is {names[0]!r}. This needs cascades of two labels or more.")
+    if asked is not None and asked not in names:
+        raise OptionError(f"--suspect is {asked!r}, which is not a label. Give one of: {', '.join(names)}.")
+    return asked or ("false" if "false" in names else str(names[0]))
+
+
+def feature_names(feature_set: str) -> list[str]:
+    return [name for family in _families(feature_set) for name in features.FAMILIES[family].columns]
+
+
+def measured(
+    cascades: Cascades, feature_set: str, horizon: Duration | None, jobs: int | None
+) -> pl.DataFrame:
+    """The features up to `horizon`, by default the detector's longest, or for as long as was observed."""
+    return features.extract(cascades, _families(feature_set), hours_of(cascades, horizon), jobs)
+
+
+def hours_of(cascades: Cascades, horizon: Duration | None) -> Floats:
+    return cascades.hours(max(HORIZONS) if horizon is None else to_hours(horizon))
+
+
+def sizes_at(cascades: Cascades, hours: float | Floats) -> Ints:
+    return cascades.ends(hours) - cascades.offsets[:-1]
+
+
+def scored_in_order(
+    detector: Detector, cascades: Cascades, options: ScoreOptions, jobs: int | None
+) -> pl.DataFrame:
+    """The detector's queue, row for row with `cascades`, which may repeat. It is not shown their labels."""
+    numbered = cascades.info.with_columns(cascade=pl.row_index().cast(pl.String))
+    queue = detector.queue(replace(cascades, info=numbered, labels=None), options, jobs=jobs)
+    return queue.sort(pl.col("cascade").cast(pl.Int64)).drop("cascade")
+
+
+def probabilities(scores: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """The ``p_`` column of each of `names`, with zero for a label that the model never learned."""
+    columns = [f"p_{name}" for name in names]
+    return pl.DataFrame(
+        [scores[it] if it in scores else pl.Series(it, np.zeros(scores.height)) for it in columns]
+    )
+
+
+def _families(feature_set: str) -> tuple[str, ...]:
+    if feature_set not in features.SETS:
+        raise OptionError(f"--set is {feature_set!r}. Choose from {', '.join(features.SETS)}.")
+    return features.SETS[feature_set]
