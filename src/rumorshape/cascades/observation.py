@@ -115,13 +115,14 @@ def facts(
         until.append(each.observed_until if has_dates else FOREVER)
         flat.append(not is_deep if each.edges is None else each.edges == "flat")
     marked = combined(np.maximum, [False] * len(sources), rows["incomplete"]) > 0
+    began = combined(np.minimum, since, rows["observed_from"])
     collected = combined(np.maximum, until, rows["observed_until"])
     counted = _counted(rows, trees)
     mostly_absent = (counted >= _FEWEST_COUNTED) & (2 * (np.diff(trees.offsets) - 1) < counted)
     # A count that was taken after --as-of would give away what came later.
     counted[collected > observation.overrides().get("observed_until", FOREVER)] = -1
     columns = {
-        "observed_from": combined(np.minimum, since, rows["observed_from"]),
+        "observed_from": np.where(began == FOREVER, collected, began),
         "observed_until": collected,
         "flat": combined(np.minimum, flat, rows["edges"] == "flat") > 0,
         "incomplete": marked | mostly_absent,

@@ -1,19 +1,27 @@
 """One module for each format, which only maps its records to events. A line below registers it."""
 
 from rumorshape.readers.formats import (
-    bluesky_thread,
+    bluesky,
+    casflow,
     ced,
+    fakenewsnet,
     fourcat,
     jetstream,
     mastodon,
     pheme,
     reddit,
+    telegram,
     twarc_csv,
     twitter15,
     x_v1,
     x_v2,
+    zeeschuimer,
 )
 
-RECORDS = (jetstream.FORMAT, bluesky_thread.FORMAT, x_v1.FORMAT, x_v2.FORMAT, mastodon.FORMAT, reddit.FORMAT)
+#: The first that recognises a record reads its file.
+RECORDS = tuple(
+    module.FORMAT for module in (jetstream, bluesky, zeeschuimer, x_v1, x_v2, mastodon, reddit, telegram)
+)
+BENCHMARKS = (twitter15.FORMAT, ced.FORMAT, pheme.FORMAT, fakenewsnet.FORMAT, casflow.FORMAT)
+
 LAYOUTS = (twarc_csv.FORMAT, fourcat.FORMAT)
-BENCHMARKS = (twitter15.FORMAT, ced.FORMAT, pheme.FORMAT)

@@ -8,10 +8,10 @@ import polars as pl
 from rumorshape.errors import InputError
 from rumorshape.events import KIND
 from rumorshape.readers.files import File
-from rumorshape.readers.jsonlines import document
-from rumorshape.readers.shapes import Benchmark, Findings
+from rumorshape.readers.formats.benchmark import Benchmark, Findings
+from rumorshape.readers.records.decoding import OBJECTS, document
+from rumorshape.readers.records.posts import Description, Posts, text_at, unix_or_text_times
 from rumorshape.readers.tables import LINE
-from rumorshape.readers.times import from_numbers, from_text
 
 _ROOTS = "original-microblog"
 _LABELS = {"rumor-repost": "false", "non-rumor-repost": "non-rumor"}
@@ -42,7 +42,7 @@ def _depth(parts: list[str]) -> int:
 
 def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
     rows: list[tuple[str | int | None, ...]] = []
-    labels = []
+    labels, roots = [], Posts(findings.options)
     for file in files:
         # The number that comes first gives away the label, and is left behind.
         named = file.parts[-1].removesuffix(".json").split("_", 2)
@@ -52,6 +52,10 @@ def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
         if file.parts[-2] == _ROOTS:
             time = document(file, _ROOT).time
             rows.append((root, root, None, user, None if time is None else str(time), file.name, 1))
+            if roots.describes:
+                roots.descriptions.append(
+                    Description(root, user, text_at(document(file, OBJECTS), "text"), None)
+                )
         else:
             labels.append((root, _LABELS[file.parts[-2]], file.name))
             # Beijing time. The few dates without a year stay unread, and are counted.
@@ -68,17 +72,15 @@ def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
                 for number, post in enumerate(document(file, _REPOSTS), 1)
             ]
         if len(rows) >= _HELD_POSTS or file is files[-1]:
-            yield _events(pl.DataFrame(rows, schema=_COLUMNS, orient="row"))
+            yield roots.described(_events(pl.DataFrame(rows, schema=_COLUMNS, orient="row")))
             rows = []
     if labels:
         findings.labels.append(pl.DataFrame(labels, schema=["cascade", "label", LINE], orient="row"))
 
 
 def _events(rows: pl.DataFrame) -> pl.DataFrame:
-    seconds = rows["time"].cast(pl.Int64, strict=False)
-    spelled = pl.select(pl.when(seconds.is_null()).then(rows["time"])).to_series()
     kind = pl.when(pl.col("parent").is_null()).then(pl.lit("post", KIND)).otherwise(pl.lit("repost", KIND))
-    return rows.with_columns(time=from_numbers(seconds, 1e6).fill_null(from_text(spelled)), kind=kind)
+    return unix_or_text_times(1e6)(rows).with_columns(kind=kind)
 
 
-FORMAT = Benchmark("ced", "weibo", _depth, _read)
+FORMAT = Benchmark("ced", "weibo", _read, _depth)

@@ -1,15 +1,23 @@
 """Bluesky's Jetstream, v1 and v2. Times are the server's, since a client can put any date on its post."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
-import polars as pl
 
-from rumorshape.readers.formats.bluesky_thread import POSTS, REPOSTS, Link, Record, description, pointers
-from rumorshape.readers.shapes import REPOST, Description, Notice, Posts, RecordFormat, text_at
-from rumorshape.readers.times import from_numbers, from_text
+from rumorshape.readers.formats.bluesky import POSTS, REPOSTS, Link, Record, description, pointers
+from rumorshape.readers.records.posts import (
+    REPOST,
+    Description,
+    Notice,
+    Posts,
+    RecordFormat,
+    text_at,
+    unix_or_text_times,
+)
 
 
 class Commit(msgspec.Struct, gc=False):
@@ -20,6 +28,7 @@ class Commit(msgspec.Struct, gc=False):
 
 
 class Payload(Commit, gc=False):
+    type: str = msgspec.field(default="", name="$type")
     did: str = ""
     seq: int | None = None
     time: str | None = None
@@ -39,6 +48,13 @@ class Event(msgspec.Struct, gc=False):
 
 #: Posts in each piece of the stream whose two clocks are compared.
 _CLOCK_CHECKS = 4
+#: A record's key is its time in microseconds and ten more bits, in these digits. They sort as times do.
+_KEY_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
+#: Keys from 2022, when the network began, to 2041.
+_TIMED_KEY = re.compile(r"3[i-z][2-7a-z]{11}")
+#: Minutes by which a key must be behind the server for its record to count as sent again: after the account's
+#: #sync, and without one. A phone's clock may be hours wrong, and the #sync may be filtered out.
+_OLD_AFTER_SYNC, _OLD = 10, 24 * 60
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -52,12 +68,18 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
     latest: int | str | None = posts.collected_at
     for event, line in events:
         commit: Commit | None
+        written = None
         if event.time_us:
             commit, did, latest = event.commit, event.did, event.time_us
             cursor = event.cursor or event.time_us
         elif (payload := event.payload) and payload.time:
             commit, did, latest = payload, payload.did, payload.time
             cursor = payload.seq or cursor
+            if payload.record is None:
+                if payload.type.endswith("#sync"):
+                    posts.resynced.add(did)
+            elif payload.rkey < _key_before(latest[:16], _OLD_AFTER_SYNC if did in posts.resynced else _OLD):
+                written = _time_in(payload.rkey)
         else:
             posts.notices += _notices(event)
             continue
@@ -71,12 +93,34 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
             parent = (record.via and record.via.uri) or top
         else:
             continue
-        cells += f"at://{did}/{collection}/{commit.rkey}", parent, top, did, latest, kind, None, False, line
+        post = f"at://{did}/{collection}/{commit.rkey}"
+        if written:  # like an embedded original, it says nothing of what the stream was watching
+            cells += post, parent, top, did, written, kind, None, True, line
+            posts.resent_lines.append(line)
+            continue
+        cells += post, parent, top, did, latest, kind, None, False, line
         if checks and record.createdAt:
             checks -= 1
             posts.far_clocks[_hours_apart(record.createdAt, latest) > 2] += 1
     # Any event, a like too, shows that the stream was being watched.
     posts.cursor, posts.collected_at = cursor, latest
+
+
+@lru_cache(maxsize=64)
+def _key_before(minute: str, minutes: int) -> str:
+    """The key of a record written `minutes` before `minute`, which is ISO 8601 in UTC."""
+    try:
+        seconds = int(datetime.fromisoformat(minute + "Z").timestamp()) - 60 * minutes
+    except ValueError:
+        return ""
+    return "".join(_KEY_DIGITS[(seconds * 10**6 << 10) >> shift & 31] for shift in range(60, -1, -5))
+
+
+def _time_in(key: str) -> int | None:
+    """A client may choose any key, so not every one holds a time."""
+    if not _TIMED_KEY.fullmatch(key):
+        return None
+    return sum(_KEY_DIGITS.index(digit) << 5 * place for place, digit in enumerate(reversed(key))) >> 10
 
 
 def _notices(event: Event) -> list[Notice]:
@@ -91,14 +135,6 @@ def _hours_apart(client: str, server: str | int) -> float:
         return abs(datetime.fromisoformat(client).timestamp() - seconds) / 3600
     except (ValueError, OverflowError, OSError):
         return 0
-
-
-def _finish(rows: pl.DataFrame) -> pl.DataFrame:
-    """v1 gives microseconds and v2 gives ISO 8601."""
-    times = from_numbers(rows["time"].cast(pl.Int64, strict=False), 1)
-    return rows.with_columns(
-        time=times.fill_null(from_text(rows["time"].cast(pl.String))) if times.has_nulls() else times
-    )
 
 
 def _describe(event: dict[str, Any]) -> Iterator[Description]:
@@ -118,5 +154,5 @@ FORMAT = RecordFormat(
     _describe,
     searched=True,
     open_ended=True,
-    finish=_finish,
+    finish=unix_or_text_times(1),
 )

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.readers.shapes import (
+from rumorshape.readers.records.posts import (
     POST,
     QUOTE,
     REPLY,

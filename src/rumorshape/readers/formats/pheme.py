@@ -9,8 +9,10 @@ import msgspec
 import polars as pl
 
 from rumorshape.readers.files import File
-from rumorshape.readers.jsonlines import document
-from rumorshape.readers.shapes import Benchmark, Findings, text_times
+from rumorshape.readers.formats import x_v1
+from rumorshape.readers.formats.benchmark import Benchmark, Findings
+from rumorshape.readers.records.decoding import OBJECTS, document
+from rumorshape.readers.records.posts import Posts, text_times
 from rumorshape.readers.tables import LINE
 
 _CLASSES = ("rumours", "non-rumours")
@@ -52,6 +54,7 @@ def _depth(parts: list[str]) -> int:
 def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
     rows: list[tuple[str | None, ...]] = []
     labels: dict[str, tuple[str | None, ...]] = {}
+    roots = Posts(findings.options)
     for file in files:
         event, folder, root = file.parts[1 - _depth(file.parts) :][:3]
         topic = event.removesuffix("-all-rnr-threads")
@@ -65,6 +68,8 @@ def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
             post, parent, user = (None if id is None else str(id) for id in ids)
             if post == root:
                 rows.append((root, post, None, user, tweet.created_at, "post", file.name))
+                if roots.describes:
+                    roots.descriptions += x_v1.describe(document(file, OBJECTS))
             else:
                 rows.append((root, post, parent, user, tweet.created_at, "reply", file.name))
         elif file.parts[-1] == "annotation.json" and folder == "rumours":
@@ -78,7 +83,7 @@ def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
             )
             labels[root] = root, label, topic, (note.category or "").strip() or None, file.name
     findings.labels.append(pl.DataFrame(list(labels.values()), schema=_LABELS, orient="row"))
-    yield text_times(pl.DataFrame(rows, schema=_COLUMNS, orient="row")).with_columns(line=1)
+    yield roots.described(text_times(pl.DataFrame(rows, schema=_COLUMNS, orient="row"))).with_columns(line=1)
 
 
-FORMAT = Benchmark("pheme", "x", _depth, _read)
+FORMAT = Benchmark("pheme", "x", _read, _depth)

@@ -1,4 +1,4 @@
-"""Reddit's submissions and comments, as Pushshift and Arctic Shift dump them."""
+"""Reddit's submissions and comments, as its API answers or as Pushshift and Arctic Shift dump them."""
 
 from collections.abc import Iterable, Iterator
 from html import unescape
@@ -8,8 +8,22 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from rumorshape.readers.shapes import POST, REPLY, REPOST, Description, Posts, RecordFormat, objects, text_at
+from rumorshape.readers.records.posts import (
+    POST,
+    REPLY,
+    REPOST,
+    Description,
+    Posts,
+    RecordFormat,
+    objects,
+    text_at,
+)
 from rumorshape.readers.times import from_numbers
+
+#: A listing, a comment and a submission. Accounts and subreddits have ids and dates too.
+_HOLDS_POSTS = ("Listing", "t1", "t3")
+#: Every deleted account has this one name.
+_DELETED = "[deleted]"
 
 
 class Item(msgspec.Struct, gc=False):
@@ -21,11 +35,23 @@ class Item(msgspec.Struct, gc=False):
     num_comments: int | None = None
     crosspost_parent: str | None = None
     crosspost_parent_list: "list[Item] | None" = None
-    #: The archives' APIs wrap their answers in this.
-    data: "list[Item] | None" = None
+    #: Reddit's API wraps each thing as a `kind` and its `data`, and the archives' APIs wrap their lists.
+    kind: str | None = None
+    data: "list[Item] | Item | None" = None
+    #: Of a listing. The stub for "more comments" lists bare ids.
+    children: "list[Item | str] | None" = None
+    #: A listing, or "" for none.
+    replies: "Item | list[Item | str] | str | None" = None
+    #: An answer to a request for more comments.
+    json: "Item | None" = None
+    things: "list[Item] | None" = None
 
 
 def _recognises(record: dict[str, Any]) -> bool:
+    if record.get("kind") in _HOLDS_POSTS and isinstance(record.get("data"), dict):
+        return True
+    if any("things" in inner for inner in objects(record.get("json"))):
+        return True
     if isinstance(items := record.get("data"), list) and items and isinstance(items[0], dict):
         record = items[0]
     marks = ("link_id", "subreddit", "title", "num_comments")
@@ -36,8 +62,10 @@ def _collect(items: Iterable[tuple[Item, int]], posts: Posts, embedded: bool = F
     cells = posts.cells
     for item, line in items:
         parent: str | int | None
+        if item.replies and type(item.replies) is Item:
+            _collect([(item.replies, line)], posts)
         if item.id is None:
-            _collect(((inner, line) for inner in item.data or ()), posts)
+            _collect(((inner, line) for inner in _wrapped(item)), posts)
         elif thread := item.link_id:
             parent = item.parent_id or thread
             if type(parent) is int:
@@ -61,9 +89,15 @@ def _collect(items: Iterable[tuple[Item, int]], posts: Posts, embedded: bool = F
             cells += "t3_" + item.id, parent, None, item.author, time, kind, item.num_comments, embedded, line
 
 
+def _wrapped(item: Item) -> list[Item]:
+    inner = item.data or item.children or item.json or item.things or []
+    if item.kind is not None and item.kind not in _HOLDS_POSTS:
+        return []
+    return [each for each in (inner if isinstance(inner, list) else [inner]) if isinstance(each, Item)]
+
+
 def _finish(rows: pl.DataFrame) -> pl.DataFrame:
-    # Every deleted account has this one name.
-    known = pl.when(pl.col("user") != "[deleted]").then("user")
+    known = pl.when(pl.col("user") != _DELETED).then("user")
     return rows.with_columns(user=known, time=from_numbers(rows["time"].cast(pl.Float64, strict=False), 1e6))
 
 
@@ -72,9 +106,8 @@ def _describe(record: dict[str, Any]) -> Iterator[Description]:
         if "title" in item and (id := text_at(item, "id")):
             # A text post gives its own address.
             link = None if item.get("is_self") else text_at(item, "url")
-            yield Description(
-                "t3_" + id, text_at(item, "author"), unescape(text_at(item, "title") or ""), link
-            )
+            author, title = text_at(item, "author"), unescape(text_at(item, "title") or "")
+            yield Description("t3_" + id, None if author == _DELETED else author, title, link)
 
 
 FORMAT = RecordFormat("reddit", "reddit", "observed", _recognises, Item, _collect, _describe, finish=_finish)

@@ -10,8 +10,8 @@ from rumorshape.errors import InputError
 from rumorshape.events import KIND, TIME, x_id_time
 from rumorshape.readers import limits
 from rumorshape.readers.files import File, count_lines
+from rumorshape.readers.formats.benchmark import Benchmark, Findings
 from rumorshape.readers.labels import label_lines, normalise
-from rumorshape.readers.shapes import Benchmark, Findings
 from rumorshape.readers.tables import LINE, column
 
 _CHUNK_BYTES = 6 * limits.MEGABYTE
@@ -148,4 +148,4 @@ def _line_by_line(data: bytes, name: str, tree: int) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-FORMAT = Benchmark("twitter15", "x", _depth, _read)
+FORMAT = Benchmark("twitter15", "x", _read, _depth, is_tree)

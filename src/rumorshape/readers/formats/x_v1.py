@@ -1,4 +1,4 @@
-"""X's API v1.1: one tweet to a line, or search answers that hold `statuses`."""
+"""X's API v1.1: one tweet to a line, or answers that hold `statuses` or `retweets`."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.readers.shapes import (
+from rumorshape.readers.records.posts import (
     POST,
     QUOTE,
     REPLY,
@@ -27,35 +27,54 @@ class User(msgspec.Struct, gc=False):
     id_str: str | None = None
 
 
+class Edits(msgspec.Struct, gc=False):
+    initial_tweet_id: str | None = None
+
+
 class Tweet(msgspec.Struct, gc=False):
     id_str: str | None = None
     created_at: str | None = None
     user: User | None = None
+    #: Only a profile has this, and it has an id and a date as a tweet does.
+    followers_count: int | None = None
     in_reply_to_status_id_str: str | None = None
     quoted_status_id_str: str | None = None
     retweeted_status: "Tweet | None" = None
     quoted_status: "Tweet | None" = None
     retweet_count: int | str | None = None
+    edit_history: Edits | None = None
     statuses: "list[Tweet] | None" = None
+    #: FakeNewsNet wraps its lists in this. Elsewhere it may be a count.
+    retweets: "list[Tweet] | int | None" = None
 
 
 def _recognises(record: dict[str, Any]) -> bool:
-    if isinstance(statuses := record.get("statuses"), list):
+    if record == {"retweets": []}:
+        return True
+    if isinstance(tweets := record.get("statuses", record.get("retweets")), list):
         return "search_metadata" in record or any(
-            isinstance(item, dict) and "id_str" in item for item in statuses[:1]
+            isinstance(item, dict) and "id_str" in item for item in tweets[:1]
         )
-    return "id_str" in record and isinstance(record.get("user"), dict)
+    return "id_str" in record and (isinstance(record.get("user"), dict) or _is_profile(record))
 
 
-def _collect(tweet: Tweet, posts: Posts, line: int, embedded: bool = False) -> None:
+def _is_profile(record: dict[str, Any]) -> bool:
+    return {"screen_name", "followers_count", "statuses_count"} <= record.keys() and not (
+        {"text", "full_text"} & record.keys()
+    )
+
+
+def collect(tweet: Tweet, posts: Posts, line: int, embedded: bool = False) -> None:
     if tweet.id_str is None:
-        for status in tweet.statuses or ():
-            _collect(status, posts, line)
+        for inner in tweet.statuses or (tweet.retweets if type(tweet.retweets) is list else ()):
+            collect(inner, posts, line)
+        return
+    if tweet.user is None and tweet.followers_count is not None:
         return
     # Very old tweets count "100+". Replies are left out, as a search seldom returns them.
     responses = tweet.retweet_count if type(tweet.retweet_count) is int else None
     if original := tweet.retweeted_status:
-        _collect(original, posts, line, True)
+        collect(original, posts, line, True)
         # A retweet's count is a copy of the original's.
         parent, kind, responses = original.id_str, REPOST, None
     elif parent := tweet.in_reply_to_status_id_str:
@@ -64,7 +83,9 @@ def _collect(tweet: Tweet, posts: Posts, line: int, embedded: bool = False) -> N
         parent = tweet.quoted_status_id_str or (tweet.quoted_status.id_str if tweet.quoted_status else None)
         kind = QUOTE if parent else POST
     if tweet.quoted_status:
-        _collect(tweet.quoted_status, posts, line, True)
+        collect(tweet.quoted_status, posts, line, True)
+    if tweet.edit_history and kind != REPOST:
+        posts.edited(tweet.edit_history.initial_tweet_id, [tweet.id_str])
     user = tweet.user.id_str if tweet.user else None
     posts.cells += tweet.id_str, parent, None, user, tweet.created_at, kind, responses, embedded, line
 
@@ -75,25 +96,27 @@ def shared_link(tweet: dict[str, Any], *holders: str) -> str | None:
         entities = holder.get("entities") if type(holder) is dict else None
         urls = entities.get("urls") if type(entities) is dict else None
         for url in urls if type(urls) is list else ():
-            address = (
-                text_at(url, "unwound_url") or text_at(url, "unwound", "url") or text_at(url, "expanded_url")
-            )
+            unwound = text_at(url, "unwound_url") or text_at(url, "unwound", "url")
+            address = unwound or text_at(url, "expanded_url")
             # A quoted tweet and a photo are listed here too.
             if address and not _ON_X.match(address):
                 return address
     return None
 
 
-def _describe(record: dict[str, Any]) -> Iterator[Description]:
+def description(tweet: dict[str, Any], author: str | None) -> Description:
+    text = (
+        text_at(tweet, "full_text") or text_at(tweet, "extended_tweet", "full_text") or text_at(tweet, "text")
+    )
+    return Description(
+        text_at(tweet, "id_str"), author, text and unescape(text), shared_link(tweet, "extended_tweet")
+    )
+
+
+def describe(record: dict[str, Any]) -> Iterator[Description]:
     for tweet in objects(record):
-        text = (
-            text_at(tweet, "extended_tweet", "full_text")
-            or text_at(tweet, "full_text")
-            or text_at(tweet, "text")
-        )
-        if text and "id_str" in tweet:
-            author, link = text_at(tweet, "user", "screen_name"), shared_link(tweet, "extended_tweet")
-            yield Description(text_at(tweet, "id_str"), author, unescape(text), link)
+        if "id_str" in tweet and "user" in tweet:
+            yield description(tweet, text_at(tweet, "user", "screen_name"))
 
 
-FORMAT = RecordFormat("x-v1", "x", "flat", _recognises, Tweet, each(_collect), _describe, searched=True)
+FORMAT = RecordFormat("x-v1", "x", "flat", _recognises, Tweet, each(collect), describe, searched=True)

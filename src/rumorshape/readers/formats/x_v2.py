@@ -1,4 +1,7 @@
-"""X's API v2 as twarc2 saves it: pages, stream lines and flattened tweets."""
+"""X's API v2 as twarc2 or academictwitteR saves it: pages, stream lines and flattened tweets.
+
+The API has two sets of names, one with "tweet" and a newer one with "post".
+"""
 
 from collections.abc import Iterator
 from html import unescape
@@ -7,7 +10,7 @@ from typing import Any
 import msgspec
 
 from rumorshape.readers.formats.x_v1 import shared_link
-from rumorshape.readers.shapes import (
+from rumorshape.readers.records.posts import (
     POST,
     QUOTE,
     REPLY,
@@ -21,11 +24,20 @@ from rumorshape.readers.shapes import (
 )
 
 #: The kinds' codes are also the order in which pointers win.
-_KINDS = {"retweeted": REPOST, "replied_to": REPLY, "quoted": QUOTE}
+_KINDS = {"retweeted": REPOST, "reposted": REPOST, "replied_to": REPLY, "quoted": QUOTE}
+_OWN_NAMES = {
+    *("referenced_tweets", "referenced_posts", "edit_history_tweet_ids", "edit_history_post_ids"),
+    *("public_metrics", "__twarc"),
+}
 
 
 class Metrics(msgspec.Struct, gc=False):
     retweet_count: int | None = None
+    repost_count: int | None = None
+
+
+class Nothing(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    pass
 
 
 class Collection(msgspec.Struct, gc=False):
@@ -39,17 +51,27 @@ class Tweet(msgspec.Struct, gc=False):
     author_id: str | None = None
     created_at: str | None = None
     conversation_id: str | None = None
-    referenced_tweets: "list[Tweet] | None" = None
+    #: R writes an empty object where there are none.
+    referenced_tweets: "list[Tweet] | Nothing | None" = None
+    referenced_posts: "list[Tweet] | Nothing | None" = None
+    #: The ids of its versions, oldest first.
+    edit_history_tweet_ids: list[str] | str | Nothing | None = None
+    edit_history_post_ids: list[str] | str | Nothing | None = None
+    #: Only a profile has this without an `author_id`, and it has an id and a date as a tweet does.
+    username: str | None = None
     public_metrics: Metrics | None = None
 
 
 class Includes(msgspec.Struct, gc=False):
     tweets: list[Tweet] | None = None
+    posts: list[Tweet] | None = None
 
 
 class Page(Tweet, gc=False):
     data: list[Tweet] | Tweet | None = None
     includes: Includes | None = None
+    #: academictwitteR saves a page's includes in a file of their own.
+    tweets: list[Tweet] | None = None
     twarc: Collection | None = msgspec.field(default=None, name="__twarc")
 
 
@@ -57,10 +79,11 @@ def _recognises(record: dict[str, Any]) -> bool:
     data = record.get("data", record)
     tweet = data[0] if isinstance(data, list) and data else data
     if not (isinstance(tweet, dict) and "id" in tweet):
-        return "__twarc" in record
-    if any(
-        name in tweet for name in ("referenced_tweets", "edit_history_tweet_ids", "public_metrics", "__twarc")
-    ):
+        users = record.get("users")
+        return "__twarc" in record or (
+            type(users) is list and any(text_at(user, "username") for user in users[:1])
+        )
+    if not _OWN_NAMES.isdisjoint(tweet) or ("data" in record and "username" in tweet):
         return True
     own_links = any(name in tweet for name in ("parent", "parent_id", "cascade", "thread_id", "link_id"))
     return (
@@ -78,21 +101,30 @@ def _collect(page: Page, posts: Posts, line: int) -> None:
     elif page.data:
         for tweet in page.data if isinstance(page.data, list) else (page.data,):
             _add(tweet, posts, line, False)
-        for tweet in (page.includes and page.includes.tweets) or ():
-            _add(tweet, posts, line, True)
+    for tweet in (page.includes and (page.includes.tweets or page.includes.posts)) or page.tweets or ():
+        _add(tweet, posts, line, True)
 
 
 def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> None:
+    if tweet.username and not (tweet.author_id or tweet.conversation_id):
+        return
     parent, kind = None, POST
-    for other in tweet.referenced_tweets or ():
+    references = tweet.referenced_tweets or tweet.referenced_posts
+    for other in references if type(references) is list else ():
         pointer = _KINDS.get(other.type or "")
         if pointer and (kind == POST or pointer < kind):
             parent, kind = other.id, pointer
         if other.created_at:
             _add(other, posts, line, True)
+    top = responses = None
     # Every retweet and plain quote has a conversation of its own, and a retweet copies the original's counts.
-    top = tweet.conversation_id if kind == REPLY else None
-    responses = tweet.public_metrics.retweet_count if tweet.public_metrics and kind != REPOST else None
+    if kind != REPOST:
+        top = tweet.conversation_id if kind == REPLY else None
+        if counts := tweet.public_metrics:
+            responses = counts.repost_count if counts.retweet_count is None else counts.retweet_count
+        versions = tweet.edit_history_tweet_ids or tweet.edit_history_post_ids
+        if type(versions) is list and len(versions) > 1:
+            posts.edited(versions[0], versions)
     posts.cells += tweet.id, parent, top, tweet.author_id, tweet.created_at, kind, responses, embedded, line
 
 

@@ -1,14 +1,15 @@
-"""Saved answers of Bluesky's getPostThread and getPosts, and the post record that Jetstream shares."""
+"""Saved answers of Bluesky's API (threads, feeds and searches), and the post record that Jetstream shares."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from rumorshape.readers.shapes import (
+from rumorshape.readers.records.posts import (
     POST,
     QUOTE,
     REPLY,
+    REPOST,
     Description,
     Posts,
     RecordFormat,
@@ -59,7 +60,13 @@ class View(msgspec.Struct, gc=False):
     record: "View | None" = None
     #: A quoted post's own record.
     value: "View | None" = None
-    reply: Thread | None = None
+    #: In a record, links to the `parent` and the `root`. In an item of a feed, those posts.
+    reply: "View | None" = None
+    root: "View | None" = None
+    #: Why an item is in a feed. If it was reposted, this says `by` whom, and when.
+    reason: "View | None" = None
+    by: Author | None = None
+    feed: "list[View] | None" = None
     embed: "View | None" = None
     embeds: "list[View] | None" = None
     thread: "View | None" = None
@@ -82,8 +89,10 @@ def pointers(record: Record | View) -> tuple[str | None, str | None, int]:
 
 
 def _recognises(record: dict[str, Any]) -> bool:
-    if isinstance(record.get("thread"), dict) or isinstance(record.get("posts"), list):
+    if isinstance(record.get("thread"), dict) or isinstance(record.get("posts", record.get("feed")), list):
         return True
+    if isinstance(record.get("post"), dict):  # an item of a feed
+        record = record["post"]
     return (
         "uri" in record and isinstance(record.get("author"), dict) and isinstance(record.get("record"), dict)
     )
@@ -104,8 +113,19 @@ def _collect(answer: View, posts: Posts, line: int) -> None:
             posts.cells += view.uri, parent, top, user, time, kind, responses, embedded, line
         elif view.record:
             pending.append((view.record, True))
-        pending += [(inner, True) for inner in (view.embed, *(view.embeds or ())) if inner]
-        around = view.thread, view.post, view.parent, *(view.replies or ()), *(view.posts or ())
+        elif view.post and (reason := view.reason) and reason.by:
+            # Only newer servers give the repost's own id. An account can repost a post once.
+            original, time = view.post.uri, reason.indexedAt or reason.indexed_at
+            repost = reason.uri or f"{original}#{reason.by.did}"
+            posts.cells += repost, original, None, reason.by.did, time, REPOST, None, False, line
+        pending += [(inner, True) for inner in (view.embed, view.reply, *(view.embeds or ())) if inner]
+        around = (
+            view.thread,
+            view.post,
+            view.parent,
+            view.root,
+            *(view.replies or view.posts or view.feed or ()),
+        )
         pending += [(inner, embedded) for inner in around if inner]
 
 

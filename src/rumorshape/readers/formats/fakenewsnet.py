@@ -1,0 +1,80 @@
+"""FakeNewsNet as its scripts download it: ``{fake,real}/<story>/{tweets,retweets}/<tweet>.json``."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import polars as pl
+
+from rumorshape.events import KIND
+from rumorshape.ledger import Ledger
+from rumorshape.readers.files import File
+from rumorshape.readers.formats import x_v1
+from rumorshape.readers.formats.benchmark import Benchmark, Findings
+from rumorshape.readers.records.decoding import OBJECTS, document
+from rumorshape.readers.records.posts import Posts, text_times, without_copies
+
+_LABELS = {"fake": "false", "real": "true"}
+#: The profiles, timelines and followers of the accounts, which lie beside the corpora.
+_ABOUT_ACCOUNTS = ("user_profiles", "user_timeline_tweets", "user_followers", "user_following")
+_TWEET = msgspec.json.Decoder(x_v1.Tweet)
+_FILES_AT_ONCE = 20_000
+
+
+def _holds_tweets(parts: list[str]) -> bool:
+    return len(parts) > 3 and parts[-4] in _LABELS and parts[-2] in ("tweets", "retweets")
+
+
+def _depth(parts: list[str]) -> int:
+    """Counted from above the two corpora, so that a tweet which both hold is found."""
+    if len(parts) < 2 or not parts[-1].endswith(".json"):
+        return 0
+    if parts[-1] == "news content.json":
+        return 4 if len(parts) > 2 and parts[-3] in _LABELS else 0
+    return 5 if _holds_tweets(parts) else 2 if parts[-2] in _ABOUT_ACCOUNTS else 0
+
+
+def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
+    if others := [file for file in files if not _holds_tweets(file.parts)]:
+        findings.ledger.add("files that are not inputs", len(others), others[0].name)
+    files = [file for file in files if _holds_tweets(file.parts)]
+    labels = []
+    for first in range(0, len(files), _FILES_AT_ONCE):
+        some, posts = files[first : first + _FILES_AT_ONCE], Posts(findings.options)
+        for number, file in enumerate(some):
+            x_v1.collect(document(file, _TWEET), posts, number)
+            if posts.describes:
+                posts.descriptions += x_v1.describe(document(file, OBJECTS))
+        where = [(_LABELS[file.parts[-4]], file.parts[-3], file.name) for file in some]
+        rows = _as_cascades(posts.take(text_times))
+        rows = rows.hstack(pl.DataFrame(where, ["label", "story", "file"], orient="row")[rows["line"]])
+        labels.append(rows.select("cascade", "label", "story").unique())
+        yield without_copies(rows).with_columns(line=1, edges=pl.lit("flat"))
+    if labels:
+        findings.labels.append(_agreed(pl.concat(labels), findings.ledger))
+
+
+def _as_cascades(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each tweet that shared the story is a root, even a reply or a quote, and its retweets follow it."""
+    original = pl.when(pl.col("kind") == "repost").then("parent")
+    rows = rows.with_columns(
+        cascade=pl.coalesce(original, "post"),
+        parent=original,
+        kind=pl.when(original.is_null()).then(pl.lit("post", KIND)).otherwise("kind"),
+    )
+    # A tweet that is only quoted did not share the story.
+    return rows.filter(pl.col("cascade").is_in(rows["cascade"].filter(~rows["embedded"]).implode()))
+
+
+def _agreed(labels: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
+    """A search may find one tweet for several stories. It goes to the first, if they have one label."""
+    disputed = pl.col("label").n_unique().over("cascade") > 1
+    dropped = labels.filter(disputed)["cascade"]
+    ledger.add(
+        "cascades under both labels, left unlabelled", dropped.n_unique(), f"cascade {dropped.min()!s}"
+    )
+    return (
+        labels.filter(~disputed).sort("cascade", "story").unique("cascade", keep="first", maintain_order=True)
+    )
+
+
+FORMAT = Benchmark("fakenewsnet", "x", _read, _depth)

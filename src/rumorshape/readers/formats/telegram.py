@@ -1,0 +1,100 @@
+"""Telegram Desktop's export as JSON, of one chat or of all. A message's id counts within its chat."""
+
+from collections.abc import Iterator
+from string import ascii_lowercase
+from typing import Any
+
+import msgspec
+
+from rumorshape.readers.records.posts import (
+    POST,
+    REPLY,
+    Description,
+    Posts,
+    RecordFormat,
+    each,
+    objects,
+    text_at,
+    unix_or_text_times,
+)
+
+
+class Message(msgspec.Struct, gc=False):
+    id: int | None = None
+    type: str = "message"
+    #: In the zone of the computer that exported it. Old exports have nothing better.
+    date: str | None = None
+    date_unixtime: str | int | None = None
+    from_id: str | int | None = None
+    reply_to_message_id: int | None = None
+    #: Such as ``channel123``, for a reply to a message in another chat.
+    reply_to_peer_id: str | None = None
+
+
+class Chats(msgspec.Struct, gc=False):
+    chats: "list[Chat]" = msgspec.field(default_factory=list, name="list")
+
+
+class Chat(msgspec.Struct, gc=False):
+    id: int | None = None
+    type: str = ""
+    messages: list[Message] | None = None
+    chats: Chats | None = None
+    left_chats: Chats | None = None
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    if isinstance(record.get("chats"), dict):
+        return "list" in record["chats"]
+    return isinstance(record.get("messages"), list) and {"id", "type"} <= record.keys()
+
+
+def _collect(chat: Chat, posts: Posts, line: int) -> None:
+    for listed in filter(None, (chat.chats, chat.left_chats)):
+        for inner in listed.chats:
+            _collect(inner, posts, line)
+    # Every message in a forum's topic "replies" to the notice that the topic was made.
+    notices = {message.id for message in chat.messages or () if message.type != "message"}
+    has_addresses = chat.type.endswith(("channel", "supergroup"))
+    for message in chat.messages or ():
+        if message.id is None or message.id in notices:
+            continue
+        post, answered, parent = f"{chat.id}-{message.id}", message.reply_to_message_id, None
+        if answered is not None and message.reply_to_peer_id:
+            parent = f"{message.reply_to_peer_id.lstrip(ascii_lowercase)}-{answered}"
+        elif answered is not None and answered not in notices:
+            parent = f"{chat.id}-{answered}"
+        elif has_addresses:
+            posts.links[post] = f"https://t.me/c/{chat.id}/{message.id}"
+        user = None if message.from_id is None else str(message.from_id)
+        time = str(message.date_unixtime or message.date)
+        posts.cells += post, parent, None, user, time, REPLY if parent else POST, None, False, line
+
+
+def _describe(export: dict[str, Any]) -> Iterator[Description]:
+    for chat in objects(export):
+        for message in chat["messages"] if type(chat.get("messages")) is list else ():
+            # The text is a string, or a list of strings and of formatted pieces.
+            text = message.get("text")
+            pieces = text if type(text) is list else [text]
+            links = (
+                text_at(piece, "href") or text_at(piece, "text")
+                for piece in pieces
+                if text_at(piece, "type") in ("link", "text_link")
+            )
+            words = "".join(text_at(piece) or text_at(piece, "text") or "" for piece in pieces)
+            link = next(links, None)
+            link = link if link is None or "://" in link else f"https://{link}"
+            yield Description(f"{chat.get('id')}-{message.get('id')}", text_at(message, "from"), words, link)
+
+
+FORMAT = RecordFormat(
+    "telegram",
+    "telegram",
+    "observed",
+    _recognises,
+    Chat,
+    each(_collect),
+    _describe,
+    finish=unix_or_text_times(1e6),
+)

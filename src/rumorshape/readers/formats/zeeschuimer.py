@@ -1,0 +1,119 @@
+"""Zeeschuimer's captures of X: the tweets that a browser was sent, in the site's own layout."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from rumorshape.errors import InputError
+from rumorshape.readers.formats.x_v1 import description
+from rumorshape.readers.records.posts import (
+    POST,
+    QUOTE,
+    REPLY,
+    REPOST,
+    Description,
+    Posts,
+    RecordFormat,
+    each,
+    objects,
+    text_at,
+)
+
+_X = ("twitter.com", "x.com")
+
+
+class Embedded(msgspec.Struct, gc=False):
+    result: "Tweet | None" = None
+
+
+class Fields(msgspec.Struct, gc=False):
+    id_str: str | None = None
+    created_at: str | None = None
+    user_id_str: str | None = None
+    conversation_id_str: str | None = None
+    in_reply_to_status_id_str: str | None = None
+    quoted_status_id_str: str | None = None
+    retweeted_status_id_str: str | None = None
+    retweeted_status_result: Embedded | None = None
+    retweet_count: int | None = None
+
+
+class Edits(msgspec.Struct, gc=False):
+    initial_tweet_id: str | None = None
+
+
+class Tweet(msgspec.Struct, gc=False):
+    legacy: Fields | None = None
+    #: A tweet whose visibility is limited lies one level deeper.
+    tweet: "Tweet | None" = None
+    quoted_status_result: Embedded | None = None
+    edit_control: Edits | None = None
+
+
+class Item(Tweet, gc=False):
+    """Zeeschuimer puts the tweet under `data`. 4CAT's copy of a capture has it at the top."""
+
+    data: Tweet | None = None
+    timestamp_collected: int | None = None
+
+
+def _recognises(record: dict[str, Any]) -> bool:
+    if not {"item_id", "source_platform", "data"} <= record.keys():
+        return "__import_meta" in record and "legacy" in record
+    if record["source_platform"] not in _X:
+        raise InputError(
+            f"This is a Zeeschuimer capture of {str(record['source_platform'])[:40]!r}, and only captures "
+            "of X are read directly. Load it into 4CAT, and give the CSV that 4CAT makes of it."
+        )
+    return True
+
+
+def _collect(item: Item, posts: Posts, line: int) -> None:
+    if item.timestamp_collected:
+        posts.collected_at = max(item.timestamp_collected * 1000, posts.collected_at or 0)
+    _add(item.data or item, posts, line, False)
+
+
+def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> str | None:
+    """Return the tweet's id, or None for the stub that stands for a deleted one."""
+
+    def add_inner(inner: Embedded | None) -> str | None:
+        return _add(inner.result, posts, line, True) if inner and inner.result else None
+
+    tweet = tweet.tweet or tweet
+    if not (fields := tweet.legacy) or not fields.id_str:
+        return None
+    quoted = add_inner(tweet.quoted_status_result) or fields.quoted_status_id_str
+    top, responses = None, fields.retweet_count
+    if parent := add_inner(fields.retweeted_status_result) or fields.retweeted_status_id_str:
+        kind, responses = REPOST, None
+    elif parent := fields.in_reply_to_status_id_str:
+        kind, top = REPLY, fields.conversation_id_str
+    else:
+        parent, kind = quoted, QUOTE if quoted else POST
+    if tweet.edit_control and kind != REPOST:
+        posts.edited(tweet.edit_control.initial_tweet_id, [fields.id_str])
+    posts.cells += (
+        fields.id_str,
+        parent,
+        top,
+        fields.user_id_str,
+        fields.created_at,
+        kind,
+        responses,
+        embedded,
+        line,
+    )
+    return fields.id_str
+
+
+def _describe(item: dict[str, Any]) -> Iterator[Description]:
+    for tweet in objects(item):
+        if text_at(tweet, "legacy", "id_str"):
+            about_author = objects([tweet.get("core"), tweet.get("user")])
+            names = (text_at(part, "screen_name") for part in about_author if "screen_name" in part)
+            yield description(tweet["legacy"], next(names, None))
+
+
+FORMAT = RecordFormat("zeeschuimer", "x", "flat", _recognises, Item, each(_collect), _describe, searched=True)

@@ -1,0 +1,1 @@
+"""JSON records: text to records, and a platform's records to posts."""

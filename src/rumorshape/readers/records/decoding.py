@@ -1,0 +1,139 @@
+"""JSON text to records, one to a line, whatever a collector or an editor did to it."""
+
+import codecs
+import io
+import json
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any, TypeVar
+
+import msgspec
+import polars as pl
+
+from rumorshape.errors import InputError, LimitError
+from rumorshape.readers import limits
+from rumorshape.readers.files import File, gather, whole_lines
+from rumorshape.readers.tables import LINE, Table, from_objects
+
+Record = TypeVar("Record")
+
+#: Whatever msgspec or the json module may raise for bad text.
+FAULTS = (ValueError, msgspec.MsgspecError, RecursionError)
+OBJECTS = msgspec.json.Decoder(dict[str, Any])
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_VALUES = msgspec.json.Decoder(msgspec.Raw)
+#: The limit belongs to the whole process, and a server reads on several threads.
+_RECURSION_LIMIT = threading.Lock()
+
+
+def is_json(head: bytes) -> bool:
+    return re.match(rb'\s*(\{\s*["}]|\[\s*[{\]\[])', head) is not None
+
+
+def record_lines(head: bytes, rest: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Pieces of whole JSON lines. A document that is spread over lines becomes one line for each record."""
+    blocks = chain([head], rest)
+    first = head.lstrip().partition(b"\n")[0].rstrip()
+    left_open = first.endswith((b"{", b"[", b",")) or (first.startswith(b"[") and not first.endswith(b"]"))
+    if not left_open or len(first) == len(head.strip()):
+        yield from whole_lines(blocks, name)
+        return
+    data = gather(
+        blocks, name, limits.RECORD_BYTES, "Save one post per line, as jq -c '.[]' does for an array."
+    )
+    try:
+        values = _tolerantly(_VALUES.decode_lines, data, name)
+    except ValueError as error:
+        line = getattr(error, "lineno", 1)
+        raise InputError(
+            f"{name} line {line} is not valid JSON ({getattr(error, 'msg', error)}). Export it again."
+        ) from None
+    for value in values:
+        # A line feed is never inside a JSON string.
+        yield bytes(value).replace(b"\n", b" ") + b"\n"
+
+
+def salvage(line: bytes, decoder: msgspec.json.Decoder[Any], where: str) -> Iterator[Any]:
+    """The records on a line that `decoder` refused: those of an array, or None for a value that is no record.
+
+    Raises `ValueError` if the line is damaged.
+    """
+    line = line.strip(b" \t\r\n\0\x1e,").removeprefix(codecs.BOM_UTF8)
+    items = map(bytes, _tolerantly(_ITEMS.decode, line, where)) if line.startswith(b"[") else [line]
+    for item in filter(None, items):
+        is_record = item.startswith(b"{")
+        value = _tolerantly((decoder if is_record else _VALUES).decode, item, where)
+        yield value if is_record else None
+
+
+def document(file: File, decoder: msgspec.json.Decoder[Record]) -> Record:
+    """The one record in a small file."""
+    data = file.read().removeprefix(codecs.BOM_UTF8)
+    try:
+        record: Record = _tolerantly(decoder.decode, data, file.name)
+    except ValueError as error:
+        raise InputError(f"{file.name} is damaged ({error}). Download it again.") from None
+    return record
+
+
+def _tolerantly(decode: Callable[[bytes], Any], data: bytes, where: str) -> Any:
+    """Decode, with room for deep threads."""
+    with suppress(RecursionError):
+        return _leniently(decode, data)
+    with _RECURSION_LIMIT:
+        usual = sys.getrecursionlimit()
+        sys.setrecursionlimit(usual + limits.NESTING)
+        try:
+            return _leniently(decode, data)
+        except RecursionError:
+            raise LimitError(
+                f"{where} is nested past the limit of {limits.NESTING:,} levels. Save one post per line."
+            ) from None
+        finally:
+            sys.setrecursionlimit(usual)
+
+
+def _leniently(decode: Callable[[bytes], Any], data: bytes) -> Any:
+    """Decode, even with what real exports hold and only the json module takes: NaN and lone surrogates."""
+    with suppress(msgspec.MsgspecError, UnicodeError):
+        return decode(data)
+    value = json.loads(data.decode(errors="replace"), parse_constant=lambda _name: None, strict=False)
+    try:
+        return decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except msgspec.MsgspecError as error:
+        raise ValueError(str(error)) from None
+
+
+def is_cut(error: ValueError) -> bool:
+    """Whether a damaged line was sound for as far as it went."""
+    if not isinstance(error, json.JSONDecodeError):
+        return False
+    return error.msg.startswith("Unterminated") or "}" not in error.doc[error.pos :]
+
+
+def damaged(where: str, line: bytes, error: Exception) -> str:
+    shown = line[:60].decode(errors="replace").strip()
+    return f"{where} is damaged ({getattr(error, 'msg', error)}): {shown!r}. Mend or delete that line"
+
+
+def as_chunk(records: Sequence[dict[str, Any]], lines: Sequence[int], wanted: Sequence[str]) -> pl.DataFrame:
+    columns = {name: from_objects([record.get(name) for record in records]) for name in wanted}
+    return pl.DataFrame({**columns, LINE: pl.Series(lines, dtype=pl.UInt32)})
+
+
+def from_json(pieces: Iterator[bytes], name: str) -> Table:
+    """A small table, such as labels, with one object for each row."""
+    records, lines = [], []
+    for number, line in enumerate(chain.from_iterable(map(io.BytesIO, pieces)), 1):
+        try:
+            found = [record for record in salvage(line, OBJECTS, f"{name} line {number}") if record]
+        except ValueError as error:
+            raise InputError(damaged(f"{name} line {number}", line, error) + ".") from None
+        records += found
+        lines += [number] * len(found)
+    header = list(dict.fromkeys(chain.from_iterable(records)))
+    return Table(name, "jsonl", header, lambda wanted: iter([as_chunk(records, lines, wanted)]))

@@ -1,0 +1,196 @@
+"""What a format of JSON records is, and the posts that it finds in them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from rumorshape.events import KIND, Edges, opening_words, x_id_time
+from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.times import from_numbers, from_text
+
+#: Codes for the `kind` cell, in the order of `events.KINDS`.
+POST, REPOST, REPLY, QUOTE = range(4)
+
+#: Turns the `time` of collected posts, and anything else that needs it, into that of the event table.
+Finish = Callable[[pl.DataFrame], pl.DataFrame]
+
+_CELLS: dict[str, Any] = {
+    **dict.fromkeys(("post", "parent", "ancestor", "user"), pl.String),
+    "time": None,  # as the format gives it
+    "kind": pl.UInt8,
+    "responses": pl.UInt32,
+    "embedded": pl.Boolean,  # only found inside another post's record
+    "line": pl.UInt32,
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What a stream's server said that is not an event."""
+
+    #: ``info``, or ``error`` if the server then hangs up.
+    level: str
+    name: str
+    message: str
+
+
+class Description(NamedTuple):
+    """What a post says. It is looked for only on request, in a second reading of the records with roots."""
+
+    post: str | None
+    author: str | None
+    text: str | None
+    shared_link: str | None
+
+
+class Posts:
+    """What a format finds in its records. It adds a post by extending `cells` with, in this order:
+
+    post, parent, ancestor, user, time, kind, responses, embedded, line.
+
+    One flat list costs a fraction of a call or an object per post, and reading is mostly that cost.
+    """
+
+    WIDTH = len(_CELLS)
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.cells: list[Any] = []
+        #: The address of each root whose id does not give one.
+        self.links: dict[str | None, str | None] = {}
+        self.describes = options.show_text or options.shared_links
+        self.descriptions: list[Description] = []
+        #: The latest time at which the collector says it was at work, as ISO 8601 or Unix microseconds.
+        self.collected_at: Any = None
+        #: Where a stream can be resumed.
+        self.cursor: int | None = None
+        self.notices: list[Notice] = []
+        #: Of a sample of posts, whether their own date is hours from the time that is used.
+        self.far_clocks: Counter[bool] = Counter()
+        #: The accounts whose old records a stream is about to send again, and the lines where it did.
+        self.resynced: set[str] = set()
+        self.resent_lines: list[int] = []
+        self._options = options
+        self._first_versions: dict[str, str] = {}
+
+    def edited(self, first: str | None, versions: Iterable[str]) -> None:
+        """Note that `versions` are one post on X, which then goes by its `first` id and its first time."""
+        if first:
+            self._first_versions |= {version: first for version in versions if version != first}
+
+    def root_lines(self, first_cell: int) -> set[int]:
+        """The lines of the posts from `first_cell` on that answer no other."""
+        parents, lines = (self.cells[first_cell + at :: self.WIDTH] for at in (1, self.WIDTH - 1))
+        return {line for parent, line in zip(parents, lines, strict=True) if parent is None}
+
+    def take(self, finish: Finish) -> pl.DataFrame:
+        """The posts so far, which are then forgotten."""
+        cells, self.cells = self.cells, []
+        columns = {
+            name: pl.Series(cells[position :: self.WIDTH], dtype=dtype, strict=False)
+            for position, (name, dtype) in enumerate(_CELLS.items())
+        }
+        columns["kind"] = pl.Series(KIND.categories, dtype=KIND).gather(columns["kind"])
+        if self.links:
+            columns["post_link"] = pl.Series(map(self.links.get, cells[:: self.WIDTH]), dtype=pl.String)
+            self.links = {}
+        rows = self.described(finish(pl.DataFrame(columns)))
+        return self._as_first_versions(rows) if self._first_versions else rows
+
+    def described(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """`rows` with as much of the `descriptions` as was asked for, which are then forgotten."""
+        if not self.describes:
+            return rows
+        found, self.descriptions = self.descriptions, []
+        said = pl.DataFrame(found, dict.fromkeys(Description._fields, pl.String), orient="row")
+        wanted = [pl.col("shared_link")] if self._options.shared_links else []
+        if self._options.show_text:
+            wanted += [pl.col("author"), opening_words(pl.col("text"))]
+        said = said.select("post", *wanted).group_by("post").max()
+        return rows.join(said, on="post", how="left", maintain_order="left")
+
+    def _as_first_versions(self, rows: pl.DataFrame) -> pl.DataFrame:
+        first = pl.col("post").replace_strict(self._first_versions, default=None, return_dtype=pl.String)
+        return rows.with_columns(
+            pl.col("post", "parent", "ancestor").replace(self._first_versions),
+            time=pl.coalesce(x_id_time(first).dt.truncate("1s"), "time"),
+            embedded=pl.col("embedded") | first.is_not_null(),
+        )
+
+
+def without_copies(rows: pl.DataFrame) -> pl.DataFrame:
+    """An original comes again with each reshare. Keep its own record, or else the last copy."""
+    if not rows["embedded"].any():
+        return rows
+    own = rows["post"].filter(~rows["embedded"]).implode()
+    again = pl.col("embedded") & (pl.col("post").is_in(own) | ~pl.col("post").is_last_distinct())
+    # A copy may have been counted later than the post's own record.
+    return rows.with_columns(pl.max("responses").over("post")).filter(~again.fill_null(False))
+
+
+def text_times(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(time=from_text(rows["time"].cast(pl.String)))
+
+
+def unix_or_text_times(microseconds: float) -> Finish:
+    """For a format whose times are whole numbers of so many `microseconds` since 1970, or else text."""
+
+    def finish(rows: pl.DataFrame) -> pl.DataFrame:
+        times = from_numbers(rows["time"].cast(pl.Int64, strict=False), microseconds)
+        if times.has_nulls():
+            spelled = pl.select(pl.when(times.is_null()).then(rows["time"].cast(pl.String))).to_series()
+            times = times.fill_null(from_text(spelled))
+        return rows.with_columns(time=times)
+
+    return finish
+
+
+@dataclass(frozen=True)
+class RecordFormat:
+    name: str
+    platform: str
+    edges: Edges
+    #: Whether a decoded JSON object is this format's.
+    recognises: Callable[[dict[str, Any]], bool]
+    #: A msgspec struct with the fields that matter. Text and profiles are passed over undecoded.
+    record: type
+    #: Adds the posts of some records, each of which comes with its line.
+    collect: Callable[[Iterable[tuple[Any, int]], Posts], None]
+    #: Finds what the posts of one record say, given the whole of it.
+    describe: Callable[[dict[str, Any]], Iterable[Description]]
+    #: A search or a stream, which saw nothing before it began.
+    searched: bool = False
+    #: Anyone may write records of any shape, so one that does not fit `record` is no post, and not damage.
+    open_ended: bool = False
+    finish: Finish = text_times
+
+
+def each(add: Callable[[Any, Posts, int], None]) -> Callable[[Iterable[tuple[Any, int]], Posts], None]:
+    """`collect` for a format whose records are so large that a call for each costs nothing."""
+
+    def collect(records: Iterable[tuple[Any, int]], posts: Posts) -> None:
+        for record, line in records:
+            add(record, posts, line)
+
+    return collect
+
+
+def objects(value: Any) -> Iterator[dict[str, Any]]:
+    """Every object in a decoded record, however deep, in the order of its text."""
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        if type(value) is dict:
+            yield value
+            pending += reversed(value.values())
+        elif type(value) is list:
+            pending += reversed(value)
+
+
+def text_at(value: Any, *path: str) -> str | None:
+    """The text or whole number that `path` leads to through objects, or None."""
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
+    return str(value) or None if type(value) in (str, int) else None

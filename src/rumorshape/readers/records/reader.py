@@ -1,0 +1,268 @@
+"""`LineReader`: JSON lines of any format to batches, a piece at a time. Files and live streams share it."""
+
+import io
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import chain, islice
+from json import JSONDecodeError
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from rumorshape.errors import InputError, LimitError, OptionError
+from rumorshape.events import BATCH, FOREVER, Source
+from rumorshape.progress import notes
+from rumorshape.readers import formats
+from rumorshape.readers.files import UnrecognisedError, count_lines
+from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.records.decoding import FAULTS, OBJECTS, as_chunk, damaged, is_cut, salvage
+from rumorshape.readers.records.posts import Notice, Posts, RecordFormat, without_copies
+from rumorshape.readers.roles import names as headers
+from rumorshape.readers.roles.mapping import EventMapper
+from rumorshape.readers.sources import Gate, ReadLog
+from rumorshape.readers.times import from_text
+
+NOT_POSTS = "records that are not posts"
+_RESENT = "old records sent again, dated by their key"
+#: Records of no known format that may come before the first one that has one.
+_PATIENCE = 1_000
+_RETRY_BYTES = 2**13
+
+
+class LineReader:
+    """Reads one source. Its format is that of the first record that has one, unless `options` name it.
+
+    `feed` takes whole lines and returns their posts. After it, `embedded` says row for row whether a post
+    was only an original inside another's record, and `cursor` and `notices` hold what a stream's server said.
+    """
+
+    def __init__(self, name: str, log: ReadLog, options: ReadOptions | None = None) -> None:
+        self.name = name
+        self.embedded = pl.Series("embedded", [], pl.Boolean)
+        self._log, self._options = log, options or ReadOptions()
+        self._posts = Posts(self._options)
+        self._line = 0
+        #: A damaged line is only an error once another follows it: the last one may just be cut.
+        self._damage: tuple[int, str] | None = None
+        self._strangers = 0
+        self._stranger = ""
+        self._decoder: msgspec.json.Decoder[Any] = OBJECTS
+        self._collect: Callable[[Iterable[tuple[Any, int]], Posts], None] = _collect_rows
+        self._width = 2
+        self._describes = False
+        self._format: RecordFormat | None = None
+        self._gate: Gate | None = None
+        self._mapper: EventMapper | None = None
+        self._header: dict[str, None] = {}
+        stated_time = self._options.columns.get("time") or "time"
+        self._time_names = {headers.key(name) for name in (*headers.EVENT_NAMES["time"], stated_time)}
+        if (stated := self._options.format) == "jsonl":
+            self._begin(None)
+        elif stated is not None:
+            named = {format.name: format for format in formats.RECORDS}
+            if stated not in named:
+                raise OptionError(
+                    f"--format is {stated!r}, but {name} is JSON. Give jsonl, {', '.join(named)}."
+                )
+            self._begin(named[stated])
+
+    @property
+    def source(self) -> Source | None:
+        """None until the format is known."""
+        owner = self._gate or self._mapper
+        return owner.source if owner else None
+
+    @property
+    def cursor(self) -> int | None:
+        """Jetstream's latest `seq`, or else `time_us`, of any event."""
+        return self._posts.cursor
+
+    @property
+    def notices(self) -> list[Notice]:
+        """Jetstream's info and error frames so far. The caller may clear the list."""
+        return self._posts.notices
+
+    @property
+    def waiting(self) -> int:
+        """The number of posts that were pushed and not yet taken."""
+        return len(self._posts.cells) // self._width
+
+    def feed(self, data: bytes) -> pl.DataFrame:
+        self.push(data)
+        batch = self.take()
+        # A live stream cannot wait for a later row to settle the order of its dates.
+        return pl.concat([batch, *self._mapper.flush()]) if self._mapper else batch
+
+    def push(self, data: bytes) -> None:
+        """Decode whole lines, and hold their posts for `take`."""
+        if data.isspace():
+            self._line += count_lines(data)
+            return
+        stream = io.BytesIO(data)
+        while (self.source is None or self._damage) and (line := stream.readline()):
+            self._slowly(line)
+        if stream.tell() == len(data) or self._quickly(data[stream.tell() :]):
+            return
+        # One odd line should not slow its thousands of neighbours.
+        while lines := stream.readlines(_RETRY_BYTES):
+            if self._damage or not self._quickly(b"".join(lines)):
+                for line in lines:
+                    self._slowly(line)
+
+    def take(self, *, last: bool = False) -> pl.DataFrame:
+        """The posts pushed since the last call, as a batch. `last` says that the source has ended."""
+        if last:
+            self._end()
+        if self._mapper:
+            batch = self._table_rows(self._mapper, last=last)
+            self.embedded = pl.repeat(False, batch.height, eager=True).alias("embedded")
+        elif self._format and self._gate:
+            batch = self._platform_rows(self._format, self._gate)
+            self.embedded = batch.drop_in_place("embedded")
+        else:
+            batch = BATCH.to_frame()
+        return batch
+
+    def _quickly(self, data: bytes) -> bool:
+        """Take lines that each hold one well-formed record. If any does not, take none and say so."""
+        try:
+            records = self._decoder.decode_lines(data)
+        except FAULTS:
+            return False
+        if len(records) != count_lines(data) + (not data.endswith(b"\n")):
+            return False
+        cells, lines = self._posts.cells, range(self._line + 1, self._line + 1 + len(records))
+        size, width = len(cells), self._width
+        self._add(zip(records, lines, strict=True))
+        self._line += len(records)
+        if self._describes:
+            texts = data.split(b"\n")
+            for line in sorted(self._posts.root_lines(size)):
+                self._describe(texts[line - lines.start])
+        fruitful = set(cells[size + width - 1 :: width])
+        if len(fruitful) < len(records):
+            first = next(line for line in lines if line not in fruitful)
+            self._log.ledger.add(NOT_POSTS, len(records) - len(fruitful), f"{self.name} line {first}")
+        return True
+
+    def _slowly(self, line: bytes) -> None:
+        """Take a line that is unusual, or comes before the format is known."""
+        self._line += 1
+        if line.isspace():
+            return
+        where = f"{self.name} line {self._line}"
+        if self._damage:
+            raise InputError(self._damage[1])
+        try:
+            if self.source is None:
+                self._recognise(salvage(line, OBJECTS, where))
+            records = list(salvage(line, self._decoder, where))
+        except ValueError as error:
+            if self._format and self._format.open_ended and not isinstance(error, JSONDecodeError):
+                self._log.ledger.add(NOT_POSTS, 1, where)
+                return
+            message = damaged(where, line, error) + ", or give --skip-damaged."
+            if self._options.skip_damaged:
+                self._log.ledger.add("damaged lines", 1, where)
+            elif not is_cut(error):
+                raise InputError(message) from None
+            else:
+                self._damage = self._line, message
+            return
+        for record in records:
+            size = len(self._posts.cells)
+            if record is not None and self.source:
+                self._add([(record, self._line)])
+            if len(self._posts.cells) == size:
+                self._log.ledger.add(NOT_POSTS, 1, where)
+                self._strangers += self.source is None
+        if self._describes:
+            self._describe(line)
+        if self.source is None and self._strangers > _PATIENCE:
+            raise self._unrecognised()
+
+    def _add(self, records: Iterable[tuple[Any, int]]) -> None:
+        try:
+            self._collect(records, self._posts)
+        except RecursionError:
+            raise LimitError(
+                f"{self.name} has posts embedded in posts hundreds of levels deep, which no platform sends. "
+                "Export it again."
+            ) from None
+
+    def _describe(self, line: bytes) -> None:
+        assert self._format is not None
+        # A field that the format passes over may hold what cannot be decoded. The post then has no text.
+        with suppress(ValueError):
+            for record in filter(None, salvage(line, OBJECTS, self.name)):
+                self._posts.descriptions += self._format.describe(record)
+
+    def _recognise(self, records: Iterable[dict[str, Any] | None]) -> None:
+        for record in filter(None, islice(records, _PATIENCE)):
+            self._stranger = self._stranger or ", ".join(map(repr, list(record)[:12]))[:200]
+            format = next((format for format in formats.RECORDS if format.recognises(record)), None)
+            if format or not self._time_names.isdisjoint(map(headers.key, record)):
+                self._begin(None if "time" in self._options.columns else format)
+                return
+
+    def _begin(self, format: RecordFormat | None) -> None:
+        if format is None:
+            self._mapper = EventMapper(self.name, "jsonl", self._log, self._options)
+            return
+        self._format, self._collect, self._width = format, format.collect, Posts.WIDTH
+        self._decoder = msgspec.json.Decoder(format.record)
+        self._describes = self._posts.describes
+        source = Source(self.name, format.name, format.platform, format.edges, export=True)
+        self._gate = Gate(self._log, source, searched=format.searched)
+
+    def _table_rows(self, mapper: EventMapper, *, last: bool) -> pl.DataFrame:
+        cells, self._posts.cells = self._posts.cells, []
+        records = cells[::2]
+        # A root's record may leave out its parent, so the header is every key seen so far.
+        self._header |= dict.fromkeys(chain.from_iterable(records))
+        if not self._header:
+            return BATCH.to_frame()
+        chunk = as_chunk(records, cells[1::2], mapper.fit(list(self._header), growing=not last))
+        return pl.concat([BATCH.to_frame(), *mapper.push(chunk), *(mapper.flush() if last else ())])
+
+    def _platform_rows(self, format: RecordFormat, gate: Gate) -> pl.DataFrame:
+        posts = self._posts
+        rows = without_copies(posts.take(format.finish))
+        if resent := posts.resent_lines:
+            self._log.ledger.add(_RESENT, len(resent), f"{self.name} line {resent[0]}")
+            resent.clear()
+        collected = posts.collected_at
+        if isinstance(collected, str):
+            collected = from_text(pl.Series([collected])).to_physical()[0]
+        return gate.admit(rows, collected)
+
+    def _end(self) -> None:
+        if self.source is None:
+            raise InputError(self._damage[1]) if self._damage else self._unrecognised()
+        if self._damage:
+            self._log.ledger.add("cut last lines", 1, f"{self.name} line {self._damage[0]}")
+            self._damage = None
+        if self._format and self._format.searched and self.source.observed_from is None:
+            self.source.observed_from = (
+                FOREVER  # it holds only embedded originals, and saw none of them spread
+            )
+        if self._posts.far_clocks[True] > self._posts.far_clocks.total() / 4:
+            notes.warning(
+                f"{self.name}: many posts are dated hours away from when the server saw them. If this is a "
+                "backfill, its times say nothing of how they spread."
+            )
+
+    def _unrecognised(self) -> UnrecognisedError:
+        found = (
+            f"Its first record has the keys {self._stranger}. " if self._stranger else "It has no records. "
+        )
+        return UnrecognisedError(
+            f"{self.name} is JSON, but no format that rumorshape knows, and has no time column. {found}"
+            "Give --format, or name the keys with --column time=NAME and --column post=NAME."
+        )
+
+
+def _collect_rows(records: Iterable[tuple[dict[str, Any], int]], posts: Posts) -> None:
+    """Hold the records of an event table as they are, each followed by its line."""
+    posts.cells += chain.from_iterable(numbered for numbered in records if numbered[0])
