@@ -26,19 +26,32 @@ Flags = NDArray[np.bool_]
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
 # Every fast-math flag but the two that assume away NaN and infinity.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Compile `function` on first use and keep it on disk."""
-    return cast("Callable[_P, _R]", numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def fast_kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """A `kernel` whose floating-point arithmetic may be reordered and fused."""
-    return cast("Callable[_P, _R]", numba.njit(fastmath=_FAST_MATH, **_OPTIONS)(function))
+    return _compiled(function, fastmath=_FAST_MATH)
+
+
+def inlined_kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """A `kernel` that is pasted into its callers, so a loop around it can take several values at once."""
+    return _compiled(function, forceinline=True)
+
+
+def _compiled(function: Callable[_P, _R], **options: Any) -> Callable[_P, _R]:
+    try:
+        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # Numba found no folder that it may write to
+        compiled = numba.njit(**_OPTIONS, **options)(function)
+    return cast("Callable[_P, _R]", compiled)
 
 
 def threads(jobs: int | None) -> int:
@@ -75,9 +88,15 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     said = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.said and str(compiling.data["dispatcher"].py_func.__module__).startswith("rumorshape"):
+        dispatcher = compiling.data["dispatcher"]
+        if not self.said and str(dispatcher.py_func.__module__).startswith("rumorshape"):
             self.said = True
-            progress.notes.info("Compiling kernels for this machine. Later runs use the cache.")
+            later = (
+                "Later runs use the cache."
+                if dispatcher.stats.cache_path
+                else "To do so only once, set NUMBA_CACHE_DIR to a folder that you can write to."
+            )
+            progress.notes.info(f"Compiling kernels for this machine. {later}")
 
     def on_end(self, compiling: Any) -> None:
         pass
