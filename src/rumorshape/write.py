@@ -29,13 +29,16 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a hidden file beside `path`, which takes its place only if the block succeeds."""
+def atomic(path: str | os.PathLike[str], *, private: bool = False) -> Iterator[Path]:
+    """Yield a hidden file beside `path`, which takes its place only if the block succeeds.
+
+    A `private` file can be read by its owner alone. Any other keeps the mode of the file that it replaces.
+    """
     target = check_writable(path)
     partial = target.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        partial.touch()
-        if target.exists():
+        partial.touch(0o600 if private else 0o666)
+        if target.exists() and not private:
             shutil.copymode(target, partial)
         yield partial
         with partial.open("rb+") as written:
