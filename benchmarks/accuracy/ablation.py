@@ -5,9 +5,9 @@ import numpy as np
 from benchmarks.accuracy.corpora import TWITTER, WEIBO, development_and_set_aside, percent
 from benchmarks.accuracy.tables import SEEDS, Rows
 from rumorshape.cascades import Cascades
-from rumorshape.detector.assessment import measure
-from rumorshape.detector.part import fit_part
-from rumorshape.detector.selection import TrainingSet, traits_at
+from rumorshape.detector.learning.selection import TrainingSet, traits_at
+from rumorshape.detector.models.part import fit_part
+from rumorshape.detector.queue.assessment import measure
 from rumorshape.validation import metrics, splits
 
 HOURS = 240.0

@@ -17,10 +17,13 @@ if TYPE_CHECKING:
     from rumorshape.api.studies import evaluate, reproduce
     from rumorshape.cascades import Cascades
     from rumorshape.detector import Detector
+    from rumorshape.study.estimators import CascadeFeatures, RumorClassifier
 
 __all__ = [
+    "CascadeFeatures",
     "Cascades",
     "Detector",
+    "RumorClassifier",
     "RumorshapeError",
     "convert",
     "evaluate",
@@ -44,6 +47,7 @@ _MODULES = {
     "api.studies": ("evaluate", "reproduce"),
     "cascades": ("Cascades",),
     "detector": ("Detector",),
+    "study.estimators": ("CascadeFeatures", "RumorClassifier"),
 }
 
 

@@ -1,8 +1,9 @@
 """`ScoreOptions`: what a user asks of the queue. Each interface builds one, and the rest take it whole."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Literal, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, get_args
 
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import OptionError
@@ -34,6 +35,9 @@ class ScoreOptions:
         default=False, metadata={"help": "Give probabilities to cascades that are out of scope too."}
     )
     reasons: bool = field(default=True, metadata={"help": "Say why each row is where it is."})
+    show_text: bool = field(
+        default=False, metadata={"help": "Add each root's author and opening words, for display only."}
+    )
 
     def __post_init__(self) -> None:
         _ = self.horizon_hours
@@ -49,9 +53,14 @@ class ScoreOptions:
             raise OptionError(
                 f"--base-rate is {self.base_rate!r}. Give a share between 0 and 1, such as 0.05."
             )
-        for name in ("extrapolate", "reasons"):
+        for name in ("extrapolate", "reasons", "show_text"):
             if getattr(self, name) not in (True, False):
                 raise OptionError(f"{name} is {getattr(self, name)!r}. Give True or False.")
+
+    @classmethod
+    def among(cls, keywords: Mapping[str, Any]) -> "ScoreOptions":
+        """The options among a function's keywords."""
+        return cls(**{it.name: keywords[it.name] for it in fields(cls) if it.name in keywords})
 
     @property
     def horizon_hours(self) -> float:

@@ -3,17 +3,17 @@
 import lightgbm
 import numpy as np
 import pytest
+from rumorshape.detector.wording import clause, measure, show
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 from sklearn.kernel_ridge import KernelRidge
 
 from rumorshape.detector import paper, similarity
-from rumorshape.detector.calibration import Regression, log_softmax
-from rumorshape.detector.examples import Examples
-from rumorshape.detector.history import siphash
-from rumorshape.detector.similarity import MIDDLE, Landmarks
-from rumorshape.detector.verdicts import Record, rebased, reweighting
-from rumorshape.detector.wording import clause, measure, show
+from rumorshape.detector.models.calibration import Regression, log_softmax
+from rumorshape.detector.models.examples import Examples
+from rumorshape.detector.models.history import siphash
+from rumorshape.detector.models.similarity import MIDDLE, Landmarks
+from rumorshape.detector.models.verdicts import Record, rebased, reweighting
 from rumorshape.features import structure, timing
 from rumorshape.forest import Forest
 

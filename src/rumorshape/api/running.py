@@ -8,6 +8,7 @@ import polars as pl
 
 from rumorshape.api.reading import Location, Reading, note_repairs, read_partitions, read_settings, read_with
 from rumorshape.cascades import Cascades
+from rumorshape.cascades.stories import by_link
 from rumorshape.errors import OptionError
 from rumorshape.ledger import Ledger
 from rumorshape.readers import read_stories
@@ -21,6 +22,15 @@ def threads_on(jobs: int | None, client: "Client | None") -> int | None:
     return 1 if jobs is None and client is not None else jobs
 
 
+def reading_for(stories: Any, source: Any, reading: Reading) -> Reading:
+    """`reading`, with the shared links that `stories` may be grouped by."""
+    return (
+        {**reading, "shared_links": True}
+        if by_link(stories) and not isinstance(source, Cascades)
+        else reading
+    )
+
+
 def tabulate(
     work: Callable[[Cascades, Any], pl.DataFrame],
     source: Any,
@@ -31,7 +41,8 @@ def tabulate(
     reading: Reading,
 ) -> pl.DataFrame:
     """The rows that `work` gives for each partition, here or on a cluster, in order of their first column."""
-    stories = None if stories is None else read_stories(stories)
+    reading = reading_for(stories, source, reading)
+    stories = stories if stories is None or by_link(stories) else read_stories(stories)
     if client is not None:
         from rumorshape import cluster
 

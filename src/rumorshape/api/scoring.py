@@ -1,75 +1,149 @@
-"""`score` and `train`: use a detector and make one."""
+"""`score` and `train`: use a detector, and make one."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from rumorshape.api.reading import Location, Reading, read_labelled, read_partitions
-from rumorshape.api.running import tabulate, threads_on
+from rumorshape import detector as detectors
+from rumorshape.api.reading import Location, Reading, read_partitions, read_with
+from rumorshape.api.running import reading_for, tabulate, threads_on
 from rumorshape.cascades import Cascades
+from rumorshape.detector import HORIZONS, Detector, Method, sort_queue
+from rumorshape.detector.learning.training import adapted
 from rumorshape.durations import Duration, to_hours
-from rumorshape.readers import read_stories
+from rumorshape.errors import OptionError
+from rumorshape.progress import notes
+from rumorshape.scoring import Rank, ScoreOptions
 
 if TYPE_CHECKING:
     from distributed import Client
-
-    from rumorshape.detector import Detector
 
 
 def score(
     source: Any,
     *,
-    detector: "Detector | Location | None" = None,
-    horizon: Duration | None = None,
+    detector: Detector | Location | None = None,
+    horizon: Duration | None = ScoreOptions.horizon,
+    ahead: Duration = ScoreOptions.ahead,
+    rank: Rank = ScoreOptions.rank,
     stories: Any = None,
-    precision: float = 0.8,
-    base_rate: float | None = None,
-    extrapolate: bool = False,
-    reasons: bool = True,
+    precision: float = ScoreOptions.precision,
+    base_rate: float | None = ScoreOptions.base_rate,
+    extrapolate: bool = ScoreOptions.extrapolate,
+    reasons: bool = ScoreOptions.reasons,
     jobs: int | None = None,
     client: "Client | None" = None,
     output: Location | None = None,
     **reading: Unpack[Reading],
 ) -> pl.DataFrame:
-    """Rank cascades, or `stories`, most suspect first, with `detector` or the bundled one."""
-    from rumorshape.detector.ranking import sort_queue
+    """The queue: a row for each cascade or story, with the one to check first at the top.
 
+    Args:
+        source: `Cascades`, or anything that `read` takes, with `read`'s keywords. ``show_text=True`` adds
+            each root's author and opening words.
+        detector: A detector or its path. By default the bundled one.
+        horizon: Use only this long after each root.
+        ahead: Forecast the posts to come within this long.
+        rank: ``priority`` is the suspect label's probability times the posts to come. ``suspicion`` is
+            the probability alone.
+        stories: A table of ``cascade, story``, its path, or ``"link"`` to group by the link that is shared.
+        precision: The share of held-out verdicts that must have been right.
+        base_rate: The share of the suspect label among cascades like these.
+        extrapolate: Give probabilities, though never a verdict, to cascades out of scope.
+        reasons: Fill in ``why``.
+        jobs: Threads; by default one for each core.
+        client: A Dask client, to run on its cluster.
+        output: With `client`, a folder into which the workers write Parquet. The result lists the files.
+
+    >>> queue = rs.score("examples/simulated.csv")
+    >>> queue["cascade"][0], queue["priority"].is_sorted(descending=True)
+    ('c1', True)
+    """
+    options = ScoreOptions.among({**reading, **locals()})
     opened, jobs = open_detector(detector), threads_on(jobs, client)
-
-    def work(cascades: Cascades | Iterator[Cascades], stories: pl.DataFrame | None) -> pl.DataFrame:
-        return opened.score(
-            cascades,
-            horizon=horizon,
-            stories=stories,
-            precision=precision,
-            base_rate=base_rate,
-            extrapolate=extrapolate,
-            reasons=reasons,
-            jobs=jobs,
-        )
-
+    if isinstance(source, Cascades):
+        reading.pop("show_text", None)
     if client is None and output is None:
-        return work(
-            read_partitions(source, jobs, reading), None if stories is None else read_stories(stories)
-        )
-    rows = tabulate(work, source, stories, jobs, client, output, reading)
-    return sort_queue(rows, opened.suspect) if output is None else rows
+        partitions = read_partitions(source, jobs, reading_for(stories, source, reading))
+        queue = opened.queue(partitions, options, stories=stories, jobs=jobs)
+    else:
+        work = partial(_partition_queue, opened, options, jobs)
+        queue = tabulate(work, source, stories, jobs, client, output, reading)
+        if output is not None:
+            return queue
+        queue = sort_queue(queue, opened.suspect, options.rank)
+    for caution in opened.cautions(queue):
+        notes.warning(caution)
+    return queue
 
 
-def train(source: Any, labels: Any = None, **options: Any) -> "Detector":
-    """Learn a detector. Options: `method`, `history`, `suspect`, `horizons`, `seed`, `jobs` and `read`'s."""
-    from rumorshape import detector
+def train(
+    source: Any,
+    labels: Any = None,
+    *,
+    method: Method = "shape",
+    history: bool = True,
+    suspect: str = "false",
+    horizons: Duration | Sequence[Duration] | None = None,
+    withhold: Sequence[str] = (),
+    name: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **reading: Unpack[Reading],
+) -> Detector:
+    """Learn a detector from labelled cascades, and a forecaster from all of them.
 
-    cascades = read_labelled(source, labels, options)
-    if horizons := options.pop("horizons", None):
-        options["horizons"] = [to_hours(horizon) for horizon in horizons]
-    return detector.train(cascades, **options)
+    With no labels it learns only the forecaster, and keeps the bundled detector's judgement.
+
+    Args:
+        source: `Cascades`, or anything that `read` takes, with `read`'s keywords.
+        labels: A table of ``cascade, label`` and, if known, ``story``, or its path.
+        method: ``shape``, or ``paper`` for gradient boosting on graph and SEIZ features.
+        history: Also learn from which accounts spread which label, where that helps on later cascades.
+        suspect: The label that the queue looks for.
+        horizons: The ages at which it will judge a cascade. By default seven, from 1 to 240 hours.
+        withhold: Labels never to give as a verdict.
+        name: What reports call it.
+        seed: For the folds and the models.
+        jobs: Threads; by default one for each core. The result does not depend on it.
+
+    >>> labels = pl.DataFrame({"cascade": [f"c{n}" for n in range(1, 41)], "label": ["false", "true"] * 20})
+    >>> rs.train(rs.simulate(40), labels, horizons="4h").horizons
+    (4.0,)
+    """
+    if history not in (True, False):
+        raise OptionError(f"history is {history!r}. Give True or False.")
+    asked = [horizons] if isinstance(horizons, str) or not isinstance(horizons, Sequence | None) else horizons
+    hours = [to_hours(horizon) for horizon in asked] if asked else HORIZONS
+    options = {"jobs": jobs, **reading}
+    cascades = read_with(source, labels, options)
+    if unknown := options.keys() - {"jobs"}:
+        raise TypeError(f"train() got an unexpected keyword argument {min(unknown)!r}")
+    if cascades.labels is None:
+        notes.info("There are no --labels, so only the forecaster is learned. The bundled detector judges.")
+        return adapted(Detector.bundled(), cascades, seed=seed, jobs=jobs)
+    return detectors.train(
+        cascades,
+        method=method,
+        history=history,
+        suspect=suspect,
+        horizons=hours,
+        withhold=withhold,
+        name=name,
+        seed=seed,
+        jobs=jobs,
+    )
 
 
-def open_detector(detector: "Detector | Location | None") -> "Detector":
-    from rumorshape.detector import Detector
-
+def open_detector(detector: Detector | Location | None) -> Detector:
     if detector is None:
         return Detector.bundled()
     return detector if isinstance(detector, Detector) else Detector.load(detector)
+
+
+def _partition_queue(
+    detector: Detector, options: ScoreOptions, jobs: int | None, cascades: Cascades, stories: Any
+) -> pl.DataFrame:
+    return detector.queue(cascades, options, stories=stories, jobs=jobs)

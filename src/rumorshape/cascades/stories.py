@@ -26,6 +26,11 @@ def by_link(stories: Any) -> bool:
 def story_of(cascades: Cascades, stories: Any) -> pl.Series:
     """Row for row, each cascade's story, or null. `stories` is a table, the path of one, or ``"link"``."""
     if by_link(stories):
+        if len(cascades) and not cascades.info["shared_link"].count():
+            raise InputError(
+                "--stories link found no post that shares a link. Give an export that holds the posts' "
+                "links, or give --stories a table of cascade and story."
+            )
         return cascades.info["shared_link"].alias("story")
     table = read_stories(stories)
     names = cascades.info.select("cascade").join(table, "cascade", "left", maintain_order="left")["story"]
@@ -46,6 +51,8 @@ class Stories:
     posts: Cascades
     #: For each of the cascades that were merged, the position of its story.
     number: Ints
+    #: The position of the cascade that holds the post at each onset.
+    first: Ints
     #: Whether the story is only a cascade without one. It never joins a story that has its name.
     alone: Flags
     #: From the onset until the story was noticed; NaN if it never was, and is timed from its first post.
@@ -91,7 +98,7 @@ class Stories:
             sources=cascades.sources,
         )
         noticed_hours = np.where(noticed, noticed_after / 3.6e9, np.nan)
-        return cls(merged, number, alone, noticed_hours, facts["whole_hours"].to_numpy())
+        return cls(merged, number, first_member, alone, noticed_hours, facts["whole_hours"].to_numpy())
 
     def __len__(self) -> int:
         return len(self.posts)

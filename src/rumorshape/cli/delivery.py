@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rumorshape.cli import terminal
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def deliver_from(
@@ -13,15 +16,23 @@ def deliver_from(
     output: Path | None,
     scheduler: str | None,
     show: Callable[..., None] = terminal.show_table,
-) -> None:
+) -> "pl.DataFrame | None":
+    """Compute a table and deliver it. Returns it, unless a cluster's workers wrote it."""
+    tables: list[pl.DataFrame] = []
+
+    def keep(**cluster: Any) -> "pl.DataFrame":
+        tables.append(compute(**cluster))
+        return tables[0]
+
     if scheduler is None:
-        terminal.deliver(compute, output, show)
-        return
+        terminal.deliver(keep, output, show)
+        return tables[0]
     from rumorshape import cluster
 
     with cluster.connected(scheduler) as client:
         if output is not None and output.suffix.lower() in ("", ".parquet"):
             parts = compute(client=client, output=output)
             terminal.say(f"Wrote {parts['rows'].sum():,} rows in {parts.height:,} files to {output}.")
-        else:
-            terminal.deliver(partial(compute, client=client), output, show)
+            return None
+        terminal.deliver(partial(keep, client=client), output, show)
+        return tables[0]

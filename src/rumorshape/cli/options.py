@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from rumorshape.cli.reading_options import READING, reading_option
+from rumorshape.cli.reading_options import READING
 from rumorshape.cli.safety import protect_inputs
 from rumorshape.errors import OptionError
 from rumorshape.scoring import ScoreOptions
@@ -52,7 +52,11 @@ DetectorFile = Annotated[
     Option("--detector", metavar="FILE", help="A file from train. Default: the bundled detector."),
 ]
 Stories = Annotated[
-    Path | None, Option(metavar="FILE", help="A table of cascade and story. Gives one row per story.")
+    str | None,
+    Option(
+        metavar="FILE|link",
+        help="One row per story: from a table of cascade and story, or by the link that the posts share.",
+    ),
 ]
 Precision = Annotated[
     float, Option(metavar="SHARE", help="Give a verdict only where its held-out precision reaches this.")
@@ -102,16 +106,15 @@ def scores(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]
         for field in fields(ScoreOptions)
         if field.name not in without
     ]
-    text = reading_option("show_text", bool, None, "Add each root's author and opening words.", False)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def with_scoring(**options: Any) -> None:
             scoring = ScoreOptions(**{option.name: options.pop(option.name) for option in added})
-            shown = {"show_text": True} if options.pop("show_text", False) else {}
+            shown = {"show_text": True} if scoring.show_text else {}
             command(**options, **shown, scoring=scoring)
 
-        return _with_options(with_scoring, command, added if "show_text" in without else [*added, text])
+        return _with_options(with_scoring, command, added)
 
     return decorate
 

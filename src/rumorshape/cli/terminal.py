@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -82,33 +82,10 @@ def show_table(rows: "pl.DataFrame") -> None:
     console = Console()
     table = as_table(rows.head(_ROWS_ON_A_SCREEN), console.width)
     console.print(table)
-    _say_hidden(rows=rows.height - table.row_count, columns=rows.width - len(table.columns))
+    say_hidden(rows=rows.height - table.row_count, columns=rows.width - len(table.columns))
 
 
-def show_queue(queue: "pl.DataFrame", suspect: str) -> None:
-    """The top of `score`'s rows, with the probability that ranks them, and each one's reasons beneath it."""
-    from rich.console import Console
-    from rich.padding import Padding
-    from rich.segment import SegmentLines
-    from rich.text import Text
-
-    console, top = Console(), queue.head(_ROWS_ON_A_SCREEN // 2)
-    wanted = [top.columns[0], f"p_{suspect}", "verdict", "status", "posts", "hours", "edges", "likely"]
-    table = as_table(top[wanted], console.width)
-    lines = console.render_lines(table, pad=False)
-    console.print(SegmentLines(lines[: -top.height], new_lines=True))
-    for line, why in zip(lines[-top.height :], top["why"], strict=True):
-        console.print(SegmentLines([line], new_lines=True))
-        if why:
-            console.print(Padding(Text(printable(why), style="dim"), (0, 0, 0, 2), expand=False))
-    say(
-        f"\nThis assumes that {top['base_rate'][0]:.0%} of such cascades are {suspect} (--base-rate). "
-        "A score is a reason to look, not proof."
-    )
-    _say_hidden(rows=queue.height - top.height)
-
-
-def _say_hidden(**counts: int) -> None:
+def say_hidden(**counts: int) -> None:
     if hidden := [f"{count:,} more {what}" for what, count in counts.items() if count]:
         say(f"Not shown: {' and '.join(hidden)}. Use -o FILE, or a pipe, for everything.")
 
@@ -133,8 +110,11 @@ def deliver(
         sys.stdout.buffer.flush()
 
 
-def as_table(rows: "pl.DataFrame", width: int) -> "Table":
-    """As many columns of `rows` as fit in `width` characters, and always the first."""
+def as_table(rows: "pl.DataFrame", width: int, right: Collection[str] = ()) -> "Table":
+    """As many columns of `rows` as fit in `width` characters, and always the first.
+
+    Numbers, and the columns named in `right`, are aligned to the right.
+    """
     from rich import box
     from rich.table import Table
     from rich.text import Text
@@ -146,7 +126,7 @@ def as_table(rows: "pl.DataFrame", width: int) -> "Table":
         needed = max(map(len, [column.name, *cells]))
         if needed > width and columns:
             break
-        justify: Any = "right" if column.dtype.is_numeric() else "left"
+        justify: Any = "right" if column.dtype.is_numeric() or column.name in right else "left"
         table.add_column(Text(printable(column.name)), justify=justify, no_wrap=True)
         columns.append(cells)
         width -= needed + 2

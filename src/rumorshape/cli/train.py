@@ -25,7 +25,8 @@ def train(
     jobs: options.Jobs = None,
     **reading: Any,
 ) -> None:
-    """Learn a detector from labelled cascades."""
+    """Learn a detector from labelled cascades. With no labels, adapt only the forecast to your platform."""
+    from rumorshape.detector import history_path
     from rumorshape.write import check_writable
 
     check_writable(output)
@@ -41,4 +42,7 @@ def train(
         **reading,
     )
     detector.save(output)
+    print(terminal.printable(str(detector)))
     terminal.say(f"Wrote {output}.")
+    if detector.describe()["history"] == "present":
+        terminal.say(f"Wrote {history_path(output)}, which is personal data. Share the detector without it.")

@@ -1,10 +1,30 @@
-"""From features and labels to probabilities, verdicts and a file. Scoring imports no learning library."""
+"""From features and labels to a queue, verdicts and a file. Scoring imports no learning library."""
 
+from rumorshape.detector import paper
+from rumorshape.detector.file.archive import history_path
 from rumorshape.detector.interface import Detector
-from rumorshape.detector.ranking import sort_queue
-from rumorshape.detector.scope import STATUSES
-from rumorshape.detector.shape import Method
-from rumorshape.detector.training import HORIZONS, train
-from rumorshape.detector.verdicts import UNDECIDED
+from rumorshape.detector.learning.selection import MOST_LABELS, traits_at
+from rumorshape.detector.learning.training import HORIZONS, train
+from rumorshape.detector.models.examples import FEWEST_PER_LABEL
+from rumorshape.detector.models.scope import OK, STATUSES
+from rumorshape.detector.models.shape import Method
+from rumorshape.detector.models.verdicts import UNDECIDED
+from rumorshape.detector.queue.columns import QueueColumn, queue_columns, sort_queue
 
-__all__ = ["HORIZONS", "STATUSES", "UNDECIDED", "Detector", "Method", "sort_queue", "train"]
+__all__ = [
+    "FEWEST_PER_LABEL",
+    "HORIZONS",
+    "MOST_LABELS",
+    "OK",
+    "STATUSES",
+    "UNDECIDED",
+    "Detector",
+    "Method",
+    "QueueColumn",
+    "history_path",
+    "paper",
+    "queue_columns",
+    "sort_queue",
+    "train",
+    "traits_at",
+]

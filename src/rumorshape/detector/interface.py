@@ -1,6 +1,6 @@
 """`Detector`: what a trained detector can be asked."""
 
-import math
+import html
 from collections.abc import Iterable
 from functools import cache
 from os import PathLike
@@ -11,39 +11,60 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from rumorshape import write
 from rumorshape.cascades import Cascades
-from rumorshape.detector.archive import Archive
-from rumorshape.detector.assessment import Assessment, assess
-from rumorshape.detector.explanation import EXPLANATION, explain_rows
-from rumorshape.detector.knowledge import Knowledge
-from rumorshape.detector.ranking import joined, rank
-from rumorshape.detector.stories import pool
-from rumorshape.durations import Duration, to_hours
+from rumorshape.cascades.stories import Stories, joined, story_of
+from rumorshape.detector import description
+from rumorshape.detector.file import storage
+from rumorshape.detector.file.archive import Archive
+from rumorshape.detector.file.contents import Contents
+from rumorshape.detector.queue.assessment import Assessment
+from rumorshape.detector.queue.columns import sort_queue
+from rumorshape.detector.queue.explanation import EXPLANATION, explain_rows
+from rumorshape.detector.queue.rows import cascade_rows, story_rows
+from rumorshape.detector.queue.stories import judged_whole, whole_assessment
+from rumorshape.durations import Duration
 from rumorshape.errors import InputError
+from rumorshape.forecasting import Forecaster
 from rumorshape.kernels import threads
-from rumorshape.scoring import ScoreOptions
+from rumorshape.progress import notes
+from rumorshape.scoring import Rank, ScoreOptions
 
 BUNDLED = Path(__file__).with_name("bundled.detector")
 
 
 class Detector:
-    """Scores cascades. Get one from `train`, `Detector.load` or `Detector.bundled`; threads may share it."""
+    """Scores cascades. Get one from `train`, `Detector.load` or `Detector.bundled`; threads may share it.
 
-    def __init__(self, archive: Archive) -> None:
-        self._knowledge = Knowledge(archive)
+    >>> detector = rs.Detector.bundled()
+    >>> detector.suspect, detector.horizons[:3]
+    ('false', (1.0, 4.0, 24.0))
+    """
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
 
     def __repr__(self) -> str:
-        return f"<Detector {self._knowledge.manifest.name!r}: {', '.join(self.labels)}>"
+        return f"<Detector {self._contents.manifest.name!r}: {', '.join(self.labels)}>"
+
+    def __str__(self) -> str:
+        return description.summary(self.describe())
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Travel to a cluster's workers as the file alone, without what has been decoded from it."""
-        return Detector, (self._knowledge.archive,)
+        """Travel to a cluster's workers as the files alone, without what has been decoded from them."""
+        return _rebuilt, (self._contents.archive, self._contents.stored_history)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Detector":
-        """Open a detector file, or raise `DetectorFileError`. None of its content is run."""
-        return cls(Archive.open(Path(path)))
+        """Open a detector file and the history beside it, or raise `DetectorFileError`. No content is run.
+
+        >>> rs.Detector.bundled().save("copy.detector")
+        >>> rs.Detector.load("copy.detector").digest == rs.Detector.bundled().digest
+        True
+        """
+        return cls(storage.load(Path(path)))
 
     @staticmethod
     @cache
@@ -52,124 +73,175 @@ class Detector:
         return Detector.load(BUNDLED)
 
     def save(self, path: str | PathLike[str]) -> None:
-        with write.atomic(Path(path)) as temporary:
-            temporary.write_bytes(self._knowledge.archive.data)
+        """Write the detector, and any spreader history to ``<path>.history``, for its owner's eyes only."""
+        storage.save(self._contents, Path(path))
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self._knowledge.labels
+        return self._contents.labels
 
     @property
     def suspect(self) -> str:
-        """The label whose probability ranks the queue."""
-        return self._knowledge.manifest.suspect
+        """The label that the queue looks for."""
+        return self._contents.manifest.suspect
 
     @property
     def horizons(self) -> tuple[float, ...]:
         """In hours, shortest first."""
-        return tuple(sorted({part.hours for part in self._knowledge.manifest.parts}))
+        return tuple(sorted({part.hours for part in self._contents.manifest.parts}))
 
     @property
     def base_rate(self) -> float:
-        """The suspect label's share of the training cascades, which `score` assumes unless told another."""
-        return float(self._knowledge.prior[self._knowledge.suspect])
+        """The share of the suspect label that `score` assumes unless told another."""
+        return self._contents.base_rate
 
     @property
     def digest(self) -> str:
-        """The SHA-256 that seals the file. Two detectors with one digest give the same scores."""
-        return self._knowledge.archive.seal
+        """The SHA-256 that seals the file. It also names the one history that the detector accepts."""
+        return self._contents.archive.seal
+
+    @property
+    def forecaster(self) -> Forecaster:
+        """Its own, or else the bundled one."""
+        return self._contents.forecaster
+
+    def with_forecaster(self, forecaster: Forecaster) -> "Detector":
+        """A copy that judges alike and forecasts with `forecaster`."""
+        archive = self._contents.archive.repacked({"forecaster": forecaster.to_bytes()}, own_forecaster=True)
+        return _rebuilt(archive, self._contents.stored_history)
+
+    def gives_verdicts(self, options: ScoreOptions | None = None) -> bool:
+        """Whether any probability could earn a verdict, at the precision and base rate of `options`."""
+        contents, options = self._contents, options or ScoreOptions()
+        heads = [
+            2 * number + informed
+            for number, part in enumerate(contents.manifest.all_parts)
+            for informed in range(1 + bool(part.history and contents.stored_history))
+        ]
+        base_rate = options.base_rate or self.base_rate
+        return any(
+            contents.threshold(head, pooled, options.precision, base_rate) <= 1
+            for head in heads
+            for pooled in (False, True)
+        )
 
     def describe(self) -> dict[str, Any]:
-        """The manifest as plain JSON values: what it was trained on, and each part's held-out figures."""
-        manifest = self._knowledge.manifest
+        """As plain JSON values: what it learned from and when, and each part's held-out figures.
+
+        >>> rs.Detector.bundled().describe()["history"]
+        'none'
+        """
+        manifest = self._contents.manifest
         return {
             **msgspec.json.decode(msgspec.json.encode(manifest)),
             "families": {name: family.version for name, family in manifest.families.items()},
             "cascades": sum(manifest.labels.values()),
             "horizons": list(self.horizons),
             "base_rate": self.base_rate,
+            "digest": self.digest,
+            "gives_verdicts": self.gives_verdicts(),
+            "history": "present"
+            if self._contents.stored_history
+            else "missing"
+            if manifest.accounts
+            else "none",
         }
 
     def score(
         self,
         cascades: Cascades | Iterable[Cascades],
         *,
-        horizon: Duration | None = None,
-        stories: pl.DataFrame | None = None,
-        precision: float = 0.8,
-        base_rate: float | None = None,
-        extrapolate: bool = False,
-        reasons: bool = True,
+        horizon: Duration | None = ScoreOptions.horizon,
+        ahead: Duration = ScoreOptions.ahead,
+        rank: Rank = ScoreOptions.rank,
+        stories: Any = None,
+        precision: float = ScoreOptions.precision,
+        base_rate: float | None = ScoreOptions.base_rate,
+        extrapolate: bool = ScoreOptions.extrapolate,
+        reasons: bool = ScoreOptions.reasons,
+        show_text: bool = ScoreOptions.show_text,
         jobs: int | None = None,
     ) -> pl.DataFrame:
-        """One row for each cascade, most suspect first. docs/detector.md explains the columns.
+        """The queue of cascades that are already read, or of partitions of them. `rs.score` has the keywords.
 
-        Args:
-            cascades: The cascades, or partitions of them.
-            horizon: Each cascade is scored at the longest of `horizons` that fits both this and the time
-                for which it was observed.
-            stories: ``cascade, story``. Gives one row for each story instead.
-            precision: The share of a label's held-out verdicts that must have been right.
-            base_rate: The share of the suspect label among cascades like these.
-            extrapolate: Give probabilities, though never a verdict, to cascades out of scope.
-            reasons: Fill in ``why`` for cascades in scope, which is most of the cost of scoring.
-            jobs: Threads; by default one for each core.
+        >>> rs.Detector.bundled().score(rs.read("examples/simulated.csv"))["cascade"][0]
+        'c1'
         """
-        options = ScoreOptions(
-            horizon=horizon,
-            precision=precision,
-            base_rate=base_rate,
-            extrapolate=extrapolate,
-            reasons=reasons,
-        )
-        return self.queue(cascades, options, stories=stories, jobs=jobs)
+        options = ScoreOptions.among(locals())
+        queue = self.queue(cascades, options, stories=stories, jobs=jobs)
+        for caution in self.cautions(queue):
+            notes.warning(caution)
+        return queue
 
     def queue(
         self,
         cascades: Cascades | Iterable[Cascades],
         options: ScoreOptions,
         *,
-        stories: pl.DataFrame | None = None,
+        stories: Any = None,
         jobs: int | None = None,
     ) -> pl.DataFrame:
-        """`score`, with its options as one object."""
-        knowledge, hours = self._knowledge, options.horizon_hours
-        precision, extrapolate, reasons = options.precision, options.extrapolate, options.reasons
-        base_rate = options.base_rate or self.base_rate
-        jobs = threads(jobs)
+        """`score`, with its options as one object, and without its `cautions`."""
+        contents, jobs = self._contents, threads(jobs)
         partitions = [cascades] if isinstance(cascades, Cascades) else cascades
-        assessed = [assess(knowledge, each, hours, extrapolate, reasons, jobs) for each in partitions]
-        if not assessed:
+        if stories is None:
+            tables = [cascade_rows(contents, each, options, jobs) for each in partitions]
+        elif partitions := list(partitions):
+            whole = joined(partitions)
+            merged = Stories.of(whole, story_of(whole, stories))
+            if alone := merged.alone.sum():
+                notes.info(f"{alone:,} cascades have no story. Each is scored as a story of its own.")
+            tables = [story_rows(contents, whole, merged, options, jobs)]
+        else:
+            tables = []
+        if not tables:
             raise InputError("There are no cascades to score.")
-        scores = joined(assessed)
-        return rank(
-            knowledge, scores if stories is None else pool(knowledge, scores, stories), precision, base_rate
-        )
+        return sort_queue(pl.concat(tables), self.suspect, options.rank)
+
+    def cautions(self, queue: pl.DataFrame) -> list[str]:
+        """Sentences that say if the rows of `queue` are much later than its training data, or unlike it."""
+        return description.cautions(self._contents, queue)
 
     def explain(
         self,
         cascades: Cascades,
         *,
         horizon: Duration | None = None,
+        stories: Any = None,
         extrapolate: bool = False,
         most: int = 6,
         jobs: int | None = None,
     ) -> pl.DataFrame:
-        """Up to `most` deciding features for each cascade that `score` gives probabilities."""
-        batches = Assessment(self._knowledge, cascades, _hours(horizon), jobs).batches(extrapolate)
-        rows = [
-            row for batch in batches if len(batch.rows) for row in explain_rows(batch, cascades.ids, most)
-        ]
+        """Up to `most` deciding features for each cascade that `score` gives probabilities.
+
+        With `stories`, for each story that is judged whole, whose name is then in the ``cascade`` column.
+
+        >>> rs.Detector.bundled().explain(rs.read("examples/simulated.csv")["c1"], most=2)["rank"].to_list()
+        [1, 2]
+        """
+        contents, hours = self._contents, ScoreOptions(horizon=horizon).horizon_hours
+        if stories is None:
+            assessment = Assessment(contents, cascades, hours, jobs)
+        else:
+            merged = Stories.of(cascades, story_of(cascades, stories))
+            whole = np.flatnonzero(judged_whole(contents, merged, hours))
+            assessment = whole_assessment(contents, merged, whole, hours, jobs)
+        batches, ids = assessment.batches(extrapolate), assessment.cascades.ids
+        rows = [row for batch in batches for row in explain_rows(batch, ids, most)]
         return pl.DataFrame(rows, schema=EXPLANATION).sort("cascade", "rank")
 
     def novelty(
         self, cascades: Cascades, *, horizon: Duration | None = None, jobs: int | None = None
     ) -> pl.DataFrame:
-        """Row for row, the ``distance`` to the nearest training cascade and the ``limit`` of the scope."""
-        assessment = Assessment(self._knowledge, cascades, _hours(horizon), jobs)
+        """Row for row, the ``distance`` to the nearest training cascade and the ``limit`` of the scope.
+
+        >>> rs.Detector.bundled().novelty(rs.read("examples/simulated.csv")).columns
+        ['cascade', 'hours', 'distance', 'limit']
+        """
+        assessment = Assessment(self._contents, cascades, ScoreOptions(horizon=horizon).horizon_hours, jobs)
         for _ in assessment.batches(extrapolate=True):
             pass
-        limits = np.array([part.farthest for part in self._knowledge.manifest.parts])
+        limits = np.array([part.farthest for part in self._contents.manifest.parts])
         return pl.DataFrame(
             {
                 "cascade": cascades.ids,
@@ -180,5 +252,5 @@ class Detector:
         )
 
 
-def _hours(horizon: Duration | None) -> float:
-    return math.inf if horizon is None else to_hours(horizon)
+def _rebuilt(archive: Archive, stored_history: bytes | None) -> Detector:
+    return Detector(Contents(archive, stored_history))

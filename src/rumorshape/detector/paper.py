@@ -13,6 +13,6 @@ def settings(seed: int) -> dict[str, Any]:
 
 def classifier(seed: int = 0) -> "LGBMClassifier":
     """An unfitted scikit-learn classifier. It accepts NaN for undefined features."""
-    from lightgbm import LGBMClassifier  # too slow to import for scoring
+    from rumorshape.boosting import lightgbm  # too slow to import for scoring
 
-    return LGBMClassifier(**settings(seed))
+    return lightgbm.LGBMClassifier(**settings(seed))

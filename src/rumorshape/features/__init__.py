@@ -1,5 +1,6 @@
 """From `Cascades` to one row of features per cascade."""
 
-from rumorshape.features.sets import FAMILIES, SETS, extract
+from rumorshape.features.measures import Measure, show
+from rumorshape.features.sets import FAMILIES, SETS, VERSIONS, extract
 
-__all__ = ["FAMILIES", "SETS", "extract"]
+__all__ = ["FAMILIES", "SETS", "VERSIONS", "Measure", "extract", "show"]

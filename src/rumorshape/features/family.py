@@ -1,41 +1,50 @@
-"""A named, versioned group of features."""
+"""A group of features that are computed together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from rumorshape.cascades import Cascades
+from rumorshape.features.measures import Measure
 from rumorshape.kernels import Floats, Indices, Ints, run_in_slices
 
 #: ``fill(starts, ends, parent, delay, account, rows)`` writes a row for each cascade, with NaN for undefined.
 Fill = Callable[[Ints, Ints, Indices, Floats, Ints, Floats], None]
 
+#: By how much a window may fall short of a horizon through rounding alone: under a microsecond.
+SLACK_HOURS = 1e-10
 _POSTS_PER_SLICE = 50_000
 
 
 @dataclass(frozen=True)
 class Family:
-    columns: tuple[str, ...]
-    #: Raised with any change to a value, so that no detector is fed features that it did not learn from.
-    version: int
-    #: ``compute(cascades, hours, jobs)``: one row per cascade, cut at its hours; null where undefined.
-    compute: Callable[[Cascades, Floats, int | None], pl.DataFrame]
+    """One version of a family. Its module lists them all, since stored detectors ask for theirs."""
+
+    measures: tuple[Measure, ...]
+    #: ``compute(cascades, hours, jobs)``: ``[cascade, measure]``, each cut at its hours; NaN where undefined.
+    compute: Callable[[Cascades, Floats, int | None], Floats]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(measure.name for measure in self.measures)
 
     @classmethod
-    def from_kernel(cls, columns: tuple[str, ...], fill: Fill, version: int) -> "Family":
-        def compute(cascades: Cascades, hours: Floats, jobs: int | None) -> pl.DataFrame:
+    def from_kernel(cls, measures: Sequence[Measure], fill: Fill) -> "Family":
+        """`fill` writes the values in the order of `measures`."""
+
+        def compute(cascades: Cascades, hours: Floats, jobs: int | None) -> Floats:
             starts, ends = cascades.offsets[:-1], cascades.ends(hours)
-            by_column = np.empty((len(columns), len(cascades)))
+            rows = np.empty((len(cascades), len(measures)))
             posts = cascades.parent, cascades.delay, cascades.account
 
             def work(first: int, last: int) -> None:
-                rows = np.empty((last - first, len(columns)))
-                fill(starts[first:last], ends[first:last], *posts, rows)
-                by_column[:, first:last] = rows.T
+                fill(starts[first:last], ends[first:last], *posts, rows[first:last])
 
             run_in_slices(work, cascades.offsets, grain=_POSTS_PER_SLICE, jobs=jobs, description="Measuring")
-            return pl.DataFrame(dict(zip(columns, by_column, strict=True)), nan_to_null=True)
+            for column, measure in enumerate(measures):
+                if measure.needs_hours:
+                    rows[hours < measure.needs_hours - SLACK_HOURS, column] = np.nan
+            return rows
 
-        return cls(columns, version, compute)
+        return cls(tuple(measures), compute)

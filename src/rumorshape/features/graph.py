@@ -4,22 +4,23 @@ import numpy as np
 
 from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.features.family import Family
+from rumorshape.features.measures import Measure
 from rumorshape.kernels import Floats, Indices, Ints, kernel
 
-COLUMNS = (
-    "users",
-    "average_degree",
-    "root_degree",
-    "structural_virality",
-    "root_closeness",
-    "mean_closeness",
-    "max_hops",
-    "level0_nodes",
-    "level1_nodes",
-    "level0_mean_minutes",
-    "level1_mean_minutes",
-    "level0_minutes_per_user",
-    "level1_minutes_per_user",
+MEASURES = (
+    Measure("users", "size", "the number of accounts", "count"),
+    Measure("average_degree", "size", "the mean number of reshares of a post"),
+    Measure("root_degree", "direct", "the number of reshares of the root", "count"),
+    Measure("structural_virality", "depth", "the mean number of hops between two posts"),
+    Measure("root_closeness", "depth", "the root's closeness to the other posts"),
+    Measure("mean_closeness", "depth", "the posts' mean closeness to each other"),
+    Measure("max_hops", "depth", "the number of hops in the longest chain", "count"),
+    Measure("level0_nodes", "direct", "the number of posts one hop from the root", "count"),
+    Measure("level1_nodes", "indirect", "the number of posts two hops from the root", "count"),
+    Measure("level0_mean_minutes", "direct time", "the mean delay one hop from the root", "minutes"),
+    Measure("level1_mean_minutes", "indirect time", "the mean delay two hops from the root", "minutes"),
+    Measure("level0_minutes_per_user", "direct time", "the delay per account at one hop", "minutes"),
+    Measure("level1_minutes_per_user", "indirect time", "the delay per account at two hops", "minutes"),
 )
 
 
@@ -34,7 +35,7 @@ def _fill(starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Int
 
 @kernel
 def _measure(parent: Indices, delay: Floats, account: Ints) -> tuple[float, ...]:
-    """The values of `COLUMNS`. An undefined one comes out as 0 / 0, which is NaN."""
+    """The values of `MEASURES`. An undefined one comes out as 0 / 0, which is NaN."""
     n = len(parent)
     users = float(first_posts(account).sum())
 
@@ -78,4 +79,4 @@ def _measure(parent: Indices, delay: Floats, account: Ints) -> tuple[float, ...]
     )
 
 
-FAMILY = Family.from_kernel(COLUMNS, _fill, version=1)
+VERSIONS = (Family.from_kernel(MEASURES, _fill),)

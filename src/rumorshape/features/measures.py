@@ -1,15 +1,11 @@
-"""Features that a person can be told about, and the arithmetic that their kernels share."""
+"""A feature's name, and how to tell a person about it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from rumorshape.features.family import Family, Fill
-from rumorshape.kernels import Floats, kernel
-
 Unit = Literal["count", "seconds", "minutes", "share", "number"]
+
+_TIME_UNITS = (("d", 86400, 2), ("h", 3600, 1.5), ("min", 60, 1.5))
 
 
 @dataclass(frozen=True)
@@ -20,38 +16,37 @@ class Measure:
     #: Plain words that fit before "is 9 h".
     title: str
     unit: Unit = "number"
+    #: How a reason states the value, which takes the place of the braces.
+    says: str | None = None
+    #: An index without a unit means nothing to a reader. These say what a low and a high one mean.
+    low_high: tuple[str, str] | None = None
+    #: The value is null for a cascade that was observed for less than this.
+    needs_hours: float = 0
+
+    def reason(self, value: float, typical: float) -> str:
+        """The value as a clause, such as ``the first reshare took 9 h (typical: 57 s)``."""
+        if self.low_high:
+            return self.low_high[value > typical]
+        statement = (self.says or self.title + " is {}").format(show(value, self.unit))
+        if statement.startswith("1 reshares"):
+            statement = statement.replace("reshares", "reshare", 1)
+        return f"{statement} (typical: {show(typical, self.unit)})"
 
 
-def family_of(measures: Sequence[Measure], fill: Fill, version: int) -> Family:
-    """The family whose columns are `measures`, in the order in which `fill` writes them."""
-    return Family.from_kernel(tuple(measure.name for measure in measures), fill, version)
+def show(value: float, unit: Unit) -> str:
+    """A value as a person would say it: ``9 h``, ``35%``, ``1,200``."""
+    if unit == "count":
+        return f"{value:,.0f}"
+    if unit == "share":
+        return f"{_rounded(100 * value)}%"
+    if unit == "number":
+        return f"{value:.2g}" if abs(value) < 10 else f"{value:,.0f}"
+    seconds = value * 60 if unit == "minutes" else value
+    for name, length, least in _TIME_UNITS:
+        if seconds >= least * length:
+            return f"{_rounded(seconds / length)} {name}"
+    return f"{_rounded(seconds)} s"
 
 
-@kernel
-def whole_seconds(delay: Floats) -> Floats:
-    """Delays as most platforms record them, so that a finer clock gives the same features."""
-    seconds = np.empty(len(delay))
-    for post in range(len(delay)):
-        seconds[post] = np.rint(delay[post])
-    return seconds
-
-
-@kernel
-def log_time(seconds: float) -> float:
-    """ln(1 + seconds) on a binary grid, where sums are exact and so the same in any order."""
-    return float(np.rint(np.log(1.0 + seconds) * 4096.0) / 4096.0)
-
-
-@kernel
-def spread(count: float, total: float, squares: float) -> float:
-    """The standard deviation, from a count, a sum and a sum of squares."""
-    if count < 2:
-        return np.nan
-    return float(np.sqrt(max(squares / count - (total / count) ** 2, 0.0)))
-
-
-@kernel
-def correlation(count: float, x: float, y: float, xx: float, yy: float, xy: float) -> float:
-    """Pearson's correlation, from sums. It is undefined where either side is all but constant."""
-    spreads = spread(count, x, xx) * spread(count, y, yy)
-    return (xy / count - x * y / count**2) / spreads if count > 2 and spreads > 1e-6 else np.nan
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{round(value, 1):g}"

@@ -1,7 +1,6 @@
 """The families of features, and the named sets of them that users ask for."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,33 +9,35 @@ from rumorshape import epidemic
 from rumorshape.cascades import Cascades
 from rumorshape.features import graph, structure, timing
 from rumorshape.features.family import Family
+from rumorshape.features.measures import Measure
 from rumorshape.kernels import Floats
 
 
 def _fitted(model: str, prefix: str) -> Family:
-    names = {parameter: prefix + parameter for parameter in epidemic.PARAMETERS[model]}
-    return Family(tuple(names.values()), 1, partial(_parameters, model, names))
+    parameters = list(epidemic.PARAMETERS[model])
+
+    def compute(cascades: Cascades, hours: Floats, jobs: int | None) -> Floats:
+        return epidemic.fit(cascades, model, hours, jobs).select(parameters).to_numpy()
+
+    words = f"the {model.upper()} fit's"
+    return Family(tuple(Measure(prefix + name, model, f"{words} {name}") for name in parameters), compute)
 
 
-def _parameters(
-    model: str, names: dict[str, str], cascades: Cascades, hours: Floats, jobs: int | None
-) -> pl.DataFrame:
-    return epidemic.fit(cascades, model, hours, jobs).select(list(names)).rename(names)
-
-
-FAMILIES = {
-    "graph": graph.FAMILY,
-    "si": _fitted("si", "si_"),
-    "seiz": _fitted("seiz", ""),
-    "timing": timing.FAMILY,
-    "structure": structure.FAMILY,
+#: Each family's versions, from 1. Any change to a value is a new version, and the old ones stay.
+VERSIONS: dict[str, tuple[Family, ...]] = {
+    "graph": graph.VERSIONS,
+    "si": (_fitted("si", "si_"),),
+    "seiz": (_fitted("seiz", ""),),
+    "timing": timing.VERSIONS,
+    "structure": structure.VERSIONS,
 }
+FAMILIES = {name: versions[-1] for name, versions in VERSIONS.items()}
 
 SETS = {
-    **{name: (name,) for name in FAMILIES},
+    **{name: (name,) for name in ("graph", "si", "seiz", "timing", "structure")},
     "paper": ("graph", "seiz"),
     "shape": ("graph", "timing", "structure"),
-    "all": tuple(FAMILIES),
+    "all": ("graph", "si", "seiz", "timing", "structure"),
 }
 
 
@@ -44,6 +45,9 @@ def extract(
     cascades: Cascades, families: Sequence[str], hours: float | Floats, jobs: int | None = None
 ) -> pl.DataFrame:
     """The columns of `families`, one row per cascade, from its posts up to `hours`."""
-    each = np.full(len(cascades), hours, np.float64)
-    tables = (FAMILIES[name].compute(cascades, each, jobs) for name in families)
-    return pl.DataFrame([column for table in tables for column in table])
+    each = cascades.hours(hours)
+    columns: dict[str, Floats] = {}
+    for family in (FAMILIES[name] for name in families):
+        values = family.compute(cascades, each, jobs)
+        columns |= dict(zip(family.columns, np.ascontiguousarray(values.T), strict=True))
+    return pl.DataFrame(columns, nan_to_null=True)

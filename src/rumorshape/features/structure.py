@@ -6,29 +6,129 @@ post's parent to the post, in whole seconds. docs/features.md has the definition
 
 import numpy as np
 
-from rumorshape.features.measures import Measure, family_of, log_time, spread, whole_seconds
+from rumorshape.features.family import Family
+from rumorshape.features.measures import Measure
+from rumorshape.features.statistics import log_time, spread, whole_seconds
 from rumorshape.kernels import Floats, Indices, Ints, kernel
 
 _HUB_RESHARES = 5
 _EARLY_RESHARES = 50
 
 MEASURES = (
-    Measure("depth_mean", "depth", "the mean number of hops from the root"),
-    Measure("direct_share", "depth", "the share of reshares made straight from the root", "share"),
-    Measure("indirect_reshares", "depth", "the number of reshares of reshares", "count"),
-    Measure("early_direct_share", "depth", "the share of the first 50 reshares made from the root", "share"),
-    Measure("passed_on_share", "branching", "the share of reshares that were passed on", "share"),
-    Measure("indirect_passed_on", "branching", "the share of indirect reshares passed on again", "share"),
-    Measure("fork_share", "branching", "the share of reshares passed on 2 to 4 times", "share"),
-    Measure("hub_share", "branching", "the share of reshares passed on 5 times or more", "share"),
-    Measure("top_hub_share", "hubs", "the share of reshares owed to the largest amplifier", "share"),
-    Measure("branch_concentration", "hubs", "the concentration of posts in a few branches"),
-    Measure("direct_wait", "waits", "the usual wait before a reshare of the root", "seconds"),
-    Measure("direct_wait_spread", "waits", "the spread of the waits before reshares of the root"),
-    Measure("indirect_wait", "waits", "the usual wait before a reshare is passed on", "seconds"),
-    Measure("indirect_wait_spread", "waits", "the spread of the waits before reshares are passed on"),
-    Measure("time_to_indirect", "depth", "the time to the first reshare of a reshare", "seconds"),
-    Measure("self_share", "accounts", "the share of reshares of an account's own post", "share"),
+    Measure(
+        "depth_mean",
+        "depth",
+        "the mean number of hops from the root",
+        low_high=("reshares stayed close to the original", "reshares ran in long chains"),
+    ),
+    Measure(
+        "direct_share",
+        "depth",
+        "the share of reshares made straight from the root",
+        "share",
+        says="{} of reshares came straight from the original",
+    ),
+    Measure(
+        "indirect_reshares",
+        "depth",
+        "the number of reshares of reshares",
+        "count",
+        says="{} reshares of reshares",
+    ),
+    Measure(
+        "early_direct_share",
+        "depth",
+        "the share of the first 50 reshares made from the root",
+        "share",
+        says="{} of the first 50 reshares came straight from the original",
+    ),
+    Measure(
+        "passed_on_share",
+        "branching",
+        "the share of reshares that were passed on",
+        "share",
+        says="{} of reshares were reshared in turn",
+    ),
+    Measure(
+        "indirect_passed_on",
+        "branching",
+        "the share of indirect reshares passed on again",
+        "share",
+        says="{} of reshares of reshares were passed on again",
+    ),
+    Measure(
+        "fork_share",
+        "branching",
+        "the share of reshares passed on 2 to 4 times",
+        "share",
+        says="{} of reshares were passed on 2 to 4 times",
+    ),
+    Measure(
+        "hub_share",
+        "branching",
+        "the share of reshares passed on 5 times or more",
+        "share",
+        says="{} of reshares were passed on 5 times or more",
+    ),
+    Measure(
+        "top_hub_share",
+        "hubs",
+        "the share of reshares owed to the largest amplifier",
+        "share",
+        says="{} of reshares came through one amplifier",
+    ),
+    Measure(
+        "branch_concentration",
+        "hubs",
+        "the concentration of posts in a few branches",
+        low_high=("it spread through many separate accounts", "a few accounts carried most of its spread"),
+    ),
+    Measure(
+        "direct_wait",
+        "waits",
+        "the usual wait before a reshare of the root",
+        "seconds",
+        says="reshares of the original usually came after {}",
+    ),
+    Measure(
+        "direct_wait_spread",
+        "waits",
+        "the spread of the waits before reshares of the root",
+        low_high=(
+            "reshares of the original were bunched in time",
+            "reshares of the original were strung out over time",
+        ),
+    ),
+    Measure(
+        "indirect_wait",
+        "waits",
+        "the usual wait before a reshare is passed on",
+        "seconds",
+        says="a reshare was usually passed on after {}",
+    ),
+    Measure(
+        "indirect_wait_spread",
+        "waits",
+        "the spread of the waits before reshares are passed on",
+        low_high=(
+            "reshares were passed on after similar waits",
+            "reshares were passed on after very different waits",
+        ),
+    ),
+    Measure(
+        "time_to_indirect",
+        "depth",
+        "the time to the first reshare of a reshare",
+        "seconds",
+        says="the first reshare of a reshare came after {}",
+    ),
+    Measure(
+        "self_share",
+        "accounts",
+        "the share of reshares of an account's own post",
+        "share",
+        says="{} of reshares were of the account's own post",
+    ),
 )
 
 
@@ -136,4 +236,4 @@ def _self_share(parent: Indices, account: Ints) -> float:
     return own / known
 
 
-FAMILY = family_of(MEASURES, _fill, version=1)
+VERSIONS = (Family.from_kernel(MEASURES, _fill),)

@@ -7,47 +7,227 @@ Measures of rhythm over a few posts are left out on purpose. Twitter15 and Twitt
 halving intervals, so such a feature learns how they were collected.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from rumorshape.cascades.fingerprints import first_posts
-from rumorshape.features.measures import Measure, correlation, family_of, log_time, spread, whole_seconds
+from rumorshape.features.family import Family
+from rumorshape.features.measures import Measure
+from rumorshape.features.statistics import correlation, log_time, spread, whole_seconds
 from rumorshape.kernels import Floats, Indices, Ints, kernel
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
 
 MEASURES = (
-    Measure("posts", "size", "the number of posts", "count"),
-    Measure("reshares_5min", "start", "the number of reshares in the first 5 minutes", "count"),
-    Measure("reshares_1h", "size", "the number of reshares in the first hour", "count"),
-    Measure("reshares_4h", "size", "the number of reshares in the first 4 hours", "count"),
-    Measure("growth_15min", "growth", "growth from minute 5 to minute 15", "share"),
-    Measure("growth_1h", "growth", "growth from minute 15 to minute 60", "share"),
-    Measure("growth_4h", "growth", "growth from hour 1 to hour 4", "share"),
-    Measure("growth_12h", "growth", "growth from hour 4 to hour 12", "share"),
-    Measure("growth_1d", "growth", "growth from hour 12 to hour 24", "share"),
-    Measure("growth_3d", "growth", "growth from day 1 to day 3", "share"),
-    Measure("time_to_1", "start", "the time to the first reshare", "seconds"),
-    Measure("time_to_5", "start", "the time to the first 5 reshares", "seconds"),
-    Measure("time_to_10", "start", "the time to the first 10 reshares", "seconds"),
-    Measure("time_to_50", "start", "the time to the first 50 reshares", "seconds"),
-    Measure("time_to_100", "start", "the time to the first 100 reshares", "seconds"),
-    Measure("time_to_quarter", "lifetime", "the time to a quarter of the reshares", "seconds"),
-    Measure("time_to_half", "lifetime", "the time to half of the reshares", "seconds"),
-    Measure("time_to_most", "lifetime", "the time to 90% of the reshares", "seconds"),
-    Measure("time_to_last", "lifetime", "the time to the latest reshare", "seconds"),
-    Measure("delay_spread", "lifetime", "the spread of reshares over time"),
-    Measure("delay_skew", "lifetime", "the skew toward late reshares"),
-    Measure("gap_usual", "pace", "the usual gap between posts", "seconds"),
-    Measure("gap_spread", "pace", "the spread of the gaps between posts"),
-    Measure("gap_memory", "slowing", "the likeness of each gap to the next"),
-    Measure("gap_trend", "slowing", "the steadiness of the slowdown"),
-    Measure("burstiness", "pace", "burstiness"),
-    Measure("revival", "slowing", "the strongest revival after a lull"),
-    Measure("roughness", "slowing", "the change of pace from 15 posts to the next 15"),
-    Measure("peak_minute", "peak", "the number of reshares in the busiest minute", "count"),
-    Measure("peak_start", "peak", "the time to the busiest 10 minutes", "seconds"),
-    Measure("returning_share", "accounts", "the share of posts by returning accounts", "share"),
-    Measure("author_share", "accounts", "the share of reshares by the root's own author", "share"),
+    Measure("posts", "size", "the number of posts", "count", says="it reached {} posts"),
+    Measure(
+        "reshares_5min",
+        "start",
+        "the number of reshares in the first 5 minutes",
+        "count",
+        says="{} reshares in the first 5 minutes",
+        needs_hours=5 / 60,
+    ),
+    Measure(
+        "reshares_1h",
+        "size",
+        "the number of reshares in the first hour",
+        "count",
+        says="{} reshares in the first hour",
+        needs_hours=1,
+    ),
+    Measure(
+        "reshares_4h",
+        "size",
+        "the number of reshares in the first 4 hours",
+        "count",
+        says="{} reshares in the first 4 hours",
+        needs_hours=4,
+    ),
+    Measure(
+        "growth_15min",
+        "growth",
+        "growth from minute 5 to minute 15",
+        "share",
+        says="it grew {} from minute 5 to minute 15",
+        needs_hours=0.25,
+    ),
+    Measure(
+        "growth_1h",
+        "growth",
+        "growth from minute 15 to minute 60",
+        "share",
+        says="it grew {} from minute 15 to minute 60",
+        needs_hours=1,
+    ),
+    Measure(
+        "growth_4h",
+        "growth",
+        "growth from hour 1 to hour 4",
+        "share",
+        says="it grew {} from hour 1 to hour 4",
+        needs_hours=4,
+    ),
+    Measure(
+        "growth_12h",
+        "growth",
+        "growth from hour 4 to hour 12",
+        "share",
+        says="it grew {} from hour 4 to hour 12",
+        needs_hours=12,
+    ),
+    Measure(
+        "growth_1d",
+        "growth",
+        "growth from hour 12 to hour 24",
+        "share",
+        says="it grew {} from hour 12 to hour 24",
+        needs_hours=24,
+    ),
+    Measure(
+        "growth_3d",
+        "growth",
+        "growth from day 1 to day 3",
+        "share",
+        says="it grew {} from day 1 to day 3",
+        needs_hours=72,
+    ),
+    Measure(
+        "time_to_1", "start", "the time to the first reshare", "seconds", says="the first reshare took {}"
+    ),
+    Measure(
+        "time_to_5",
+        "start",
+        "the time to the first 5 reshares",
+        "seconds",
+        says="the first 5 reshares took {}",
+    ),
+    Measure(
+        "time_to_10",
+        "start",
+        "the time to the first 10 reshares",
+        "seconds",
+        says="the first 10 reshares took {}",
+    ),
+    Measure(
+        "time_to_50",
+        "start",
+        "the time to the first 50 reshares",
+        "seconds",
+        says="the first 50 reshares took {}",
+    ),
+    Measure(
+        "time_to_100",
+        "start",
+        "the time to the first 100 reshares",
+        "seconds",
+        says="the first 100 reshares took {}",
+    ),
+    Measure(
+        "time_to_quarter",
+        "lifetime",
+        "the time to a quarter of the reshares",
+        "seconds",
+        says="a quarter of the reshares came within {}",
+    ),
+    Measure(
+        "time_to_half",
+        "lifetime",
+        "the time to half of the reshares",
+        "seconds",
+        says="half of the reshares came within {}",
+    ),
+    Measure(
+        "time_to_most",
+        "lifetime",
+        "the time to 90% of the reshares",
+        "seconds",
+        says="90% of the reshares came within {}",
+    ),
+    Measure(
+        "time_to_last",
+        "lifetime",
+        "the time to the latest reshare",
+        "seconds",
+        says="the latest reshare came after {}",
+    ),
+    Measure(
+        "delay_spread",
+        "lifetime",
+        "the spread of reshares over time",
+        low_high=("its reshares were bunched in time", "its reshares were strung out over time"),
+    ),
+    Measure(
+        "delay_skew",
+        "lifetime",
+        "the skew toward late reshares",
+        low_high=("few reshares came late", "some reshares came long after the rest"),
+    ),
+    Measure(
+        "gap_usual", "pace", "the usual gap between posts", "seconds", says="posts usually came {} apart"
+    ),
+    Measure(
+        "gap_spread",
+        "pace",
+        "the spread of the gaps between posts",
+        low_high=("posts came at an even pace", "posts came at an uneven pace"),
+    ),
+    Measure(
+        "gap_memory",
+        "slowing",
+        "the likeness of each gap to the next",
+        low_high=("quick and slow posts alternated", "it had distinct quick and slow spells"),
+    ),
+    Measure(
+        "gap_trend",
+        "slowing",
+        "the steadiness of the slowdown",
+        low_high=("it did not slow down steadily", "it slowed down steadily"),
+    ),
+    Measure(
+        "burstiness", "pace", "burstiness", low_high=("posts came without bursts", "posts came in bursts")
+    ),
+    Measure(
+        "revival",
+        "slowing",
+        "the strongest revival after a lull",
+        low_high=("it never picked up again after slowing", "it picked up again after slowing"),
+    ),
+    Measure(
+        "roughness",
+        "slowing",
+        "the change of pace from 15 posts to the next 15",
+        low_high=("its pace changed gradually", "its pace changed abruptly"),
+    ),
+    Measure(
+        "peak_minute",
+        "peak",
+        "the number of reshares in the busiest minute",
+        "count",
+        says="{} reshares in the busiest minute",
+    ),
+    Measure(
+        "peak_start",
+        "peak",
+        "the time to the busiest 10 minutes",
+        "seconds",
+        says="the busiest 10 minutes began after {}",
+    ),
+    Measure(
+        "returning_share",
+        "accounts",
+        "the share of posts by returning accounts",
+        "share",
+        says="{} of posts came from accounts that had already posted",
+    ),
+    Measure(
+        "author_share",
+        "accounts",
+        "the share of reshares by the root's own author",
+        "share",
+        says="{} of reshares came from the original's author",
+    ),
 )
 
 
@@ -192,4 +372,8 @@ def _returns(account: Ints) -> tuple[float, float]:
     return returning / known, (by_author - 1) / (len(account) - 1) if account[0] else np.nan
 
 
-FAMILY = family_of(MEASURES, _fill, version=1)
+VERSIONS = (
+    # Version 1 takes time that was not observed for a time without reshares.
+    Family.from_kernel([replace(measure, needs_hours=0) for measure in MEASURES], _fill),
+    Family.from_kernel(MEASURES, _fill),
+)

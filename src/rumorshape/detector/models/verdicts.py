@@ -1,4 +1,7 @@
-"""When a probability is good enough for a verdict, judged from predictions on held-out groups."""
+"""When the suspect label's probability is good enough for a verdict, judged from held-out predictions.
+
+No other label is ever a verdict: spread can raise a suspicion, and cannot clear a claim.
+"""
 
 from dataclasses import dataclass
 
@@ -6,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rumorshape.arrays import require
-from rumorshape.detector.examples import Examples
+from rumorshape.detector.models.examples import Examples
 from rumorshape.kernels import Floats, Indices
 
 UNDECIDED = "undecided"
 
-#: A label's verdicts must have been right in this many independent groups.
+#: Verdicts must have been right in this many independent groups.
 FEWEST_GROUPS = 5
 # Precision is judged as if there had been this many more mistakes, since the threshold is a best case.
 _DOUBT = 2.0
@@ -21,8 +24,8 @@ _MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Record:
-    """Held-out predictions. They are kept so that thresholds can follow any precision and base rate."""
+class HeldOut:
+    """Held-out predictions. They are kept so that the threshold can follow any precision and base rate."""
 
     probabilities: NDArray[np.float16]
     truth: Indices
@@ -40,53 +43,53 @@ class Record:
             raise ValueError("the held-out labels are out of range")
 
     @classmethod
-    def of(cls, logs: Floats, examples: Examples) -> "Record":
-        baseline = np.broadcast_to(np.log(examples.prior), logs.shape)
+    def of(cls, logs: Floats, examples: Examples, weights: Floats, *, beats_prior: bool) -> "HeldOut":
         kept = np.lexsort((examples.truth, examples.group))[:: -(-len(logs) // _MOST_ROWS)]
         return cls(
             np.exp(logs[kept]).astype(np.float16),
             examples.truth[kept].astype(np.int32),
             examples.group[kept].astype(np.int32),
-            examples.weights()[kept].astype(np.float16),
-            chance_of_luck(logs, baseline, examples) < _SIGNIFICANCE,
+            weights[kept].astype(np.float16),
+            beats_prior,
         )
 
-    def thresholds(self, precision: float, reweighting: Floats) -> Floats:
-        """For each label, the lowest probability above which its verdicts reached `precision`, or infinity.
+    def threshold(self, suspect: int, precision: float, reweighting: Floats) -> float:
+        """The lowest probability above which verdicts of `suspect` reached `precision`, or infinity.
 
         `reweighting` is each label's assumed share over its share in training.
         """
-        thresholds = np.full(len(reweighting), np.inf)
         if not self.beats_prior:
-            return thresholds
+            return np.inf
         probabilities = rebased(self.probabilities.astype(np.float64), reweighting)
-        likely, weight = probabilities.argmax(axis=1), self.weight * reweighting[self.truth]
-        for label in np.unique(likely):
-            rows = np.flatnonzero(likely == label)
-            rows = rows[np.argsort(-probabilities[rows, label], kind="stable")]
-            levels, right = probabilities[rows, label], self.truth[rows] == label
-            new_group = np.zeros(len(rows), np.int64)
-            new_group[np.flatnonzero(right)[np.unique(self.group[rows][right], return_index=True)[1]]] = 1
-            doubt = _DOUBT * np.delete(reweighting, label).max()
-            reached = np.cumsum(weight[rows] * right) >= precision * (np.cumsum(weight[rows]) + doubt)
-            last_of_tie = np.append(levels[1:] < levels[:-1], True)
-            trusted = reached & last_of_tie & (np.cumsum(new_group) >= FEWEST_GROUPS)
-            thresholds[label] = levels[trusted].min(initial=np.inf)
+        rows = np.flatnonzero(probabilities.argmax(axis=1) == suspect)
+        rows = rows[np.argsort(-probabilities[rows, suspect], kind="stable")]
+        levels, right = probabilities[rows, suspect], self.truth[rows] == suspect
+        weight = self.weight[rows] * reweighting[self.truth[rows]]
+        new_group = np.zeros(len(rows), np.int64)
+        new_group[np.flatnonzero(right)[np.unique(self.group[rows][right], return_index=True)[1]]] = 1
+        doubt = _DOUBT * np.delete(reweighting, suspect).max()
+        reached = np.cumsum(weight * right) >= precision * (np.cumsum(weight) + doubt)
+        last_of_tie = np.diff(levels, append=-1) < 0
+        trusted = reached & last_of_tie & (np.cumsum(new_group) >= FEWEST_GROUPS)
         # Sure cases must not carry toss-ups: no one verdict may risk over twice the errors allowed.
-        return thresholds.clip(min=1 - 2 * (1 - precision))
+        return max(float(levels[trusted].min(initial=np.inf)), 1 - 2 * (1 - precision))
 
 
-def chance_of_luck(logs: Floats, rival: Floats, examples: Examples) -> float:
+def beats_prior(logs: Floats, examples: Examples, weights: Floats) -> bool:
+    return chance_of_luck(logs, np.log(examples.prior), examples, weights) < _SIGNIFICANCE
+
+
+def chance_of_luck(logs: Floats, rival: Floats, examples: Examples, weights: Floats) -> float:
     """The p-value for `logs` fitting the labels better than `rival`: a one-sided t-test over groups."""
     from scipy.special import stdtr  # too slow to import for scoring
 
     gain = (logs - rival)[np.arange(len(logs)), examples.truth]
-    weights, group = examples.weights(), np.unique(examples.group, return_inverse=True)[1]
-    mean, groups = np.average(gain, weights=weights), group.max() + 1
-    if groups == 1:
+    names, group = np.unique(examples.group, return_inverse=True)
+    if len(names) < 2:
         return 1.0
-    squares = np.sum(np.bincount(group, weights * (gain - mean)) ** 2) * groups / (groups - 1)
-    return float(stdtr(groups - 1, -mean / (np.sqrt(squares) / weights.sum() + 1e-6)))
+    mean = np.average(gain, weights=weights)
+    squares = np.sum(np.bincount(group, weights * (gain - mean)) ** 2) * len(names) / (len(names) - 1)
+    return float(stdtr(len(names) - 1, -mean / (np.sqrt(squares) / weights.sum() + 1e-6)))
 
 
 def reweighting(prior: Floats, suspect: int, base_rate: float) -> Floats:

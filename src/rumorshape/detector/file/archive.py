@@ -1,6 +1,7 @@
 """The detector file: a zip of a JSON manifest and MessagePack members, sealed with a SHA-256.
 
-Members decode only into the dataclasses named here, so opening a file runs none of its content.
+Members decode only into the classes of `layout`, so opening a file runs none of its content. The spreader
+history is personal data, and lies in a file of its own.
 """
 
 import hashlib
@@ -9,18 +10,15 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
-from rumorshape import arrays
-from rumorshape.detector.manifest import FORMAT, FORMAT_VERSION, Manifest
-from rumorshape.detector.shape import families
+from rumorshape.detector.file.manifest import FORMAT, FORMAT_VERSION, Manifest, from_version_1
 from rumorshape.errors import DetectorFileError
-from rumorshape.features.sets import FAMILIES
-
-_T = TypeVar("_T")
+from rumorshape.features.pinned import unknown_family
 
 #: The most bytes in a file, and in all of its members once unpacked.
 MOST_BYTES = 2**31
@@ -43,12 +41,18 @@ class Archive:
             unpacked = sum(member.file_size for member in members.infolist())
             if unpacked > MOST_BYTES or members.getinfo(_MANIFEST).file_size > _MOST_MANIFEST_BYTES:
                 raise _too_large(name)
-            stated = msgspec.json.decode(self._unpack(_MANIFEST), type=dict[str, Any])
+            stated = msgspec.json.decode(self.unpack(_MANIFEST), type=dict[str, Any])
             self._check_format(stated)
             if _digest(data) != data[-_SEAL_BYTES:]:
                 raise ValueError("its checksum does not match")
-            self.manifest = msgspec.convert(stated, Manifest)
-            self._check_families()
+            version_1 = stated["format_version"] == 1
+            self.manifest = msgspec.convert(from_version_1(stated) if version_1 else stated, Manifest)
+            self.members = [member for member in members.namelist() if member != _MANIFEST]
+        if family := unknown_family(self.manifest.families):
+            raise DetectorFileError(
+                f"The detector {name} is from a newer release: it needs version "
+                f"{self.manifest.families[family].version} of the {family!r} features. Upgrade rumorshape."
+            )
 
     @classmethod
     def open(cls, path: Path) -> "Archive":
@@ -65,17 +69,16 @@ class Archive:
             ) from None
 
     @classmethod
-    def pack(cls, manifest: Manifest, members: Mapping[str, object]) -> "Archive":
+    def pack(cls, manifest: Manifest, members: Mapping[str, bytes]) -> "Archive":
         """The same content gives the same bytes: no member carries a date."""
-        contents = {_MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}
-        contents |= {name: arrays.encode(it) for name, it in members.items()}
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as file:
             file.comment = bytes(_SEAL_BYTES)
-            for name, content in contents.items():
-                # Hashes do not compress, and trying is slow.
-                packing = zipfile.ZIP_STORED if name == "history" else zipfile.ZIP_DEFLATED
-                file.writestr(zipfile.ZipInfo(name), content, packing)
+            for name, content in {
+                _MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)),
+                **members,
+            }.items():
+                file.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
         data = buffer.getvalue()
         return cls(data[:-_SEAL_BYTES] + _digest(data), manifest.name)
 
@@ -83,9 +86,12 @@ class Archive:
     def seal(self) -> str:
         return self.data[-_SEAL_BYTES:].decode()
 
-    def member(self, name: str, kind: type[_T]) -> _T:
-        """Call it within `decoding`."""
-        return arrays.decode(self._unpack(name), kind)
+    def repacked(self, changes: Mapping[str, bytes | None], **stated: Any) -> "Archive":
+        """A copy with some members replaced, or removed by None, and some fields of the manifest changed."""
+        with self.decoding():
+            members = {name: self.unpack(name) for name in self.members} | dict(changes)
+        kept = {name: content for name, content in members.items() if content is not None}
+        return self.pack(msgspec.structs.replace(self.manifest, **stated), kept)
 
     @contextmanager
     def decoding(self) -> Iterator[None]:
@@ -95,6 +101,7 @@ class Archive:
         except (
             ValueError,
             KeyError,
+            TypeError,
             OSError,
             EOFError,
             OverflowError,
@@ -107,7 +114,8 @@ class Archive:
                 f"The detector {self.name} is damaged or cut short ({error}). Copy or train it again."
             ) from None
 
-    def _unpack(self, name: str) -> bytes:
+    def unpack(self, name: str) -> bytes:
+        """Call it within `decoding`."""
         members = zipfile.ZipFile(io.BytesIO(self.data))
         member = members.getinfo(name)
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -125,24 +133,10 @@ class Archive:
                 f"and this release reads up to {FORMAT_VERSION}. Upgrade rumorshape."
             )
 
-    def _check_families(self) -> None:
-        manifest = self.manifest
-        for name in sorted(
-            {it for part in manifest.parts for it in families(manifest.method, part.edges == "flat")}
-        ):
-            stored = manifest.families[name]
-            family = FAMILIES[name]
-            if stored.version > family.version:
-                raise DetectorFileError(
-                    f"The detector {self.name} is from a newer release: it needs version {stored.version} "
-                    f"of the {name!r} features. Upgrade rumorshape."
-                )
-            if (stored.version, stored.columns) != (family.version, family.columns):
-                raise DetectorFileError(
-                    f"The detector {self.name} learned from version {stored.version} of the {name} features, "
-                    f"and this release computes version {family.version}, so its scores would be wrong. "
-                    "Train it again, or score with the release that trained it."
-                )
+
+def history_path(detector: str | PathLike[str]) -> Path:
+    """Where the spreader history of the detector at this path is kept."""
+    return Path(f"{fspath(detector)}.history")
 
 
 def _digest(data: bytes) -> bytes:
@@ -156,5 +150,5 @@ def _foreign(name: str) -> DetectorFileError:
 def _too_large(name: str) -> DetectorFileError:
     return DetectorFileError(
         f"The detector {name} is past the limit of {MOST_BYTES >> 30} GB, packed or unpacked. "
-        "Train on fewer cascades, or with --no-history."
+        "Check that it is the right file."
     )

@@ -14,7 +14,6 @@ from rumorshape.kernels import Bytes, Floats, Ints, fast_kernel, kernel
 KNOTS = 63
 #: Ranks run from 0 to twice this. It is the rank of a median, and of a feature that is undefined.
 MIDDLE = KNOTS
-MOST_LANDMARKS = 1500
 
 # The mean squared difference between two independent ranks.
 _UNRELATED = (2 * MIDDLE) ** 2 / 6
@@ -44,9 +43,9 @@ class Landmarks:
             raise ValueError("there are no landmarks")
 
     @classmethod
-    def fit(cls, features: Floats, seed: int) -> "Landmarks":
+    def fit(cls, features: Floats, seed: int, most: int) -> "Landmarks":
         knots = quantiles(features, np.arange(1, KNOTS + 1) / (KNOTS + 1))
-        chosen = np.random.default_rng(seed).permutation(len(features))[:MOST_LANDMARKS]
+        chosen = np.random.default_rng(seed).permutation(len(features))[:most]
         return cls(knots, _ranks(features[chosen], knots))
 
     @property
@@ -75,7 +74,7 @@ class Landmarks:
     def fit_votes(self, features: Floats, targets: Floats, weights: Floats) -> NDArray[np.float32]:
         """Each landmark's vote for each label: kernel ridge regression, in Nyström's form.
 
-        Time and memory are linear in the number of cascades. Up to `MOST_LANDMARKS` it is exact.
+        Time and memory are linear in the number of cascades. Where each is a landmark, it is exact.
         """
         from scipy.linalg import solve  # too slow to import for scoring
 
@@ -91,6 +90,10 @@ class Landmarks:
 
     def scores(self, features: Floats, votes: NDArray[np.float32]) -> Floats:
         return _tally(self.ranks(features), self.points, np.ascontiguousarray(votes.T, np.float64))
+
+    def linear_scores(self, features: Floats, slopes: NDArray[np.float32]) -> Floats:
+        """`slopes` times the ranks, which run from -1 to 1."""
+        return _weighted_ranks(self.ranks(features), slopes)
 
 
 def quantiles(features: Floats, levels: Floats) -> NDArray[np.float32]:
@@ -112,6 +115,18 @@ def _ranks(features: Floats, knots: NDArray[np.float32]) -> Bytes:
                 rank += np.int32(knots[feature, knot] < value) - np.int32(knots[feature, knot] > value)
             ranks[row, feature] = rank
     return ranks
+
+
+@kernel
+def _weighted_ranks(ranks: Bytes, slopes: NDArray[np.float32]) -> Floats:
+    scores = np.zeros((len(ranks), slopes.shape[1]))
+    for row in range(len(ranks)):
+        for label in range(slopes.shape[1]):
+            total = 0.0
+            for feature in range(len(slopes)):
+                total += (float(ranks[row, feature]) - MIDDLE) * slopes[feature, label]
+            scores[row, label] = total / MIDDLE
+    return scores
 
 
 @kernel

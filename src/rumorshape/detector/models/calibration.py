@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rumorshape.arrays import require
-from rumorshape.detector.examples import Examples
-from rumorshape.detector.verdicts import Record
+from rumorshape.detector.models.examples import Examples
+from rumorshape.detector.models.verdicts import HeldOut
 from rumorshape.kernels import Floats
 
 #: What a regression may learn. ``scale``: one weight for each expert. ``shift``: also a bias for each
@@ -60,8 +60,12 @@ class Regression:
         matrix = matrix / width[:, :, None]
         return cls(matrix, bias - np.einsum("es,esp->p", mean, matrix))
 
-    def logs(self, scores: Floats) -> Floats:
-        """Log-probabilities, summed term by term: BLAS would round differently from batch to batch."""
+    def check(self, experts: int, labels: int) -> None:
+        require(self.weights, np.float64, experts, labels, labels)
+        require(self.bias, np.float64, labels)
+
+    def log_probabilities(self, scores: Floats) -> Floats:
+        """Summed term by term: BLAS would round differently from batch to batch."""
         logits = np.tile(self.bias, (len(scores), 1))
         for expert, label in np.ndindex(self.weights.shape[:2]):
             logits += scores[:, expert, label, None] * self.weights[expert, label]
@@ -70,24 +74,10 @@ class Regression:
 
 @dataclass(frozen=True)
 class Calibration:
-    """A regression, and how such a regression fared on groups that it had not seen."""
+    """A regression, and how such a regression fared on cascades that it had not seen."""
 
     regression: Regression
-    record: Record
-
-    def check(self, experts: int, labels: int) -> None:
-        require(self.regression.weights, np.float64, experts, labels, labels)
-        require(self.regression.bias, np.float64, labels)
-        self.record.check(labels)
-
-
-def calibrate(scores: Floats, examples: Examples, freedom: Freedom) -> tuple[Calibration, Floats]:
-    """Calibrate held-out `scores`. Also returns each row's log-probabilities with its fold held out."""
-    logs = np.tile(np.log(examples.prior), (len(examples), 1))
-    for held in examples.folds():
-        if not held.all():
-            logs[held] = Regression.fit(scores[~held], examples[~held], freedom).logs(scores[held])
-    return Calibration(Regression.fit(scores, examples, freedom), Record.of(logs, examples)), logs
+    held_out: HeldOut
 
 
 def log_softmax(logits: Floats) -> Floats:

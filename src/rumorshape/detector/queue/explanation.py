@@ -5,17 +5,17 @@ from typing import Any
 
 import polars as pl
 
-from rumorshape.detector.assessment import Batch
-from rumorshape.detector.part import PERCENTILES
-from rumorshape.detector.reasons import HISTORY, NONE
-from rumorshape.detector.wording import history_clause, measure, show
+from rumorshape.detector.models.part import PERCENTILES
+from rumorshape.detector.queue.assessment import Batch
+from rumorshape.detector.queue.reasons import HISTORY, NONE, history_clause
+from rumorshape.features import show
 
 _SPREAD = pl.Struct({"label": pl.String(), **{f"p{level}": pl.Float64() for level in PERCENTILES}})
 
 EXPLANATION = pl.Schema(
     {
         "cascade": pl.String(),
-        "rank": pl.Int64(),  # from 1; `why` names the first three that push the score its own way
+        "rank": pl.Int64(),  # from 1; `why` names the first one or two of a score that is raised
         "feature": pl.String(),  # a column of `features`, or ``history``
         "title": pl.String(),
         "unit": pl.String(),  # count, seconds, minutes, share or number
@@ -30,15 +30,15 @@ EXPLANATION = pl.Schema(
 
 
 def explain_rows(batch: Batch, ids: pl.Series, most: int) -> Iterator[dict[str, Any]]:
-    knowledge, reasons = batch.knowledge, batch.reasons(batch.logs())
-    part, columns = knowledge.part(batch.number), knowledge.columns(batch.number)
+    contents, reasons = batch.contents, batch.reasons()
+    part, measures = contents.part(batch.number), contents.features[batch.number].measures
     for row, cascade in enumerate(ids.gather(batch.rows)):
         for place, feature in enumerate(reasons.feature[row, :most].tolist()):
             effect = float(reasons.effect[row, place])
             entry = {"cascade": cascade, "rank": place + 1, "effect": effect}
-            if feature == HISTORY:
-                known = int(batch.known[row])
-                title = history_clause(known, effect, knowledge.manifest.suspect)
+            if feature == HISTORY and batch.evidence is not None:
+                known = int(batch.evidence.known[row])
+                title = history_clause(known, effect, contents.manifest.suspect)
                 text = show(known, "count")
                 yield entry | {
                     "feature": "history",
@@ -49,12 +49,12 @@ def explain_rows(batch: Batch, ids: pl.Series, most: int) -> Iterator[dict[str, 
                     "labels": [],
                 }
             elif feature != NONE:
-                it = measure(columns[feature])
+                it = measures[feature]
                 value, typical = (
                     float(batch.features[row, feature]),
                     float(part.model.landmarks.medians[feature]),
                 )
-                spreads = zip(knowledge.labels, part.percentiles[:, feature].tolist(), strict=True)
+                spreads = zip(contents.labels, part.percentiles[:, feature].tolist(), strict=True)
                 yield entry | {
                     "feature": it.name,
                     "title": it.title,

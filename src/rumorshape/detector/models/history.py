@@ -1,6 +1,6 @@
 """Spreader history: what the accounts in a cascade spread before.
 
-Accounts are kept as keyed hashes. Whoever holds the detector can still test whether a given id is among
+Accounts are kept as keyed hashes. Whoever holds the history can still test whether a given id is among
 them, so they remain personal data.
 """
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rumorshape.arrays import require
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.fingerprints import first_posts
-from rumorshape.detector.examples import Examples
+from rumorshape.detector.models.examples import Examples
 from rumorshape.kernels import Flags, Floats, Ints, kernel
 
 Hashes = NDArray[np.uint64]
@@ -57,6 +57,11 @@ class Evidence:
     #: Accounts that the history knows, and their share of the cascade's accounts.
     known: Ints
     known_share: Floats
+    #: How far each cascade lies from the period that the history covers.
+    age_days: Floats
+
+    def __getitem__(self, rows: slice | Flags | Ints) -> "Evidence":
+        return Evidence(self.scores[rows], self.known[rows], self.known_share[rows], self.age_days[rows])
 
 
 @dataclass(frozen=True)
@@ -113,7 +118,7 @@ class History:
             record=(tally / (tally.sum(axis=1, keepdims=True) + 1)).astype(np.float16),
         )
 
-    def evidence(self, spreaders: Spreaders) -> Evidence:
+    def evidence(self, spreaders: Spreaders, age_days: Floats) -> Evidence:
         rows = spreaders.rows
         found, place = _find(self.accounts, spreaders.account)
         row = spreaders.row[found]
@@ -128,7 +133,7 @@ class History:
         author = np.zeros(leaning.shape)
         author[spreaders.row[spreaders.is_author][found]] = self.record[place]
         return Evidence(
-            np.stack([leaning, direction, author], axis=1), known, known / np.maximum(everyone, 1)
+            np.stack([leaning, direction, author], axis=1), known, known / np.maximum(everyone, 1), age_days
         )
 
 

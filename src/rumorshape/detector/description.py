@@ -1,0 +1,75 @@
+"""What a detector says of itself in words, and of an input that it may not suit."""
+
+from datetime import timedelta
+from typing import Any
+
+import polars as pl
+
+from rumorshape.detector.file.contents import Contents
+
+_MUCH_LATER = timedelta(days=365)
+# In its own training data, one cascade in a hundred is unlike the rest.
+_UNLIKE_SHARE, _FEWEST_UNLIKE = 0.1, 5
+
+
+def cautions(contents: Contents, queue: pl.DataFrame) -> list[str]:
+    """A sentence for each way in which the rows that it could judge differ from its training data."""
+    said, until = [], contents.manifest.trained_until
+    judged = queue.lazy().filter(pl.col("status").is_in(["ok", "unlike the training data"]))
+    count, unlike, posted = (
+        judged.select(pl.len(), (pl.col("status") != "ok").sum(), pl.col("posted").median()).collect().row(0)
+    )
+    if until and posted and posted - until > _MUCH_LATER:
+        said.append(
+            f"These posts are from {posted:%Y}, and the detector learned from posts up to {until:%Y-%m-%d}. "
+            "Its probabilities may no longer hold: train on recent labels."
+        )
+    if unlike >= max(_UNLIKE_SHARE * count, _FEWEST_UNLIKE):
+        said.append(
+            f"{unlike / count:.0%} of the rows that could be judged are unlike the detector's training data. "
+            "Trust the other scores less too, and train on labels from this source."
+        )
+    return said
+
+
+def summary(described: dict[str, Any]) -> str:
+    """`Detector.describe` as a person reads it."""
+    suspect, first, last = described["suspect"], described["trained_from"], described["trained_until"]
+    held_out = described["split"] if described["split"] in ("story", "week", "corpus") else "group"
+    history = {
+        "none": "none",
+        "present": f"{described['accounts']:,} accounts, which are personal data",
+        "missing": "its file is missing, so it scores on shape alone",
+    }
+    lines = [
+        f"{described['name']} (digest {described['digest'][:12]})",
+        f"Learned from: {described['trained_on']}"
+        + (f", {first[:10]} to {last[:10]}" if first and last else ""),
+        "Labels: " + ", ".join(f"{count:,} {label}" for label, count in described["labels"].items()),
+        f"Assumed share of {suspect}: {described['base_rate']:.0%}",
+        f"Verdicts: {'it can give' if described['gives_verdicts'] else 'it is never sure enough to give'} "
+        f"the verdict {suspect!r} at the default precision",
+        f"Spreader history: {history[described['history']]}",
+        f"Forecaster: {'its own' if described['own_forecaster'] else 'the bundled one'}",
+        "",
+        f"AUC for {suspect} (0.5 is chance) with each {held_out} held out, and on later cascades:",
+        "         hours  examples  size alone  shape  later  history  later",
+    ]
+    kinds = [("trees" if part["edges"] == "observed" else "flat", part) for part in described["parts"]]
+    for kind, part in sorted(kinds, key=lambda it: it[0] == "flat") + [
+        ("stories", it) for it in described["story_parts"]
+    ]:
+        shape, known = part["shape"], part["history"] or {}
+        lines.append(
+            f"{kind:<8}{part['hours']:>6g}{shape['cascades']:>10,}{_figure(shape['size_auc']):>12}"
+            f"{_figure(shape['auc']):>7}{_later(shape):>7}{_figure(known.get('auc')):>9}{_later(known):>7}"
+        )
+    return "\n".join(lines)
+
+
+def _later(figures: dict[str, Any]) -> str:
+    return _figure((figures.get("later") or {}).get("auc"))
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"

@@ -1,0 +1,1 @@
+"""The detector file: its layout, its manifest and its seal."""

@@ -1,0 +1,107 @@
+"""What a detector says about itself: all that can be known without loading a model."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from rumorshape.detector.models.shape import Method, families
+from rumorshape.events import Edges
+from rumorshape.features.pinned import Pin
+
+FORMAT = "rumorshape detector"
+FORMAT_VERSION = 2
+
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+class LaterFigures(Struct, frozen=True):
+    """How a part did on training cascades later than all those that it had learned from."""
+
+    cascades: int
+    auc: float | None
+
+
+class Figures(Struct, frozen=True):
+    """How a part did on the training cascades, each scored with its group held out."""
+
+    cascades: int
+    accuracy: float
+    #: The accuracy of always answering with the commonest label.
+    majority: float
+    #: For the suspect label; None if those cascades had no other label, or none of it.
+    auc: float | None
+    calibration_error: float
+    beats_prior: bool
+    #: The same two figures from the number of posts alone.
+    size_accuracy: float | None = None
+    size_auc: float | None = None
+    #: None without dates, or where no later period had both the suspect label and another.
+    later: LaterFigures | None = None
+
+
+class PartEntry(Struct, frozen=True):
+    hours: Positive
+    edges: Edges
+    families: tuple[str, ...]
+    fewest_posts: int
+    #: The distance to the nearest training cascade beyond which a cascade is out of scope.
+    farthest: float
+    shape: Figures
+    #: Over the cascades with a known account; None where the part does not use history.
+    history: Figures | None
+
+    @property
+    def member(self) -> str:
+        return f"parts/{'story' if 'story' in self.families else self.edges}-{self.hours!r}h"
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format: str = FORMAT
+    format_version: int = FORMAT_VERSION
+    name: str
+    method: Method
+    #: Training cascades for each label, in the order of the probabilities.
+    labels: dict[str, Annotated[int, Meta(gt=0, lt=2**53)]]
+    suspect: str
+    #: The suspect label's share that scoring assumes, if not its share of the training cascades.
+    base_rate: Annotated[float, Meta(gt=0, lt=1)] | None = None
+    #: Labels that are never given as a verdict.
+    withheld: tuple[str, ...] = ()
+    families: dict[str, Pin]
+    trained_on: str
+    #: The first and the last root that it learned from; None without a calendar.
+    trained_from: Annotated[datetime, Meta(tz=True)] | None = None
+    trained_until: Annotated[datetime, Meta(tz=True)] | None = None
+    #: What the held-out figures hold out: ``story``, ``week``, ``random``, ``given`` groups or a ``corpus``.
+    split: str
+    groups: int
+    #: Labelled cascades that no part learned from, by cause.
+    unused: dict[str, int]
+    #: How many accounts the spreader history holds, and the SHA-256 of its file.
+    accounts: int
+    history_digest: str | None = None
+    #: Whether the file has a forecaster of its own.
+    own_forecaster: bool = False
+    #: Whether a cascade that is out of scope at its horizon is tried at the shorter ones.
+    tries_shorter_horizons: bool = True
+    seed: int
+    parts: tuple[PartEntry, ...]
+    story_parts: tuple[PartEntry, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.labels) < 2 or self.suspect not in self.labels or not self.parts:
+            raise ValueError("it lacks labels or parts")
+        if not all(part.families and {*part.families} <= self.families.keys() for part in self.all_parts):
+            raise ValueError("a part reads features that it does not list")
+
+    @property
+    def all_parts(self) -> tuple[PartEntry, ...]:
+        """A part's number is its position here."""
+        return self.parts + self.story_parts
+
+
+def from_version_1(stated: dict[str, Any]) -> dict[str, Any]:
+    """The manifest in today's layout, such that the detector gives the probabilities that it gave."""
+    parts = [it | {"families": families(stated["method"], it["edges"] == "flat")} for it in stated["parts"]]
+    return stated | {"format_version": FORMAT_VERSION, "parts": parts, "tries_shorter_horizons": False}

@@ -1,0 +1,1 @@
+"""From labelled cascades to a detector."""

@@ -1,0 +1,207 @@
+"""`train`: from labelled cascades to a detector."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from datetime import datetime
+from importlib import import_module
+from pathlib import PurePath
+from typing import Any, get_args
+
+import polars as pl
+
+from rumorshape import forecasting, progress
+from rumorshape.cascades import Cascades
+from rumorshape.detector.file import layout
+from rumorshape.detector.file.archive import Archive
+from rumorshape.detector.file.contents import Contents, history_digest
+from rumorshape.detector.file.manifest import Manifest, PartEntry
+from rumorshape.detector.interface import Detector
+from rumorshape.detector.learning.lessons import (
+    Lesson,
+    cascade_lessons,
+    labelled_stories,
+    listed,
+    story_lessons,
+)
+from rumorshape.detector.learning.memory import Memory
+from rumorshape.detector.learning.parts import Fitted, fit_part
+from rumorshape.detector.learning.selection import TrainingSet, traits_at
+from rumorshape.detector.models.history import History
+from rumorshape.detector.models.shape import Method
+from rumorshape.errors import OptionError
+from rumorshape.events import Edges
+from rumorshape.features.pinned import PinnedFeatures
+from rumorshape.forecasting import Forecaster
+from rumorshape.kernels import Ints, threads
+
+#: In hours.
+HORIZONS = (1.0, 4.0, 24.0, 48.0, 72.0, 120.0, 240.0)
+_LONGEST_HORIZON = 1e6
+
+
+def train(
+    cascades: Cascades,
+    *,
+    method: Method = "shape",
+    history: bool = True,
+    suspect: str = "false",
+    horizons: Sequence[float] = HORIZONS,
+    edges: Sequence[Edges] = ("observed", "flat"),
+    groups: Ints | None = None,
+    withhold: Sequence[str] = (),
+    forecaster: Forecaster | bool = True,
+    name: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Detector:
+    """Train a detector on the cascades that have a label. docs/detector.md has the method.
+
+    Args:
+        cascades: With labels attached.
+        method: ``shape``, or ``paper`` for gradient boosting on graph and SEIZ features without history.
+        history: Also learn from which accounts spread which label, where the cascades have accounts.
+        suspect: The label whose probability ranks the queue.
+        horizons: In hours. Those for which too few cascades were observed are left out.
+        edges: The kinds of edges that it will score. A timing-only part stands in where trees are too few.
+        groups: One for each cascade; a group is held out whole. By default stories, else weeks.
+        withhold: Labels never to give as a verdict. Only the suspect label can be one.
+        forecaster: One to keep; True to adapt the bundled one to these cascades; False for the bundled one.
+        name: What reports call it.
+        seed: For the folds and the models.
+        jobs: Threads; by default one for each core. The result does not depend on it.
+    """
+    _check_options(method, horizons, edges, withhold, seed)
+    horizons = sorted({float(hours) for hours in horizons})
+    data = TrainingSet.of(cascades, horizons, suspect, groups, seed)
+    lessons = cascade_lessons(data, horizons, edges, method, seed)
+    if False and method == "shape" and (stories := labelled_stories(data.cascades)):
+        lessons += story_lessons(data, stories, horizons, seed)
+
+    with _one_blas_thread(), ThreadPoolExecutor(threads(jobs)) as pool:
+        remembers = history and method == "shape" and data.cascades.account.any()
+        memory = Memory(data, max(*horizons, *HORIZONS), pool) if remembers else None
+
+        def fit(lesson: Lesson) -> Fitted:
+            some, cut, examples = lesson.source.take(lesson.rows), lesson.cut, lesson.examples
+            return fit_part(
+                PinnedFeatures.latest(lesson.families).of(some, cut, jobs=1, flat=lesson.edges == "flat"),
+                traits_at(some, cut),
+                memory.evidence(some, cut, examples) if memory and lesson.may_use_history else None,
+                examples,
+                method=method,
+                suspect=data.labels.index(suspect),
+                seed=seed,
+            )
+
+        fitted = []
+        with progress.task("Training", len(lessons)) as advance:
+            for each in pool.map(fit, lessons):
+                fitted.append(each)
+                advance(1)
+
+    sources = sorted({PurePath(source.name).name for source in cascades.sources})
+    detector = assemble(
+        [
+            (lesson.hours, lesson.edges, lesson.families, each)
+            for lesson, each in zip(lessons, fitted, strict=True)
+        ],
+        memory.history if memory and any(each.history for each in fitted) else None,
+        name=name or f"{method} detector",
+        method=method,
+        labels=dict(zip(data.labels, data.examples[data.judged].counts().tolist(), strict=True)),
+        suspect=suspect,
+        withheld=tuple(withhold),
+        trained_on=", ".join(sources) if 0 < len(sources) <= 3 else f"{len(data.cascades):,} cascades",
+        split=data.split,
+        groups=int(data.examples.group.max()) + 1,
+        unused=data.unused | ({} if data.judged.all() else {"too small": int((~data.judged).sum())}),
+        seed=seed,
+        **_dates(data.cascades),
+    )
+    _report_no_signal(detector.describe()["parts"])
+    if isinstance(forecaster, Forecaster):
+        return detector.with_forecaster(forecaster)
+    return adapted(detector, cascades, seed=seed, jobs=jobs) if forecaster else detector
+
+
+def adapted(detector: Detector, cascades: Cascades, *, seed: int, jobs: int | None) -> Detector:
+    """`detector` with a forecaster learned from `cascades`, if it beats the bundled one on later ones."""
+    own, comparison = forecasting.adapt(cascades, seed=seed, jobs=jobs)
+    progress.notes.info(comparison.summary)
+    return detector if own is None else detector.with_forecaster(own)
+
+
+def assemble(
+    parts: Sequence[tuple[float, Edges, tuple[str, ...], Fitted]], history: History | None, **stated: Any
+) -> Detector:
+    """A detector of `parts`, each with its horizon, edges and families, and the `stated` manifest."""
+    entries = [
+        PartEntry(
+            hours, edges, families, it.part.scope.fewest_posts, it.part.scope.farthest, it.shape, it.history
+        )
+        for hours, edges, families, it in parts
+    ]
+    stored = None if history is None else layout.encode(history, layout.History)
+    manifest = Manifest(
+        families=dict(PinnedFeatures.latest(sorted({name for it in entries for name in it.families})).pins),
+        accounts=0 if history is None else len(history.accounts),
+        history_digest=None if stored is None else history_digest(stored),
+        parts=tuple(entry for entry in entries if "story" not in entry.families),
+        story_parts=tuple(entry for entry in entries if "story" in entry.families),
+        **stated,
+    )
+    members = {
+        entry.member: layout.encode(it.part, layout.Part)
+        for entry, (*_, it) in zip(entries, parts, strict=True)
+    }
+    return Detector(Contents(Archive.pack(manifest, members), stored))
+
+
+def _dates(cascades: Cascades) -> dict[str, datetime | None]:
+    start = pl.col("start")
+    return cascades.info.select(trained_from=start.min(), trained_until=start.max()).row(0, named=True)
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """Parts are the unit of parallel work, and BLAS rounds differently on different numbers of threads."""
+    # The limit reaches only libraries that are loaded, and the pool's threads should not race to load them.
+    for library in (
+        "rumorshape.boosting",
+        "scipy.linalg",
+        "scipy.optimize",
+        "scipy.sparse.linalg",
+        "scipy.special",
+    ):
+        import_module(library)
+    limit: AbstractContextManager[object] = import_module("threadpoolctl").threadpool_limits(1, "blas")
+    return limit
+
+
+def _check_options(
+    method: str, horizons: Sequence[float], edges: Sequence[str], withhold: Sequence[str], seed: int
+) -> None:
+    if method not in get_args(Method):
+        raise OptionError(f"--method is {method!r}. Give shape or paper.")
+    if len(horizons) == 0 or not all(0 < hours <= _LONGEST_HORIZON for hours in horizons):
+        raise OptionError(
+            f"The horizons are {list(horizons)}. Give one or more, each above 0 and up to 1e6 h."
+        )
+    if not edges or not set(edges) <= set(get_args(Edges)):
+        raise OptionError(f"The edges are {edges!r}. Give a list of 'observed', 'flat' or both.")
+    if isinstance(withhold, str):
+        raise OptionError(f"withhold is {withhold!r}. Give a list of labels, such as [{withhold!r}].")
+    if not 0 <= seed < 2**31:
+        raise OptionError(f"--seed is {seed}. Give a whole number from 0 to {2**31 - 1}.")
+
+
+def _report_no_signal(parts: list[dict[str, Any]]) -> None:
+    heads = [(part["hours"], part[head]) for part in parts for head in ("shape", "history") if part[head]]
+    useless = sorted(
+        {hours for hours, _ in heads} - {hours for hours, figures in heads if figures["beats_prior"]}
+    )
+    if useless:
+        progress.notes.warning(
+            f"On held-out data the detector does not beat the prior at {listed(useless)} h, so it gives no "
+            "verdicts there. More labelled stories may help."
+        )

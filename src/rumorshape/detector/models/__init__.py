@@ -1,0 +1,1 @@
+"""What a detector learns: models, their calibration, their scope and their thresholds."""

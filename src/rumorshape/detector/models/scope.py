@@ -1,0 +1,141 @@
+"""Whether a cascade is one that a detector can judge, and if not, why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rumorshape.cascades import Cascades
+from rumorshape.cascades.columns import REPLY
+from rumorshape.kernels import Bytes, Flags, Floats, Ints, kernel
+
+
+@dataclass(frozen=True)
+class Status:
+    #: Fits after "Not judged:".
+    cause: str
+    remedy: str
+
+
+#: Where several apply, a cascade gets the first.
+STATUSES = {
+    "ok": Status("", ""),
+    "root missing": Status("the original post is not in the input", "Collect the original posts too."),
+    "start not observed": Status(
+        "collection began after it was posted", "Collect again from before they were posted."
+    ),
+    "incomplete": Status("most of its posts were not collected", "Collect all of their reshares."),
+    "too young": Status(
+        "it was observed too briefly", "Collect again later, and leave out any short --horizon."
+    ),
+    "clock broken": Status(
+        "many of its posts are dated before the original", "Put all times in one zone, or name their zones."
+    ),
+    "too small": Status("it has too few posts", "Collect again if they grow."),
+    "clock too coarse": Status("its times are rounded", "Export the times to the second."),
+    "replies only": Status("it has replies but no reshares", "Train a detector on labelled threads."),
+    "unlike the training data": Status(
+        "nothing in the training data spread like it", "Train a detector on labels from this source."
+    ),
+}
+CODE = {status: code for code, status in enumerate(STATUSES)}
+OK = CODE["ok"]
+
+#: A cascade with fewer posts is no evidence of anything.
+FEWEST_POSTS = 5
+# How much smaller than the first percentile of the training cascades one may be.
+_SMALLER = 0.5
+# The steps to which clocks round, in seconds. The last is for posts that all share one time.
+_TICKS = (1, 60, 600, 3600, 86400, 10**9)
+# A kind of cascade is familiar if it makes up this share of the training data.
+_FAMILIAR = 0.2
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What decides the scope of each cascade, cut at its horizon."""
+
+    posts: Ints
+    #: The coarsest of `_TICKS` of which every delay is a multiple.
+    tick: Ints
+    replies_only: Flags
+    #: The status that the collection alone gives it, whatever the detector.
+    defect: Bytes
+
+    @classmethod
+    def of(cls, cascades: Cascades, hours: float | Floats, too_young: Flags) -> "Traits":
+        starts, ends, info = cascades.offsets[:-1], cascades.ends(hours), cascades.info
+        posts = ends - starts
+        defect = _first_that_applies(
+            {
+                "root missing": info["root_missing"].to_numpy(),
+                "start not observed": info["start_missed"].to_numpy(),
+                "incomplete": info["incomplete"].to_numpy(),
+                "too young": too_young,
+                "clock broken": info["early_posts"].to_numpy() * 10 > posts,
+            }
+        )
+        return cls(posts, *_scan(starts, ends, cascades.delay, cascades.kind), defect)
+
+    def __getitem__(self, rows: Flags | Ints) -> "Traits":
+        return Traits(self.posts[rows], self.tick[rows], self.replies_only[rows], self.defect[rows])
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The cascades that one part of a detector learned from."""
+
+    fewest_posts: int
+    coarsest_tick: int
+    knows_replies: bool
+    #: The largest distance to the nearest training cascade.
+    farthest: float
+    #: From this size down to under `FEWEST_POSTS`, an extrapolated score fades into the base rate.
+    trusted_posts: int
+
+    @classmethod
+    def fit(cls, traits: Traits, held_out_distance: Floats) -> "Scope":
+        fewest = max(int(np.quantile(traits.posts, 0.01) * _SMALLER), FEWEST_POSTS)
+        usual = traits[traits.posts >= min(fewest, traits.posts.max())]
+        return cls(
+            fewest_posts=fewest,
+            coarsest_tick=int(np.quantile(usual.tick, 1 - _FAMILIAR, method="lower")),
+            knows_replies=bool(usual.replies_only.mean() >= _FAMILIAR),
+            farthest=float(np.quantile(held_out_distance, 0.99, method="higher")),
+            trusted_posts=fewest,
+        )
+
+    def trust(self, posts: Ints) -> Floats:
+        """The weight of the model's answer against the base rate."""
+        return np.interp(posts, [FEWEST_POSTS - 1, self.trusted_posts], [0, 1])
+
+    def statuses(self, traits: Traits) -> Bytes:
+        """Every status but ``unlike the training data``, which needs features."""
+        unfamiliar = _first_that_applies(
+            {
+                "too small": traits.posts < self.fewest_posts,
+                "clock too coarse": traits.tick > self.coarsest_tick,
+                "replies only": traits.replies_only & (not self.knows_replies),
+            }
+        )
+        return np.where(traits.defect == OK, unfamiliar, traits.defect)
+
+
+def _first_that_applies(conditions: dict[str, Flags]) -> Bytes:
+    codes = np.full(len(next(iter(conditions.values()))), OK, np.uint8)
+    for status, applies in reversed(conditions.items()):
+        codes[applies] = CODE[status]
+    return codes
+
+
+@kernel
+def _scan(starts: Ints, ends: Ints, delay: Floats, kind: Bytes) -> tuple[Ints, Flags]:
+    tick, replies_only = np.empty(len(starts), np.int64), np.empty(len(starts), np.bool_)
+    for cascade in range(len(starts)):
+        step, replies = len(_TICKS) - 1, 0
+        for post in range(starts[cascade] + 1, ends[cascade]):
+            replies += kind[post] == REPLY
+            while step > 0 and int(delay[post] + 0.5) % _TICKS[step]:
+                step -= 1
+        tick[cascade] = _TICKS[step]
+        replies_only[cascade] = 0 < replies == ends[cascade] - starts[cascade] - 1
+    return tick, replies_only

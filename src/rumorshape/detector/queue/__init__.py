@@ -1,0 +1,1 @@
+"""From cascades to the queue: probabilities, forecasts, reasons and order."""

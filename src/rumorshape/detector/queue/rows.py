@@ -1,0 +1,132 @@
+"""The queue's rows: the detector's judgement, the forecast, and what the post is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rumorshape.cascades import Cascades
+from rumorshape.cascades.stories import Stories
+from rumorshape.detector.file.contents import Contents
+from rumorshape.detector.models.scope import OK, STATUSES
+from rumorshape.detector.models.verdicts import UNDECIDED, rebased, reweighting
+from rumorshape.detector.queue import why
+from rumorshape.detector.queue.assessment import Assessment, Scores, assess
+from rumorshape.detector.queue.columns import queue_columns
+from rumorshape.detector.queue.stories import assess_stories
+from rumorshape.kernels import Flags, Floats, Ints
+from rumorshape.scoring import ScoreOptions
+
+
+def cascade_rows(contents: Contents, cascades: Cascades, options: ScoreOptions, jobs: int) -> pl.DataFrame:
+    """Row for row with `cascades`."""
+    scores = assess(Assessment(contents, cascades, options.horizon_hours, jobs), options)
+    hours = cascades.hours(options.horizon_hours)
+    forecast = contents.forecaster.forecast(cascades, hours, options.ahead_hours, jobs)
+    return _rows(contents, cascades, scores, forecast, options, stories=False)
+
+
+def story_rows(
+    contents: Contents, cascades: Cascades, stories: Stories, options: ScoreOptions, jobs: int
+) -> pl.DataFrame:
+    """Row for row with `stories`."""
+    scores = assess_stories(contents, cascades, stories, options, jobs)
+    hours, forecasts = stories.hours(options.horizon_hours), []
+    alone, told = np.flatnonzero(stories.alone), np.flatnonzero(~stories.alone)
+    for posts, rows in (cascades.take(stories.first[alone]), alone), (stories.posts.take(told), told):
+        forecasts.append(
+            contents.forecaster.forecast(posts, hours[rows], options.ahead_hours, jobs, rows is told)
+        )
+    forecast = pl.concat(forecasts)[np.argsort(np.concatenate([alone, told]))]
+    return _rows(contents, stories.posts, scores, forecast, options, stories=True)
+
+
+def _rows(
+    contents: Contents,
+    cascades: Cascades,
+    scores: Scores,
+    forecast: pl.DataFrame,
+    options: ScoreOptions,
+    *,
+    stories: bool,
+) -> pl.DataFrame:
+    labels, suspect, scored, info = contents.labels, contents.suspect, scores.scored, cascades.info
+    base_rate, status = options.base_rate or contents.base_rate, scores.table["status"].to_numpy()
+    probabilities = rebased(np.exp(scores.log_probabilities), reweighting(contents.prior, suspect, base_rate))
+    suspicion, likely, in_scope = (
+        probabilities[:, suspect],
+        probabilities.argmax(axis=1),
+        status[scored] == OK,
+    )
+    raised = in_scope & (suspicion > base_rate)
+    decided = _reach_threshold(
+        contents, scores, raised & (likely == suspect), suspicion, options.precision, base_rate
+    )
+
+    def for_all(values: NDArray[Any], rest: float) -> NDArray[Any]:
+        column = np.full(len(status), rest, values.dtype)
+        column[scored] = values
+        return column
+
+    def words(choices: Sequence[str | None], codes: NDArray[Any]) -> pl.Series:
+        return pl.Series(choices, dtype=pl.String).gather(codes.astype(np.uint32))
+
+    hours, to_come = forecast["hours"].to_numpy(), forecast["expected"].to_numpy()
+    columns = {
+        **scores.table.to_dict(),
+        "story" if stories else "cascade": cascades.ids,
+        "edges": words(["observed", "flat"], scores.table["flat"].to_numpy()),
+        "status": words(list(STATUSES), status),
+        **{f"p_{label}": for_all(probabilities[:, code], np.nan) for code, label in enumerate(labels)},
+        "likely": words([*labels, None], for_all(likely, len(labels))),
+        "verdict": words([UNDECIDED, labels[suspect]], for_all(decided, False)),
+        "why": pl.Series([None], dtype=pl.String).new_from_index(0, len(status)),
+        "base_rate": np.full(len(status), base_rate),
+        "priority": for_all(suspicion, base_rate) * to_come,
+        "to_come": to_come,
+        "to_come_low": forecast["low"],
+        "to_come_high": forecast["high"],
+        "posts_now": forecast["posts"],
+        "posts_last_hour": forecast["last_hour"],
+        # The platform counted when collection ended, which may be after the horizon.
+        "platform_count": info["counted"].set(pl.Series(hours < cascades.hours()), None),
+        "age_hours": np.where(np.isinf(hours), np.nan, hours),
+        "posted": info["start"],
+        **{name: info[name] for name in ("platform", "link", "author", "text")},
+    }
+    schema = {it.name: it.dtype for it in queue_columns(labels, stories=stories, text=options.show_text)}
+    queue = pl.DataFrame({name: columns[name] for name in schema}, schema, nan_to_null=True)
+    if not options.reasons:
+        return queue
+    judgement = status.copy()
+    judgement[scored[in_scope]] = _judgements(contents, scores.head, raised)[in_scope]
+    signs = columns["why"].clone().scatter(scored, scores.signs.fill_null("no single one stands out"))
+    by_priority = options.rank == "priority"
+    return queue.with_columns(
+        why=why.why(queue, pl.Series(judgement), signs, by_priority=by_priority, stories=stories)
+    )
+
+
+def _reach_threshold(
+    contents: Contents,
+    scores: Scores,
+    candidates: Flags,
+    suspicion: Floats,
+    precision: float,
+    base_rate: float,
+) -> Flags:
+    needed = np.full(len(candidates), np.inf)
+    kinds = 2 * scores.head + scores.pooled
+    for kind in np.unique(kinds[candidates]).tolist():
+        needed[candidates & (kinds == kind)] = contents.threshold(
+            kind // 2, kind % 2 == 1, precision, base_rate
+        )
+    return suspicion >= needed
+
+
+def _judgements(contents: Contents, head: Ints, raised: Flags) -> Ints:
+    heads = [it for entry in contents.manifest.all_parts for it in (entry.shape, entry.history)]
+    useful = np.array([figures is not None and figures.beats_prior for figures in heads])
+    return np.where(useful[head], np.where(raised, why.SIGNS, why.NO_SIGNS), why.NO_SIGNAL)

@@ -1,0 +1,111 @@
+"""One judgement for all the cascades that spread one claim.
+
+A story that is mostly lone posts and tiny cascades is judged whole, by the detector's parts for stories.
+Any other has cascades that can be judged one by one, and their scores are averaged.
+"""
+
+import numpy as np
+import polars as pl
+
+from rumorshape.cascades import Cascades
+from rumorshape.cascades.stories import Stories
+from rumorshape.detector.file.contents import Contents
+from rumorshape.detector.models.part import story_means
+from rumorshape.detector.models.scope import OK
+from rumorshape.detector.queue.assessment import Assessment, Scores, assess
+from rumorshape.features.story import cascade_counts, is_scattered
+from rumorshape.kernels import Flags, Ints
+from rumorshape.scoring import ScoreOptions
+
+
+def judged_whole(contents: Contents, stories: Stories, horizon: float) -> Flags:
+    if not contents.manifest.story_parts:
+        return np.zeros(len(stories), np.bool_)
+    longest = max(part.hours for part in contents.manifest.story_parts)
+    return is_scattered(stories, min(horizon, longest))
+
+
+def whole_assessment(
+    contents: Contents, stories: Stories, positions: Ints, horizon: float, jobs: int | None
+) -> Assessment:
+    return Assessment(
+        contents, stories.posts.take(positions), horizon, jobs, stories.noticed_hours[positions]
+    )
+
+
+def assess_stories(
+    contents: Contents, cascades: Cascades, stories: Stories, options: ScoreOptions, jobs: int | None
+) -> Scores:
+    """Row for row with `stories`. The table also has the number of `cascades` that were judged."""
+    whole = judged_whole(contents, stories, options.horizon_hours)
+    members = np.flatnonzero(~whole[stories.number])
+    members = members[cascades.ids.gather(members).arg_sort().to_numpy()]  # sums then have one order
+    one_by_one = assess(Assessment(contents, cascades.take(members), options.horizon_hours, jobs), options)
+    pooled = _pool(contents, one_by_one, stories.number[members])
+    if not whole.any():
+        return pooled
+
+    positions = np.flatnonzero(whole)
+    assessment = whole_assessment(contents, stories, positions, options.horizon_hours, jobs)
+    judged = assess(assessment, options)
+    counts = cascade_counts(assessment.cascades, stories.noticed_hours[positions] + assessment.hours)[0]
+    table = pl.concat([pooled.table, judged.table.with_columns(cascades=counts)], how="diagonal")
+    story = np.concatenate([np.flatnonzero(~whole), positions])
+    return Scores(
+        table[np.argsort(story)],
+        story[np.concatenate([pooled.scored, judged.scored + pooled.table.height])],
+        np.concatenate([pooled.log_probabilities, judged.log_probabilities]),
+        np.concatenate([pooled.head, judged.head]),
+        pl.concat([pooled.signs, judged.signs]),
+        np.concatenate([pooled.pooled, judged.pooled]),
+    )
+
+
+def _pool(contents: Contents, scores: Scores, story: Ints) -> Scores:
+    """Average each story's cascades that are in scope, or failing those the ones that were extrapolated.
+
+    A story takes its status and its calibration from the cascade whose score is nearest the mean, or the
+    largest if none has a score. It takes its signs from its most suspect cascade.
+    """
+    slot = np.full(scores.table.height, -1)
+    slot[scores.scored] = np.arange(len(scores.scored))
+    standing = (pl.col("slot") >= 0).cast(pl.Int8) + (pl.col("status") == OK)
+    members = (
+        scores.table.with_columns(slot=slot, story=story)
+        .filter(standing == standing.max().over("story"))
+        .sort("story", maintain_order=True)
+        .with_columns(number=pl.col("story").rle_id())
+    )
+    slots, number = members["slot"].to_numpy(), members["number"].to_numpy().astype(np.int64)
+    answers = np.zeros((members.height, len(contents.labels)))
+    answers[slots >= 0] = scores.log_probabilities[slots[slots >= 0]]
+    means = story_means(answers, number)
+
+    suspicion = answers[:, contents.suspect]
+    table = (
+        members.with_columns(
+            stray=np.abs(suspicion - means[number, contents.suspect]).round(9), suspicion=suspicion
+        )
+        .sort("number", "stray", "posts", descending=[False, False, True], maintain_order=True)
+        .group_by("number", maintain_order=True)
+        .agg(
+            pl.len().cast(pl.Int64).alias("cascades"),
+            pl.col("posts").sum(),
+            pl.col("hours").min(),
+            pl.col("flat").all(),
+            pl.col("status", "slot").first(),
+            worst=pl.col("slot").get(pl.col("suspicion").arg_max()),
+            differ=pl.col("stray").max() > 0,
+        )
+    )
+    scored = np.flatnonzero(table["slot"].to_numpy() >= 0)
+    lead, pooled = table["slot"].to_numpy()[scored], table["differ"].to_numpy()[scored]
+    # A story's calibration sharpens a mean from which noise has cancelled. Where there was nothing to
+    # average, that would be false confidence, so the cascade's own probabilities and threshold stand.
+    head, answers = scores.head[lead], scores.log_probabilities[lead]
+    for each in np.unique(head[pooled]).tolist():
+        rows = pooled & (head == each)
+        answers[rows] = contents.head(each).pooled(means[scored[rows]])
+    signs = scores.signs.gather(table["worst"].gather(scored))
+    signs = signs.zip_with(pl.Series(~pooled), "in its most suspect cascade, " + signs)
+    return Scores(table.select("cascades", *scores.table.columns), scored, answers, head, signs, pooled)

@@ -1,0 +1,35 @@
+"""The arithmetic that the kernels of several families share."""
+
+import numpy as np
+
+from rumorshape.kernels import Floats, kernel
+
+
+@kernel
+def whole_seconds(delay: Floats) -> Floats:
+    """Delays as most platforms record them, so that a finer clock gives the same features."""
+    seconds = np.empty(len(delay))
+    for post in range(len(delay)):
+        seconds[post] = np.rint(delay[post])
+    return seconds
+
+
+@kernel
+def log_time(seconds: float) -> float:
+    """ln(1 + seconds) on a binary grid, where sums are exact and so the same in any order."""
+    return float(np.rint(np.log(1.0 + seconds) * 4096.0) / 4096.0)
+
+
+@kernel
+def spread(count: float, total: float, squares: float) -> float:
+    """The standard deviation, from a count, a sum and a sum of squares."""
+    if count < 2:
+        return np.nan
+    return float(np.sqrt(max(squares / count - (total / count) ** 2, 0.0)))
+
+
+@kernel
+def correlation(count: float, x: float, y: float, xx: float, yy: float, xy: float) -> float:
+    """Pearson's correlation, from sums. It is undefined where either side is all but constant."""
+    spreads = spread(count, x, xx) * spread(count, y, yy)
+    return (xy / count - x * y / count**2) / spreads if count > 2 and spreads > 1e-6 else np.nan
