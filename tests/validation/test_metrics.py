@@ -24,7 +24,6 @@ def test_undefined_measures_are_nan():
     assert np.isnan(metrics.precision(matrix)).tolist() == [False, True, True]
     assert metrics.macro_f1(matrix) == pytest.approx((0.8 + 0) / 2)
     assert np.isnan(metrics.auc(np.array([True, True]), np.array([0.1, 0.2])))
-    assert np.isnan(metrics.interval(np.array([np.nan]))).all()
 
 
 def test_stratified_auc_counts_only_pairs_within_a_stratum():
@@ -56,27 +55,3 @@ def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
     probabilities = np.repeat([[0.9, 0.1], [0.4, 0.6]], 50, axis=0)
     truth = np.repeat([0, 1, 1, 0], [35, 15, 35, 15])
     assert metrics.calibration_error(truth, probabilities) == pytest.approx((0.2 + 0.1) / 2)
-
-
-def test_bootstrap_spread_follows_the_number_of_groups_not_of_rows():
-    groups = np.repeat(np.arange(100), 20)
-    right = groups % 2 == 0
-    draws = metrics.group_bootstrap(lambda rows: right[rows].mean(), groups)
-    assert draws.std() == pytest.approx(0.5 / np.sqrt(100), rel=0.1)
-    assert metrics.interval(draws) == pytest.approx((0.402, 0.598), abs=0.02)
-
-
-def test_widened_intervals_cover_the_mean_of_a_few_groups():
-    groups, covered = np.arange(6), {"plain": 0, "widened": 0}
-    for seed in range(150):
-        values = np.random.default_rng(seed).normal(size=6)
-        draws = metrics.group_bootstrap(values.__getitem__, groups, resamples=200, seed=seed).mean(axis=1)
-        for name, level in {"plain": 0.95, "widened": metrics.widened_level(groups)}.items():
-            low, high = metrics.interval(draws, level)
-            covered[name] += low < 0 < high
-    assert covered["widened"] >= 135 > covered["plain"]
-
-
-def test_one_large_group_counts_for_few():
-    assert metrics.effective_groups(np.repeat(np.arange(4), 5)) == 4
-    assert metrics.effective_groups(np.repeat([0, 1, 2], [98, 1, 1])) == pytest.approx(1.04, abs=0.01)

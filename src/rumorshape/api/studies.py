@@ -1,25 +1,173 @@
-"""`evaluate` and `reproduce`: how well a method does."""
+"""`evaluate`, `compare` and `reproduce`: how well a method does, and how labels differ."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
-from rumorshape.api.reading import Location, read_labelled
+from rumorshape.api.reading import Location, Reading, read_labelled, read_settings
+from rumorshape.api.scoring import open_detector
+from rumorshape.durations import Duration
+from rumorshape.errors import OptionError
+from rumorshape.scoring import ScoreOptions
+from rumorshape.validation.ages import DRAWS
 
 if TYPE_CHECKING:
-    from rumorshape.study import Evaluation
+    from rumorshape.cascades import Cascades
+    from rumorshape.detector import Detector, Method
+    from rumorshape.study import Comparison, Evaluation, Reproduction
 
 
-def evaluate(source: Any, labels: Any = None, **options: Any) -> "Evaluation":
-    """Cross-validate the whole training procedure, beside baselines. docs/evaluation.md has the options."""
-    from rumorshape import study
+def evaluate(
+    source: Any,
+    labels: Any = None,
+    *,
+    split: str | None = None,
+    folds: int = 5,
+    test: Any = None,
+    test_labels: Any = None,
+    detector: "Detector | Location | None" = None,
+    classifier: Any = None,
+    horizons: Duration | Sequence[Duration | float] | None = None,
+    method: "Method" = "shape",
+    history: bool = True,
+    suspect: str | None = None,
+    precision: float = ScoreOptions.precision,
+    ahead: Duration = ScoreOptions.ahead,
+    draws: int = DRAWS,
+    gap: Duration | None = None,
+    stars: bool = False,
+    root_account: bool = True,
+    seed: int = 0,
+    jobs: int | None = None,
+    **reading: Unpack[Reading],
+) -> "Evaluation":
+    """Measure the queue, the forecast and the labels on held-out cascades, beside plain rules.
 
-    cascades = read_labelled(source, labels, options)
-    if options.get("test") is not None:
-        options["test"] = read_labelled(options["test"], options.pop("test_labels", None), {})
-    return study.evaluate(cascades, **options)
+    By default this cross-validates the whole of `train`. docs/evaluation.md has the method.
+
+    Args:
+        source: Anything that `read` takes.
+        labels: A path or a table, unless the source brings its own.
+        split: ``story``, ``week``, ``time``, ``random`` or a column of the labels.
+        folds: How many, for a split that has folds.
+        test: Another corpus to test on, instead of a split.
+        test_labels: The labels of `test`.
+        detector: Judge this detector, its file or ``"bundled"``, and train nothing.
+        classifier: Cross-validate this scikit-learn classifier or pipeline instead of `train`.
+        horizons: One duration or several. By default the longest that most cascades were observed for.
+        method: As for `train`.
+        history: As for `train`.
+        suspect: The label that ranks the queue. By default ``false``, else the rarest.
+        precision: As for `score`.
+        ahead: As for `score`.
+        draws: How many queues of random ages to measure. 0 leaves out the queue and the forecast.
+        gap: Train on nothing this near in time to a tested cascade.
+        stars: Flatten the tested cascades, as X exports do.
+        root_account: False hides from history who posted each root.
+        seed: For the folds, the ages, the models and the intervals.
+        jobs: Threads; by default one for each core.
+
+    >>> cascades = rs.read(rs.simulate(40, size=30), as_of="now")
+    >>> labels = pl.DataFrame({"cascade": cascades.ids, "label": ["false", "true"] * 20})
+    >>> result = rs.evaluate(cascades, labels, detector="bundled")
+    >>> result.predictions.height, list(result.to_dict()["queue"]["orders"])
+    (40, ['priority', 'expected', 'suspicion', 'fastest', 'biggest', 'random'])
+    """
+    from rumorshape.study import evaluating
+
+    scoring = ScoreOptions(precision=precision, ahead=ahead)
+    if test is None and test_labels is not None:
+        raise OptionError("--test-labels needs --test, the corpus that they label.")
+    opened = None if detector is None else open_detector(None if detector == "bundled" else detector)
+    return evaluating.evaluate(
+        _labelled(source, labels, jobs, reading),
+        split=split,
+        folds=folds,
+        test=None if test is None else _labelled(test, test_labels, jobs, {}),
+        detector=opened,
+        classifier=classifier,
+        horizons=horizons,
+        method=method,
+        history=history,
+        suspect=suspect,
+        scoring=scoring,
+        draws=draws,
+        gap=gap,
+        stars=stars,
+        root_account=root_account,
+        seed=seed,
+        jobs=jobs,
+    )
 
 
-def reproduce(folder: Location, output: Location, **options: Any) -> Any:
-    """Compute the paper's tables and figures from a folder that holds twitter15/ and twitter16/."""
-    from rumorshape import study
+def compare(
+    source: Any,
+    labels: Any = None,
+    *,
+    set: str = "shape",
+    horizon: Duration | None = None,
+    suspect: str | None = None,
+    against: str | None = None,
+    min_posts: int = 2,
+    size_tolerance: float = 0.0,
+    seed: int = 0,
+    jobs: int | None = None,
+    **reading: Unpack[Reading],
+) -> "Comparison":
+    """How one label differs from each other label on each feature, raw and matched on size.
 
-    return study.reproduce(folder, output, **options)
+    Args:
+        source: Anything that `read` takes.
+        labels: A path or a table, unless the source brings its own. Intervals resample its stories.
+        set: The name of a set of features in docs/features.md.
+        horizon: By default the longest of the detector's that most cascades were observed for.
+        suspect: The label to compare with the others. By default ``false``, else the rarest.
+        against: Compare it with this label only.
+        min_posts: Leave out cascades that are smaller at the horizon.
+        size_tolerance: Match sizes within bands this wide, such as 0.1. By default they must be equal.
+        seed: For the intervals.
+        jobs: Threads; by default one for each core.
+
+    >>> cascades = rs.read(rs.simulate(40, size=30), as_of="now")
+    >>> labels = pl.DataFrame({"cascade": cascades.ids, "label": ["false", "true"] * 20})
+    >>> rs.compare(cascades, labels, set="graph").table.row(1)[:5]
+    ('users', 'false', 'true', True, 20)
+    """
+    from rumorshape.study import comparison
+
+    return comparison.compare(
+        _labelled(source, labels, jobs, reading),
+        feature_set=set,
+        horizon=horizon,
+        suspect=suspect,
+        against=against,
+        min_posts=min_posts,
+        size_tolerance=size_tolerance,
+        seed=seed,
+        jobs=jobs,
+    )
+
+
+def reproduce(
+    folder: Location, output: Location, *, splits: int = 10, seed: int = 0, jobs: int | None = None
+) -> "Reproduction":
+    """Recompute the paper's tables and figures. docs/reproduction.md has the results.
+
+    Args:
+        folder: One that holds ``twitter15/`` and ``twitter16/``.
+        output: The folder for ``tables.csv``, each figure as SVG and PNG, and ``index.html``.
+        splits: Each classification cell is a mean over this many stratified 75/25 splits.
+        seed: For the splits.
+        jobs: Threads; by default one for each core.
+
+    >>> rs.reproduce("examples", "reproduced")
+    Traceback (most recent call last):
+    rumorshape.errors.InputError: examples has no twitter15/ or twitter16/. Give the folder that holds both...
+    """
+    from rumorshape.study import reproduction
+
+    return reproduction.reproduce(folder, output, splits=splits, seed=seed, jobs=jobs)
+
+
+def _labelled(source: Any, labels: Any, jobs: int | None, reading: Reading) -> "Cascades":
+    read_settings(source, reading)  # refuses a keyword that nothing takes
+    return read_labelled(source, labels, {"jobs": jobs, **reading})

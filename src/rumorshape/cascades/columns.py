@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from rumorshape.cascades.indexing import checked_positions, positions_of
+from rumorshape.cascades.indexing import NotAnArrayError, checked_positions, positions_of
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.events import TIME, Source
@@ -90,7 +90,7 @@ class Cascades:
         return isinstance(cascade, str) and self.ids.index_of(cascade) is not None
 
     def __array__(self, *_: object, **__: object) -> NoReturn:
-        raise TypeError(
+        raise NotAnArrayError(
             "Cascades are not an array of numbers. Measure them first, with rs.extract_features, "
             "or with rs.CascadeFeatures as the first step of a pipeline."
         )

@@ -14,6 +14,10 @@ class NoSuchCascadeError(OptionError, IndexError):
     """A position or an id names no cascade. As an `IndexError`, it also ends a loop over the cascades."""
 
 
+class NotAnArrayError(OptionError, TypeError):
+    """Cascades were given to something that takes a table of numbers."""
+
+
 def positions_of(key: Any, ids: pl.Series) -> Ints:
     """The positions in `ids` that `key` chooses: a position, an id, a list of either, a slice or a mask."""
     if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:  # as scikit-learn indexes rows

@@ -1,5 +1,6 @@
 """``rumorshape evaluate``"""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,8 +8,10 @@ from typer import Option
 
 import rumorshape as rs
 from rumorshape.cli import options, terminal
+from rumorshape.scoring import ScoreOptions
 
 _SPLIT, _CONTROLS = "What is held out", "Controls"
+_HELP = {field.name: field.metadata["help"] for field in fields(ScoreOptions)}
 
 
 @options.reads
@@ -30,6 +33,10 @@ def evaluate(
     test_labels: Annotated[
         Path | None, Option(metavar="FILE", help="The labels of --test.", rich_help_panel=_SPLIT)
     ] = None,
+    detector: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Judge this detector, or 'bundled', on the labels, and train nothing."),
+    ] = None,
     horizon: Annotated[
         list[str] | None,
         Option(
@@ -42,7 +49,11 @@ def evaluate(
         str | None,
         Option(metavar="LABEL", help="The label that ranks the queue. Default: false, else the rarest."),
     ] = None,
-    precision: options.Precision = 0.8,
+    precision: Annotated[float, Option(metavar="SHARE", help=_HELP["precision"])] = ScoreOptions.precision,
+    ahead: Annotated[str, Option(metavar="DURATION", help=_HELP["ahead"])] = str(ScoreOptions.ahead),
+    draws: Annotated[
+        int, Option(min=0, metavar="N", help="Queues of random ages to measure. 0 measures only the labels.")
+    ] = 8,
     gap: Annotated[
         str | None,
         Option(
@@ -65,26 +76,27 @@ def evaluate(
     jobs: options.Jobs = None,
     **reading: Any,
 ) -> None:
-    """Cross-validate training on labelled cascades, beside the majority, size and date baselines."""
+    """Measure the queue, the forecast and the labels on held-out cascades, beside plain rules."""
     from rumorshape import write
-    from rumorshape.errors import OptionError
 
     if output is not None:
         write.writer_for(output)
         write.check_writable(output)
-    if test is None and test_labels is not None:
-        raise OptionError("--test-labels needs --test, the corpus that they label.")
     result = rs.evaluate(
         inputs,
         labels,
         split=split,
         folds=folds,
-        **({} if test is None else {"test": test, "test_labels": test_labels}),
+        test=test,
+        test_labels=test_labels,
+        detector=detector,
         horizons=horizon,
         method=method,
         history=history,
         suspect=suspect,
         precision=precision,
+        ahead=ahead,
+        draws=draws,
         gap=gap,
         stars=stars,
         root_account=root_account,

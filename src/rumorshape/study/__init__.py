@@ -1,7 +1,7 @@
-"""Held-out evaluation of a training procedure, and the reproduction of the paper."""
+"""How well a method does and how labels differ: evaluation, comparison, and the reproduction of the paper."""
 
+from rumorshape.study.comparison import Comparison
 from rumorshape.study.evaluation import Evaluation
-from rumorshape.study.holdout import evaluate
-from rumorshape.study.reproduction import Reproduction, reproduce
+from rumorshape.study.reproduction import Reproduction
 
-__all__ = ["Evaluation", "Reproduction", "evaluate", "reproduce"]
+__all__ = ["Comparison", "Evaluation", "Reproduction"]

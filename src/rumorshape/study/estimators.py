@@ -44,7 +44,8 @@ class CascadeFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Cascades) -> Floats:
         """A row for each cascade, and a column for each of `get_feature_names_out`."""
-        return inputs.measured(_cascades(X), self.set, self.horizon, self.jobs).cast(pl.Float64).to_numpy()
+        hours = max(detector.HORIZONS) if self.horizon is None else to_hours(self.horizon, "horizon")
+        return inputs.measured(_cascades(X), self.set, hours, self.jobs).cast(pl.Float64).to_numpy()
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """The names of the columns."""

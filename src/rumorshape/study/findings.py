@@ -1,11 +1,12 @@
 """What an evaluation's figures do and do not show, said in words."""
 
-from rumorshape.errors import LabelError
-from rumorshape.study import plans
-from rumorshape.study.measures import Figures
-from rumorshape.study.plans import Plan
-from rumorshape.study.wording import UNDEFINED, fraction, percent, points
-from rumorshape.validation import splits
+from rumorshape.cascades import Cascades
+from rumorshape.detector import Detector
+from rumorshape.study.folds import Split
+from rumorshape.study.procedure import Procedure
+from rumorshape.study.wording import ORDER_NAMES, UNDEFINED, fraction, percent, points, span
+from rumorshape.validation import ages, splits
+from rumorshape.validation.intervals import Statistics
 
 #: The labels leak when the date alone beats the majority label by this much, and beyond doubt.
 LEAK = 0.10
@@ -15,13 +16,15 @@ USEFUL_AUC = 0.6
 FEW_GROUPS = 10
 
 
-def about_figures(figures: Figures, suspect: str, precision: float) -> Figures:
+def about_horizon(figures: Statistics, procedure: Procedure) -> Statistics:
     """The conclusions at one horizon, as flags and as sentences."""
+    suspect, precision = procedure.suspect, procedure.precision
+    subject = "classifier" if procedure.model == "classifier" else "detector"
     detector, (majority, size, date) = figures["detector"], figures["baselines"].values()
-    leak = _surely_above(date, "above_majority", 0) and date["above_majority"] >= LEAK
-    beats_majority, beats_size = (_surely_above(each, "detector_lead", 0) for each in (majority, size))
+    leak = surely_above(date, "above_majority", 0) and date["above_majority"] >= LEAK
+    beats_majority, beats_size = (surely_above(each, "detector_lead", 0) for each in (majority, size))
     # Accuracy cannot reward a good ranking of a rare label, so the AUC has a say too.
-    ranks = _surely_above(detector["labels"][suspect], "size_matched_auc", USEFUL_AUC)
+    ranks = surely_above(detector["labels"][suspect], "size_matched_auc", USEFUL_AUC)
     area = fraction(detector["labels"][suspect], "size_matched_auc").replace(UNDEFINED, "undefined")
     matched = f"AUC for {suspect!r} among cascades of like size is {area}"
     said = []
@@ -29,20 +32,20 @@ def about_figures(figures: Figures, suspect: str, precision: float) -> Figures:
         said.append(
             f"The labels leak through the date: copying the label of the training cascade nearest in time "
             f"scores {percent(date, 'accuracy')}, against {majority['accuracy']:.1%} for the majority label. "
-            "The detector sees no date, but accounts and habits of a period can stand in for one."
+            "Even with no date among the features, accounts and habits of a period can stand in for one."
         )
     if not beats_majority and not ranks:
         said.append(
-            "There is little or no signal: the detector does not clearly beat always answering "
+            f"There is little or no signal: the {subject} does not clearly beat always answering "
             f"{majority['label']!r} (lead in points: {points(majority, 'detector_lead')}), and its {matched}."
         )
     if not beats_size:
         said.append(
-            "In accuracy, the detector found no signal beyond size: it does not clearly beat size alone "
+            f"In accuracy, the {subject} found no signal beyond size: it does not clearly beat size alone "
             f"(lead in points: {points(size, 'detector_lead')})."
         )
     if beats_majority and beats_size:
-        said.append(f"The detector beats size alone (lead in points: {points(size, 'detector_lead')}).")
+        said.append(f"The {subject} beats size alone (lead in points: {points(size, 'detector_lead')}).")
     elif ranks:
         said.append(
             f"Its accuracy is not clearly above both baselines, but its ranking is of use: {matched}."
@@ -61,50 +64,69 @@ def about_figures(figures: Figures, suspect: str, precision: float) -> Figures:
     return {"leak": leak, "beats_majority": beats_majority, "beats_size": beats_size, "findings": said}
 
 
-def about_plan(plan: Plan, failures: dict[int, LabelError], *, split_chosen: bool) -> list[str]:
+def about_queue(figures: Statistics) -> list[str]:
+    """The conclusions about the queue and the forecast."""
+    queue, forecast, suspect = figures["queue"], figures["forecast"], figures["suspect"]
+    if queue is None:
+        unmeasured = (
+            f"The queue is not measured. That takes cascades that had {ages.FEWEST_POSTS} posts within "
+            f"{span(ages.OLDEST_HOURS)}, and were then observed for {span(figures['ahead_hours'])} more. "
+            "Give a shorter --ahead, or --as-of if collection went on for longer."
+        )
+        return [unmeasured] if figures["draws"] else []
+    rule, name = queue["orders"][queue["better_plain_rule"]], ORDER_NAMES[queue["better_plain_rule"]].lower()
+    if queue["later_suspect_posts"]:
+        outcome = "clearly beats" if surely_above(rule, "priority_lead", 0) else "does not clearly beat"
+        said = [
+            f"The top tenth of the queue catches {queue['orders']['priority']['caught']:.0%} of the {suspect!r} "
+            f"posts to come, against {rule['caught']:.0%} for {name}. It {outcome} that rule (lead in points: "
+            f"{points(rule, 'priority_lead')})."
+        ]
+    else:
+        said = [f"No {suspect!r} cascade had posts to come, so no order could catch any."]
+    if not surely_above(forecast, "msle_lead", 0):
+        said.append("The forecast does not clearly beat a constant factor on the size so far.")
+    return said
+
+
+def about_split(split: Split, procedure: Procedure, *, split_named: bool) -> list[str]:
     """What the reader must know of how the cascades were split."""
-    notes = [f"Fold {number} gave no predictions. {error}" for number, error in failures.items()]
-    if plan.split == "random" and not split_chosen:
+    notes, trains = [], procedure.model != "detector"
+    if trains and split.name == "random" and not split_named:
         notes.append(
             "The labels have no stories and the cascades do not span two weeks, so the split is random. "
-            "If cascades share a claim, that flatters the detector: add a story column to the labels."
+            "If cascades share a claim, that flatters the results: add a story column to the labels."
         )
-    if seen := cascades_of_seen_stories(plan):
+    if trains and split.cascades_of_seen_stories:
         notes.append(
-            f"{seen:,} tested cascades share a story with their training side, which flatters the detector. "
-            "--split story measures it on unseen stories."
+            f"{split.cascades_of_seen_stories:,} tested cascades share a story with their training side, "
+            "which flatters the results. --split story measures them on unseen stories."
         )
-    if plan.split == "test" and splits.has_stories(plan.source) != splits.has_stories(plan.target):
+    if split.name == "test" and splits.has_stories(split.source) != splits.has_stories(split.target):
         notes.append("Only one corpus has stories in its labels, so stories that both share may remain.")
-    for side, names in missing_labels(plan).items():
-        if names:
-            where = f"the {side} side" + (" of at least one fold" if len(plan.folds) > 1 else "")
-            rare = ", or too rare there to learn" if side == "training" else ""
-            notes.append(f"Labels missing from {where}{rare}: {', '.join(names)}.")
-    if not (splits.has_calendar(plan.source) and splits.has_calendar(plan.target)):
+    if not split.dated:
         notes.append(
             "The date baseline is unavailable: the input has no dates, as every root is at time zero."
         )
     return notes
 
 
-def missing_labels(plan: Plan) -> dict[str, list[str]]:
-    """The labels that some fold cannot learn, and those that no fold tests."""
-    source, target = plans.labels_of(plan.source), plans.labels_of(plan.target)
-    names = {*source, *target}
-    always_trained = names.intersection(*(source.gather(fold.train) for fold in plan.folds))
-    ever_tested = set().union(*(target.gather(fold.test) for fold in plan.folds))
-    return {"training": sorted(names - always_trained), "test": sorted(names - ever_tested)}
+def about_detector(detector: Detector, tested: Cascades) -> list[str]:
+    """A detector does not record its cascades, so only the dates can show that these are new to it."""
+    return []
 
 
-def cascades_of_seen_stories(plan: Plan) -> int:
-    source, target = plans.stories(plan.source), plans.stories(plan.target)
-    return sum(
-        int(target.gather(fold.test).is_in(source.gather(fold.train).drop_nulls().implode()).sum())
-        for fold in plan.folds
-    )
+def about_labels(missing: dict[str, list[str]], procedure: Procedure, folds: int) -> list[str]:
+    of_a_fold = " of at least one fold" if folds > 1 else ""
+    places = {
+        "training": "Labels that the detector does not know"
+        if procedure.model == "detector"
+        else f"Labels missing from the training side{of_a_fold}, or too rare there to learn",
+        "test": "Labels missing from the test side",
+    }
+    return [f"{places[side]}: {', '.join(names)}." for side, names in missing.items() if names]
 
 
-def _surely_above(figures: Figures, name: str, floor: float) -> bool:
+def surely_above(figures: Statistics, name: str, floor: float) -> bool:
     interval = figures.get(f"{name}_interval")
     return interval is not None and interval[0] > floor

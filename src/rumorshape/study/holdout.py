@@ -1,280 +1,155 @@
-"""`evaluate`: train on each fold, and score only what that fold never saw."""
+"""Train on one fold, and answer only for what that fold never saw."""
 
-import logging
-import threading
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from datetime import timedelta
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
-from rumorshape import detector, progress
+from rumorshape import detector, forecasting, progress
 from rumorshape.cascades import Cascades
-from rumorshape.cascades.fingerprints import fingerprints
-from rumorshape.detector.scope import OK
-from rumorshape.detector.selection import FEWEST_PER_LABEL, MOST_LABELS, traits_at
-from rumorshape.durations import Duration, to_hours
-from rumorshape.errors import LabelError, OptionError
+from rumorshape.detector import FEWEST_PER_LABEL, Detector
+from rumorshape.errors import LabelError, RumorshapeError
 from rumorshape.events import Edges
+from rumorshape.forecasting import Forecaster
 from rumorshape.kernels import Floats, Ints
-from rumorshape.study import findings, plans
-from rumorshape.study.evaluation import Evaluation, Procedure
-from rumorshape.study.plans import Fold, Plan
+from rumorshape.study import inputs
+from rumorshape.study.contenders import ClassifierContender, Contender, DetectorContender
+from rumorshape.study.folds import Fold, Split, start_hours
+from rumorshape.study.procedure import Procedure
 from rumorshape.study.wording import span
-from rumorshape.validation import baselines, splits
-
-#: The default horizon is the longest that this share of the labelled cascades were observed for.
-_MOSTLY = 0.8
+from rumorshape.validation import ages, baselines, splits
 
 
-def evaluate(
-    cascades: Cascades,
-    *,
-    split: str | None = None,
-    test: Cascades | None = None,
-    horizons: Duration | Sequence[Duration | float] | None = None,
-    method: detector.Method = "shape",
-    history: bool = True,
-    suspect: str | None = None,
-    precision: float = 0.8,
-    folds: int = 5,
-    gap: Duration | None = None,
-    stars: bool = False,
-    root_account: bool = True,
-    seed: int = 0,
-    jobs: int | None = None,
-) -> Evaluation:
-    """Cross-validate the whole of `detector.train` on labelled cascades, beside three baselines.
+@dataclass(frozen=True)
+class Answers:
+    """What one fold gave."""
 
-    `split` is ``story``, ``week``, ``time``, ``random`` or a column of the labels; `test` is another
-    labelled corpus to test on instead. `horizons` are durations, or numbers of hours. Three options are
-    controls: `gap` keeps training cascades that far in time from the tested ones, `stars` flattens the
-    tested cascades, and ``root_account=False`` hides who posted each root.
-    """
-    _check(split, test, folds, precision, seed)
-    gap_hours = None if gap is None else to_hours(gap, "--gap")
-    source = _labelled(cascades, "--labels", root_account)
-    if test is None:
-        chosen = split or splits.default_split(source)
-        plan = plans.plan_split(source, chosen, folds=folds, seed=seed, gap_hours=gap_hours)
-    else:
-        plan = plans.plan_transfer(
-            source, _labelled(test, "--test-labels", root_account), gap_hours=gap_hours
+    #: The labels that its model knew.
+    labels: list[str]
+    #: A row for each tested cascade and horizon.
+    predictions: pl.DataFrame
+    #: For each draw of ages, a row for each tested cascade that it kept. Empty if there is no forecaster.
+    queues: list[pl.DataFrame]
+
+
+@dataclass(frozen=True)
+class Holdout:
+    split: Split
+    procedure: Procedure
+    #: The labels of both corpora and of an existing detector, sorted.
+    names: list[str]
+    #: `ages.mixed_ages` of the split's target.
+    moments: pl.DataFrame
+    #: The existing detector or the classifier, if the procedure has one.
+    given: Any
+    jobs: int | None
+
+    def answers(self, fold: Fold) -> Answers:
+        observed = self.split.target.hours()[fold.test]
+        if observed.max() < self.procedure.horizons[0]:
+            raise LabelError(
+                f"No cascade on its test side was observed for {span(self.procedure.horizons[0])}."
+            )
+        if len(fold.train) == 0:
+            raise LabelError("No cascade is left on its training side.")
+        training = self.split.source.take(fold.train)
+        moments = self.moments.filter(pl.col("position").is_in(pl.Series(fold.test).implode()))
+        forecaster = self._forecaster(training) if moments.height else None
+        contender = self._contender(fold, training, forecaster)
+        predictions = [
+            self._predictions(contender, training, fold.test[observed >= hours], hours)
+            for hours in self.procedure.horizons
+            if hours <= observed.max()
+        ]
+        queues = [
+            self._queue(contender, forecaster, draw) for draw in moments.partition_by("draw") if forecaster
+        ]
+        return Answers(list(contender.labels), pl.concat(predictions), queues)
+
+    def _forecaster(self, training: Cascades) -> Forecaster | None:
+        """Never the bundled one, unless an existing detector uses it: it learned from the public corpora."""
+        if self.procedure.model == "detector":
+            return cast("Detector", self.given).forecaster
+        try:
+            return forecasting.learn(training, seed=self.procedure.seed, jobs=self.jobs)
+        except RumorshapeError as error:
+            progress.notes.warning("There is no forecaster, so the queue is not measured. %s", error)
+            return None
+
+    def _contender(self, fold: Fold, training: Cascades, forecaster: Forecaster | None) -> Contender:
+        procedure = self.procedure
+        if procedure.model == "detector":
+            return DetectorContender(self.given, procedure, self.jobs)
+        for_queue = [hours for hours in detector.HORIZONS if hours <= ages.OLDEST_HOURS and forecaster]
+        horizons = sorted({*procedure.horizons, *for_queue})
+        if procedure.model == "classifier":
+            return ClassifierContender.fit(self.given, training, horizons, procedure)
+        flat = self.split.target.info["flat"].to_numpy()[fold.test] | procedure.stars
+        needed: dict[Edges, bool] = {"observed": not flat.all(), "flat": flat.any()}
+        labels, groups = inputs.labels_of(training), self.split.source_groups[fold.train]
+        learnable = (labels == procedure.suspect).sum() >= FEWEST_PER_LABEL
+        trained = detector.train(
+            training,
+            method=cast("detector.Method", procedure.method),
+            history=procedure.history,
+            suspect=procedure.suspect if learnable else labels.mode().sort()[0],
+            horizons=horizons,
+            edges=[kind for kind in needed if needed[kind]],
+            groups=groups if np.ptp(groups) else splits.groups_by(training, "random"),
+            forecaster=forecaster or False,
+            seed=procedure.seed,
+            jobs=self.jobs,
         )
-    procedure = Procedure(
-        method=method,
-        history=history and method != "paper",
-        suspect=_suspect(source, suspect),
-        precision=precision,
-        horizons=_horizons(plan, horizons),
-        stars=stars,
-        root_account=root_account,
-        seed=seed,
-    )
-    plan = replace(plan, folds=[_learnable(plan.source, fold, procedure.horizons[-1]) for fold in plan.folds])
-    held_out, failures = [], []
-    with progress.task("Training and testing each fold", len(plan.folds)) as advance, _warnings() as warnings:
-        for number, fold in enumerate(plan.folds):
-            try:
-                held_out.append(_run_fold(plan, fold, procedure, jobs).with_columns(fold=number))
-            except LabelError as error:
-                failures.append((number, error))
-            advance(1)
-    if not held_out:
-        raise LabelError(f"No fold could be trained ({plan.description}). {failures[0][1]}")
-    notes = findings.about_plan(plan, dict(failures), split_chosen=split is not None)
-    for text, count in warnings.items():
-        notes.append("From training" + f", in {count} of the folds" * (len(plan.folds) > 1) + f": {text}")
-    return Evaluation.of(plan, procedure, pl.concat(held_out), [number for number, _ in failures], notes)
+        return DetectorContender(trained, procedure, self.jobs)
 
+    def _tested(self, positions: Ints) -> tuple[Cascades, pl.DataFrame]:
+        """The cascades as the contender gets them, and the columns that say which they are."""
+        tested = self.split.target.take(positions)
+        named = {
+            "cascade": tested.ids,
+            "label": inputs.labels_of(tested),
+            "story": inputs.stories_of(tested),
+            "group": self.split.target_groups[positions],
+        }
+        return tested.flattened() if self.procedure.stars else tested, pl.DataFrame(named)
 
-@contextmanager
-def _warnings() -> Iterator[Counter[str]]:
-    """Count this thread's warnings instead of showing them: each is about one fold, not the result."""
-    counts, thread = Counter[str](), threading.get_ident()
-    first_wording: dict[str, str] = {}  # of warnings that differ only in their figures
-
-    def show(record: logging.LogRecord) -> bool:
-        held = record.thread == thread and record.levelno >= logging.WARNING
-        counts.update([first_wording.setdefault(record.msg, record.getMessage())] * held)
-        return not held
-
-    progress.notes.addFilter(show)
-    try:
-        yield counts
-    finally:
-        progress.notes.removeFilter(show)
-
-
-def _check(split: str | None, test: Cascades | None, folds: int, precision: float, seed: int) -> None:
-    if split is not None and test is not None:
-        raise OptionError("--split and --test both say what to test on. Give one of them.")
-    if split == "label":
-        raise OptionError("--split is 'label', which would hold out whole labels. Choose another column.")
-    if folds < 2:
-        raise OptionError(f"--folds is {folds}. Give 2 or more.")
-    if not 0 < precision <= 1:
-        raise OptionError(f"--precision is {precision}. Give a share above 0 and up to 1, such as 0.8.")
-    if seed < 0:
-        raise OptionError(f"--seed is {seed}. Give 0 or more.")
-
-
-def _labelled(cascades: Cascades, option: str, root_account: bool) -> Cascades:
-    """The cascades that have a label, by id, so that the order of the input cannot matter."""
-    if cascades.labels is None or cascades.labels["label"].null_count() == len(cascades):
-        raise LabelError(
-            f"The cascades have no labels. Give {option} a table with cascade and label columns."
+    def _predictions(
+        self, contender: Contender, training: Cascades, positions: Ints, hours: float
+    ) -> pl.DataFrame:
+        tested, rows = self._tested(positions)
+        scores = contender.classify(tested, hours)
+        return rows.with_columns(
+            *scores["status", "likely", "verdict", "story_likely"],
+            *inputs.probabilities(scores, self.names),
+            *self._baselines(training, tested, hours),
+            posts=inputs.sizes_at(tested, hours),
+            hours=pl.lit(hours, pl.Float64),
         )
-    if (count := cascades.labels["label"].drop_nulls().n_unique()) > MOST_LABELS:
-        raise LabelError(
-            f"{option} has {count:,} different labels; the limit is {MOST_LABELS}. "
-            "Check that the label column holds classes, not ids or text."
+
+    def _baselines(self, training: Cascades, tested: Cascades, hours: float) -> pl.DataFrame:
+        names = self.names
+        truth = inputs.labels_of(training).cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
+        grown = training.hours() >= min(hours, training.hours().max())
+        known_sizes, sizes = inputs.sizes_at(training, hours), inputs.sizes_at(tested, hours)
+        size = baselines.by_size(known_sizes[grown], truth[grown], sizes, len(names))
+        date = baselines.by_date(start_hours(training), truth, start_hours(tested), len(names))
+
+        def likely(probabilities: Floats) -> pl.Series:
+            return pl.Series(names).gather(probabilities.argmax(axis=1))
+
+        return pl.DataFrame(
+            {"date_likely": likely(date), "size_likely": likely(size)}
+            | {f"size_p_{name}": size[:, code] for code, name in enumerate(names)}
         )
-    positions = cascades.labels.with_row_index("position").drop_nulls("label").sort("cascade")["position"]
-    labelled = cascades.take(positions.to_numpy().astype(np.int64))
-    return labelled if root_account else _without_root_accounts(labelled)
 
-
-def _without_root_accounts(cascades: Cascades) -> Cascades:
-    """Give each root's author an alias used in that cascade only: its shape stays, its history goes."""
-    author = np.repeat(cascades.account[cascades.offsets[:-1]], cascades.sizes)
-    alias = np.repeat(fingerprints("author of " + cascades.ids), cascades.sizes)
-    return replace(
-        cascades, account=np.where((cascades.account == author) & (author != 0), alias, cascades.account)
-    )
-
-
-def _suspect(cascades: Cascades, suspect: str | None) -> str:
-    """The label that ranks the queue: the one asked for, else ``false``, else the rarest."""
-    names = plans.labels_of(cascades).value_counts().sort("count", "label")["label"].to_list()
-    if len(names) < 2:
-        raise LabelError(f"Every label is {names[0]!r}. An evaluation needs cascades of two labels or more.")
-    if suspect is not None and suspect not in names:
-        raise OptionError(f"--suspect is {suspect!r}, which is not a label. Give one of: {', '.join(names)}.")
-    return suspect or ("false" if "false" in names else str(names[0]))
-
-
-def _horizons(plan: Plan, asked: Duration | Sequence[Duration | float] | None) -> tuple[float, ...]:
-    tested = plan.target.hours()[np.concatenate([fold.test for fold in plan.folds])]
-    if isinstance(asked, Duration | int | float):
-        asked = [asked]
-    if asked:
-        hours = {to_hours(each if isinstance(each, Duration) else f"{each:f}h") for each in asked}
-    else:
-        usual = min(np.quantile(seen, 1 - _MOSTLY, method="lower") for seen in (plan.source.hours(), tested))
-        hours = {max((each for each in detector.HORIZONS if each <= usual), default=min(detector.HORIZONS))}
-    if max(hours) > tested.max():
-        raise OptionError(
-            f"No cascade to test was observed for {span(max(hours))}; the longest was for "
-            f"{span(tested.max())}. Give a shorter --horizon, or --as-of if collection went on for longer."
+    def _queue(self, contender: Contender, forecaster: Forecaster, moments: pl.DataFrame) -> pl.DataFrame:
+        """The posts after each cascade's age are deleted before any model sees it."""
+        tested, rows = self._tested(moments["position"].to_numpy())
+        young = tested.cut(moments["hours"].to_numpy())
+        forecast = forecaster.forecast(young, young.hours(), self.procedure.ahead_hours, self.jobs)
+        return rows.with_columns(
+            *moments.drop("position"),
+            *forecast["last_hour", "expected", "median", "low", "high"],
+            *contender.rank(young, forecast["expected"].to_numpy()),
         )
-    return tuple(sorted(hours))
-
-
-def _learnable(source: Cascades, fold: Fold, hours: float) -> Fold:
-    """`fold` without the training cascades of any label too rare to learn. That label is still tested."""
-    labels = plans.labels_of(source).gather(fold.train)
-    usable = traits_at(source, hours).defect[fold.train] == OK
-    enough = labels.filter(usable).value_counts().filter(pl.col("count") >= FEWEST_PER_LABEL)["label"]
-    return replace(fold, train=fold.train[labels.is_in(enough.implode()).to_numpy()])
-
-
-def _run_fold(plan: Plan, fold: Fold, procedure: Procedure, jobs: int | None) -> pl.DataFrame:
-    """Held-out predictions of the detector and the baselines: a row per test cascade and horizon."""
-    observed = plan.target.hours()[fold.test]
-    if observed.max() < procedure.horizons[0]:
-        raise LabelError(f"No cascade on its test side was observed for {span(procedure.horizons[0])}.")
-    training, groups = plan.source.take(fold.train), plan.source_groups[fold.train]
-    known = sorted(set(plans.labels_of(training)))
-    if len(known) < 2:
-        raise LabelError(
-            f"Its training side needs {FEWEST_PER_LABEL} cascades or more of each of two labels."
-        )
-    flat = plan.target.info["flat"].to_numpy()[fold.test] | procedure.stars
-    needed: dict[Edges, bool] = {"observed": not flat.all(), "flat": flat.any()}
-    trained = detector.train(
-        training,
-        method=procedure.method,
-        history=procedure.history,
-        suspect=procedure.suspect if procedure.suspect in known else known[0],
-        horizons=procedure.horizons,
-        edges=[kind for kind in needed if needed[kind]],
-        groups=groups if np.ptp(groups) else splits.groups_by(training, "random"),
-        seed=procedure.seed,
-        jobs=jobs,
-    )
-    names = sorted({*plans.labels_of(plan.source), *plans.labels_of(plan.target)})
-    tables = []
-    for hours in procedure.horizons:
-        positions = fold.test[observed >= hours]
-        if len(positions):
-            tested = plan.target.take(positions)
-            facts = pl.DataFrame(
-                {
-                    "cascade": tested.ids,
-                    "label": plans.labels_of(tested),
-                    "story": plans.stories(tested),
-                    "group": plan.target_groups[positions],
-                    "posts": _sizes(tested, hours),
-                }
-            ).with_columns(hours=pl.lit(hours, pl.Float64))
-            scores = _scores(trained, tested, hours, names, procedure, jobs)
-            tables.append(facts.hstack(scores).hstack(_baselines(training, tested, hours, names)))
-    return pl.concat(tables)
-
-
-def _scores(
-    trained: detector.Detector,
-    tested: Cascades,
-    hours: float,
-    names: list[str],
-    procedure: Procedure,
-    jobs: int | None,
-) -> pl.DataFrame:
-    """The detector's results, row for row with `tested`, whose labels it is not shown."""
-    blind = replace(tested.flattened() if procedure.stars else tested, labels=None)
-
-    def score(keys: pl.DataFrame, stories: pl.DataFrame | None = None) -> pl.DataFrame:
-        scored = trained.score(
-            blind,
-            horizon=timedelta(hours=hours),
-            stories=stories,
-            precision=procedure.precision,
-            extrapolate=True,
-            reasons=False,
-            jobs=jobs,
-        )
-        return keys.join(scored, on=keys.columns, how="left", maintain_order="left")
-
-    alone = score(tested.info.select("cascade"))
-    pooled = pl.lit(None, pl.String)
-    if splits.has_stories(tested):
-        story = pl.Series("story", splits.groups_by(tested, "story")).cast(pl.String)
-        pooled = pl.lit(score(story.to_frame(), pl.DataFrame([tested.ids, story]))["likely"].cast(pl.String))
-    return alone.select(
-        pl.col("status", "likely", "verdict").cast(pl.String),
-        *((pl.col(f"p_{n}") if n in trained.labels else pl.lit(0.0)).alias(f"p_{n}") for n in names),
-        story_likely=pooled,
-    )
-
-
-def _baselines(training: Cascades, tested: Cascades, hours: float, names: list[str]) -> pl.DataFrame:
-    truth = plans.labels_of(training).cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
-    grown = training.hours() >= min(hours, training.hours().max())
-    size = baselines.by_size(_sizes(training, hours)[grown], truth[grown], _sizes(tested, hours), len(names))
-    date = baselines.by_date(plans.start_hours(training), truth, plans.start_hours(tested), len(names))
-
-    def likely(probabilities: Floats) -> pl.Series:
-        return pl.Series(names).gather(probabilities.argmax(axis=1))
-
-    return pl.DataFrame(
-        {"date_likely": likely(date), "size_likely": likely(size)}
-        | {f"size_p_{name}": size[:, code] for code, name in enumerate(names)}
-    )
-
-
-def _sizes(cascades: Cascades, hours: float) -> Ints:
-    return cascades.ends(hours) - cascades.offsets[:-1]

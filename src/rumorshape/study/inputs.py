@@ -1,5 +1,6 @@
-"""What every study needs of its cascades, row for row: their labels, features and scores."""
+"""What the studies share: checked options, and the labels, features and scores of cascades, row for row."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,6 @@ from rumorshape import features
 from rumorshape.cascades import Cascades
 from rumorshape.detector import HORIZONS, Detector
 from rumorshape.detector.selection import MOST_LABELS
-from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.kernels import Floats, Ints
 from rumorshape.scoring import ScoreOptions
@@ -57,15 +57,15 @@ def feature_names(feature_set: str) -> list[str]:
     return [name for family in _families(feature_set) for name in features.FAMILIES[family].columns]
 
 
-def measured(
-    cascades: Cascades, feature_set: str, horizon: Duration | None, jobs: int | None
-) -> pl.DataFrame:
-    """The features up to `horizon`, by default the detector's longest, or for as long as was observed."""
-    return features.extract(cascades, _families(feature_set), hours_of(cascades, horizon), jobs)
+def measured(cascades: Cascades, feature_set: str, hours: float, jobs: int | None) -> pl.DataFrame:
+    """The features up to `hours`, or for as long as each cascade was observed."""
+    return features.extract(cascades, _families(feature_set), cascades.hours(hours), jobs)
 
 
-def hours_of(cascades: Cascades, horizon: Duration | None) -> Floats:
-    return cascades.hours(max(HORIZONS) if horizon is None else to_hours(horizon))
+def common_horizon(observed_hours: Floats, horizons: Sequence[float] = HORIZONS) -> float:
+    """The longest of `horizons` that four in five cascades were observed for, or else the shortest."""
+    usual = np.quantile(observed_hours, 0.2, method="lower")
+    return max((hours for hours in horizons if hours <= usual), default=min(horizons))
 
 
 def sizes_at(cascades: Cascades, hours: float | Floats) -> Ints:
@@ -87,6 +87,11 @@ def probabilities(scores: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     return pl.DataFrame(
         [scores[it] if it in scores else pl.Series(it, np.zeros(scores.height)) for it in columns]
     )
+
+
+def require_whole(value: int, option: str, least: int) -> None:
+    if not isinstance(value, int | np.integer) or not least <= value < 2**31:
+        raise OptionError(f"{option} is {value!r}. Give a whole number, {least} or more.")
 
 
 def _families(feature_set: str) -> tuple[str, ...]:

@@ -1,29 +1,68 @@
-"""An evaluation as plain text."""
+"""An evaluation as paragraphs and tables."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from rumorshape.study.measures import Figures
-from rumorshape.study.wording import UNDEFINED, fraction, percent, points, span
+from rumorshape.study.layout import Block, Bullets, Table
+from rumorshape.study.queue_measures import TOP_ROWS
+from rumorshape.study.wording import ORDER_NAMES, UNDEFINED, fraction, percent, points, span
+from rumorshape.validation import ages
+from rumorshape.validation.intervals import Statistics
 
-_WIDTH = 100
 
-
-def summarise(result: Figures) -> str:
-    """The text for `Evaluation.to_dict`: conclusions first, then the figures behind them."""
-    blocks = [
+def summarise(result: Statistics) -> list[Block]:
+    """The summary of `Evaluation.to_dict`: conclusions first, then the figures behind them."""
+    return [
         _setup(result),
+        Bullets([*result["queue_findings"], *result["findings"], *result["notes"]]),
+        *(_queue(result) if result["queue"] else ()),
+        _scored(result),
         _accuracy(result),
-        "\n".join(_wrap(f"- {line}", "  ") for line in [*result["findings"], *result["notes"]]),
         *_details(result),
     ]
-    return "\n\n".join(block for block in blocks if block)
 
 
-def _setup(result: Figures) -> str:
-    procedure = [f"Method {result['method']}", "history " + ("on" if result["history"] else "off")]
+def _setup(result: Statistics) -> str:
+    history = "history " + ("on" if result["history"] else "off")
+    procedure = {
+        "trained": [f"Method {result['method']}", history],
+        "detector": [f"The detector {result['method']!r}, as it is", history],
+        "classifier": [f"Classifier: {result['method']}"],
+    }[result["model"]]
     procedure += ["root's account hidden"] * (not result["root_account"])
     procedure += ["tested as stars"] * result["stars"]
+    split = "for the baselines, " * (result["model"] == "detector") + result["description"]
+    return (
+        f"{', '.join(procedure)}; {split}; seed {result['seed']}. "
+        f"Brackets: 95% intervals, from resampling {result['groups']:,} groups (by {result['grouped_by']})."
+    )
+
+
+def _queue(result: Statistics) -> Iterator[Block]:
+    queue, forecast = result["queue"], result["forecast"]
+    yield (
+        f"The queue: {queue['cascades']:,} cascades, in {result['draws']} draws of ages from "
+        f"{span(ages.YOUNGEST_HOURS)} to {span(ages.OLDEST_HOURS)}. Caught is the share of the "
+        f"{result['suspect']!r} posts of the next {span(result['ahead_hours'])} that lies in the top tenth."
+    )
+    measures = {"caught": "Caught"} | {f"precision_at_{k}": f"Precision at {k}" for k in TOP_ROWS}
+    yield Table(
+        [["Order", *measures.values()]]
+        + [
+            [ORDER_NAMES[name], *(percent(it, key) for key in measures)]
+            for name, it in queue["orders"].items()
+        ]
+    )
+    bands = {"All": forecast, **forecast["by_age"], **forecast["by_size"]}
+    yield Table(
+        [["Forecast", "MSLE", "MSLE, constant factor", "In the 80% interval"]]
+        + [
+            [name, fraction(band, "msle"), fraction(band, "plain_msle"), percent(band, "coverage")]
+            for name, band in bands.items()
+        ]
+    )
+
+
+def _scored(result: Statistics) -> str:
     scored = (
         f"Scored {result['scored']:,} of {result['labelled']:,} labelled cascades at {span(result['hours'])}."
     )
@@ -31,17 +70,16 @@ def _setup(result: Figures) -> str:
         scored += f" Not scored: {_counts(result['not_scored'])}."
     if outside := {status: count for status, count in result["statuses"].items() if status != "ok"}:
         scored += f" Scored although out of scope: {_counts(outside)}."
-    lines = [
-        f"{', '.join(procedure)}; {result['description']}; seed {result['seed']}.",
-        scored,
-        f"Brackets: 95% intervals, from resampling {result['groups']:,} groups (by {result['grouped_by']})."
-        + " They are widened, as cross-validation is noisier near chance."
-        * (result["variance_inflation"] > 1),
-    ]
-    return "\n".join(map(_wrap, lines))
+    if result["variance_inflation"] > 1:
+        scored += " The intervals below are widened, as cross-validation is noisier near chance."
+    return scored
 
 
-def _accuracy(result: Figures) -> str:
+def _subject(result: Statistics) -> str:
+    return "Classifier" if result["model"] == "classifier" else "Detector"
+
+
+def _accuracy(result: Statistics) -> Table:
     baselines = result["baselines"]
     names = {
         "majority": f"Majority ({baselines['majority']['label']})",
@@ -49,70 +87,82 @@ def _accuracy(result: Figures) -> str:
         "date": "Date alone",
     }
     rows = [
-        ["", "Accuracy", "Detector's lead, points"],
-        ["Detector", percent(result["detector"], "accuracy"), ""],
+        ["", "Accuracy", f"{_subject(result)}'s lead, points"],
+        [_subject(result), percent(result["detector"], "accuracy"), ""],
     ]
     for key, name in names.items():
         if baselines[key]["accuracy"] is None:
             rows.append([name, "unavailable", ""])
         else:
             rows.append([name, percent(baselines[key], "accuracy"), points(baselines[key], "detector_lead")])
-    return _table(rows)
+    return Table(rows)
 
 
-def _details(result: Figures) -> Iterator[str]:
+def _details(result: Statistics) -> Iterator[Block]:
     detector, suspect = result["detector"], repr(result["suspect"])
     if len(result["horizons"]) > 1:
-        yield _by_horizon(result["horizons"])
+        yield _by_horizon(result)
     overall = [
+        ["Measure", "Value"],
         ["Macro-F1", fraction(detector, "macro_f1")],
         ["Calibration error", fraction(detector, "calibration_error")],
         [f"AUC for {suspect}", fraction(detector, "suspect_auc")],
         [f"AUC for {suspect}, size alone", fraction(result["baselines"]["size"], "suspect_auc")],
     ]
+    if in_scope := detector.get("in_scope"):
+        overall.append([f"Accuracy of the {in_scope['cascades']:,} in scope", percent(in_scope, "accuracy")])
+        overall.append([f"AUC for {suspect}, in scope", fraction(in_scope, "suspect_auc")])
     if shared := detector.get("shared_labels"):
         among = f"among {', '.join(shared['labels'])} only"
         overall.append([f"Accuracy {among}", percent(shared, "accuracy")])
         overall.append([f"AUC for {suspect} {among}", fraction(shared, "suspect_auc")])
-    yield _table(overall)
+    yield Table(overall)
     measures = {
         "precision": "Precision",
         "recall": "Recall",
         "auc": "AUC",
         "size_matched_auc": "AUC, like sizes",
     }
-    yield _table(
+    yield Table(
         [["Label", *measures.values()]]
         + [[name, *(fraction(label, key) for key in measures)] for name, label in detector["labels"].items()]
     )
-    yield _table(
+    yield Table(
         [["Actual \\ predicted", *result["labels"]]]
         + [
             [name, *(f"{count:,}" for count in row)]
             for name, row in zip(result["labels"], detector["confusion"], strict=True)
         ]
     )
-    verdicts = [*detector["verdicts"]["labels"].items(), ("All", detector["verdicts"])]
-    yield _table(
-        [[f"Verdicts at precision {result['precision']:g}", "Given", "Right", "Coverage"]]
-        + [[name, f"{v['given']:,}", percent(v, "precision"), percent(v, "coverage")] for name, v in verdicts]
-    )
+    if result["model"] != "classifier":
+        yield _verdicts(result)
     if "pooled" in detector:
-        yield _pooled(detector["pooled"])
+        yield from _pooled(detector["pooled"])
 
 
-def _by_horizon(horizons: list[Figures]) -> str:
-    rows = [["Since the root", "Scored", "Detector", "Majority", "Size alone", "Date alone"]]
-    for each in horizons:
+def _verdicts(result: Statistics) -> str:
+    verdicts, suspect = result["detector"]["verdicts"], result["suspect"]
+    if not verdicts["given"]:
+        return f"At precision {result['precision']:g}, no cascade got the verdict {suspect!r}."
+    return (
+        f"At precision {result['precision']:g}, {verdicts['given']:,} cascades got the verdict {suspect!r}, and "
+        f"{percent(verdicts, 'precision')} of those were right. It reached "
+        f"{percent(verdicts['labels'][suspect], 'coverage')} of the cascades with that label."
+    )
+
+
+def _by_horizon(result: Statistics) -> Table:
+    rows = [["Since the root", "Scored", _subject(result), "Majority", "Size alone", "Date alone"]]
+    for each in result["horizons"]:
         baselines = [baseline["accuracy"] for baseline in each["baselines"].values()]
         rows.append(
             [span(each["hours"]), f"{each['scored']:,}", percent(each["detector"], "accuracy")]
             + [UNDEFINED if accuracy is None else f"{accuracy:.1%}" for accuracy in baselines]
         )
-    return _table(rows)
+    return Table(rows)
 
 
-def _pooled(pooled: Figures) -> str:
+def _pooled(pooled: Statistics) -> Iterator[Block]:
     rows = [
         [
             f"Accuracy over {pooled['stories']:,} stories",
@@ -124,18 +174,10 @@ def _pooled(pooled: Figures) -> str:
     for name, figures in {"All labels": pooled, "Rumors only": pooled.get("rumors_only")}.items():
         if figures:
             rows.append([name, *(percent(figures, key) for key in ("unpooled", "per_cascade", "per_story"))])
-    mixed = pooled["stories_with_several_labels"]
-    return _table(rows) + (f"\nStories with more than one label: {mixed:,}." if mixed else "")
+    yield Table(rows)
+    if mixed := pooled["stories_with_several_labels"]:
+        yield f"Stories with more than one label: {mixed:,}."
 
 
 def _counts(counts: dict[str, int]) -> str:
     return "; ".join(f"{count:,} {cause}" for cause, count in counts.items())
-
-
-def _wrap(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

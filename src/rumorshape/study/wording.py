@@ -1,8 +1,16 @@
-"""Numbers as they appear in summaries."""
+"""Numbers and names as they appear in summaries."""
 
 from typing import Any
 
 UNDEFINED = "n/a"
+ORDER_NAMES = {
+    "priority": "Priority",
+    "expected": "Posts to come alone",
+    "suspicion": "Suspicion alone",
+    "fastest": "Fastest first",
+    "biggest": "Biggest first",
+    "random": "Random",
+}
 
 
 def span(hours: float) -> str:

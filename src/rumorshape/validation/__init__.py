@@ -1,1 +1,1 @@
-"""How held-out figures are made: `splits`, `metrics` and `baselines`."""
+"""How held-out figures are made: splits, mixed ages, metrics, baselines, resamples and intervals."""

@@ -1,6 +1,7 @@
-"""What a single fact about a cascade tells of its label. A detector must be judged against these.
+"""What a single fact about a cascade tells of its label or its growth. A model must be judged against these.
 
-Each takes the training rows' fact and label codes, and gives label probabilities for the test rows.
+`by_size` and `by_date` take the training rows' fact and label codes, and give label probabilities for the
+test rows.
 """
 
 import numpy as np
@@ -38,6 +39,16 @@ def by_date(times: Floats, truth: Ints, test_times: Floats, labels: int) -> Floa
         distance = np.abs(moments[sides] - test_times[asked])
         counts[asked] = (posted[sides] * (distance == distance.min(axis=0))[..., None]).sum(axis=0)
     return _mix(counts)
+
+
+def by_constant_factor(age_class: Ints, posts: Ints, later_posts: Ints) -> Floats:
+    """Posts to come as a factor times the size so far (Szabo and Huberman 2010), with one for each age class.
+
+    The factors are fitted to these very rows, by least squares on the logarithms, which favours the rule.
+    """
+    growth = np.log((1 + later_posts) / posts)
+    factor = np.exp(np.bincount(age_class, growth) / np.maximum(np.bincount(age_class), 1))
+    return np.asarray(np.maximum(factor[age_class] * posts - 1, 0))
 
 
 def _mix(counts: Floats) -> Floats:

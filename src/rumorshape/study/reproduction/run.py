@@ -37,15 +37,11 @@ def reproduce(
     folder: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
-    splits: int = 10,
-    seed: int = 0,
-    jobs: int | None = None,
+    splits: int,
+    seed: int,
+    jobs: int | None,
 ) -> Reproduction:
-    """Recompute the paper from `folder`, which holds ``twitter15/`` and ``twitter16/``.
-
-    Writes ``tables.csv``, each figure as SVG and PNG, and ``index.html`` into the folder `output`. Every
-    classification cell is a mean over `splits` stratified 75/25 splits, drawn from `seed`.
-    """
+    """See `rs.reproduce`."""
     # These bring scikit-learn and Altair, which `evaluate` need not wait for.
     from rumorshape.study.reproduction import claims, figures, page, tables, trials
 

@@ -3,11 +3,11 @@ import pytest
 from study.corpora import grown, storied
 
 from rumorshape.errors import LabelError, OptionError
-from rumorshape.study import findings, plans
+from rumorshape.study import findings, folds
 
 
 def plan(cascades, split, gap_days=None):
-    return plans.plan_split(cascades, split, folds=4, seed=0, gap_hours=gap_days and gap_days * 24)
+    return folds.split_within(cascades, split, folds=4, seed=0, gap_hours=gap_days and gap_days * 24)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_a_column_of_train_dev_and_test_is_a_fixed_split():
 
 @pytest.mark.parametrize("split", ["story", "topic", "time", "part"])
 def test_a_gap_drops_exactly_the_training_cascades_within_it(cascades, split):
-    hours = plans.start_hours(cascades)
+    hours = folds.start_hours(cascades)
     for gapped, plain in zip(plan(cascades, split, 15).folds, plan(cascades, split, 1e-9).folds, strict=True):
         far = np.abs(hours[plain.train, None] - hours[plain.test]).min(axis=1) > 15 * 24
         assert gapped.train.tolist() == plain.train[far].tolist()
@@ -52,11 +52,11 @@ def test_another_corpus_loses_the_cascades_and_stories_that_both_share():
     source = grown("abab", [0, 1, 2, 3], story=["s", "s", "t", None])
     # c000 is the same cascade, under another story's name. The rest only share their ids.
     target = grown("ababab", [0, 50, 60, 70, 80, 90], story=["alias", "alias", "t", None, "u", "u"])
-    made = plans.plan_transfer(source, target, gap_hours=None)
+    made = folds.split_across(source, target, gap_hours=None)
     assert made.folds[0].test.tolist() == [3, 4, 5]
     assert made.untested == {"also in the training input": 1, "of a story in the training input": 2}
     with pytest.raises(LabelError, match="none is left"):
-        plans.plan_transfer(source, source, gap_hours=None)
+        folds.split_across(source, source, gap_hours=None)
 
 
 @pytest.mark.parametrize(("split", "gap_days"), [("week", None), ("time", None), ("random", 30)])

@@ -1,6 +1,7 @@
 """Which cascades train and which are tested, for each kind of split."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from rumorshape.cascades import Cascades
 from rumorshape.errors import LabelError
 from rumorshape.kernels import Flags, Floats, Ints
+from rumorshape.study.inputs import labels_of, stories_of
 from rumorshape.validation import splits
 
 #: A forward split in time tests this share of the cascades, the latest.
@@ -18,17 +20,17 @@ TRAINING_PARTS = ("train", "training", "dev", "val", "valid", "validation")
 
 @dataclass(frozen=True)
 class Fold:
-    """Positions in the plan's `source` and `target`."""
+    """Positions in the split's `source` and `target`."""
 
     train: Ints
     test: Ints
 
 
 @dataclass(frozen=True)
-class Plan:
+class Split:
     """Labelled cascades and their folds. `target` is `source` unless another corpus is tested."""
 
-    split: str
+    name: str
     description: str
     source: Cascades
     target: Cascades
@@ -41,34 +43,47 @@ class Plan:
     #: Counts of the target's cascades that no fold tests, by cause.
     untested: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def dated(self) -> bool:
+        return splits.has_calendar(self.source) and splits.has_calendar(self.target)
 
-def plan_split(cascades: Cascades, split: str, *, folds: int, seed: int, gap_hours: float | None) -> Plan:
-    if split == "time":
-        plan = _forward(cascades)
-    elif split not in ("week", "random") and _is_fixed(splits.label_column(cascades, split)):
-        plan = _fixed(cascades, split)
+    @cached_property
+    def cascades_of_seen_stories(self) -> int:
+        """How many tested cascades share a story with their training side."""
+        source, target = stories_of(self.source), stories_of(self.target)
+        return sum(
+            int(target.gather(fold.test).is_in(source.gather(fold.train).drop_nulls().implode()).sum())
+            for fold in self.folds
+        )
+
+
+def split_within(cascades: Cascades, name: str, *, folds: int, seed: int, gap_hours: float | None) -> Split:
+    if name == "time":
+        split = _forward(cascades)
+    elif name not in ("week", "random") and _is_fixed(splits.label_column(cascades, name)):
+        split = _fixed(cascades, name)
     elif gap_hours is None:
-        plan = _grouped(cascades, split, folds, seed)
+        split = _grouped(cascades, name, folds, seed)
     else:
-        plan = _periods(cascades, split, folds)
-    return _with_gap(plan, gap_hours)
+        split = _periods(cascades, name, folds)
+    return _with_gap(split, gap_hours)
 
 
-def plan_transfer(source: Cascades, target: Cascades, *, gap_hours: float | None) -> Plan:
+def split_across(source: Cascades, target: Cascades, *, gap_hours: float | None) -> Split:
     """Train on all of `source`, and test on what it has not seen of `target`."""
     twins = target.info.join(source.info, on="cascade", suffix="_source")
     # Two corpora may number their cascades alike. Roots that are days apart are different posts.
     apart = (pl.col("start") - pl.col("start_source")).abs() > pl.duration(days=1)
     seen = target.ids.is_in(twins.filter(~apart.fill_null(False))["cascade"].implode()).to_numpy()
-    known_stories = pl.concat([stories(source), stories(target).filter(seen)]).drop_nulls()
-    told = stories(target).is_in(known_stories.implode()).fill_null(False).to_numpy() & ~seen
+    known_stories = pl.concat([stories_of(source), stories_of(target).filter(seen)]).drop_nulls()
+    told = stories_of(target).is_in(known_stories.implode()).fill_null(False).to_numpy() & ~seen
     if (seen | told).all():
         raise LabelError(
             "Every labelled cascade of --test is in the training input or shares a story with it, so none "
             "is left to test. Give another corpus, or leave --test out to cross-validate."
         )
     grouping = splits.default_split(target)
-    plan = Plan(
+    split = Split(
         "test",
         "trained on one corpus and tested on another",
         source,
@@ -79,19 +94,7 @@ def plan_transfer(source: Cascades, target: Cascades, *, gap_hours: float | None
         splits.groups_by(target, grouping),
         {"also in the training input": int(seen.sum()), "of a story in the training input": int(told.sum())},
     )
-    return _with_gap(plan, gap_hours)
-
-
-def labels_of(cascades: Cascades) -> pl.Series:
-    assert cascades.labels is not None
-    return cascades.labels["label"]
-
-
-def stories(cascades: Cascades) -> pl.Series:
-    """Each cascade's story; null where it has none."""
-    if cascades.labels is not None and splits.has_stories(cascades):
-        return cascades.labels["story"].cast(pl.String)
-    return pl.Series("story", [None] * len(cascades), pl.String)
+    return _with_gap(split, gap_hours)
 
 
 def start_hours(cascades: Cascades) -> Floats:
@@ -99,15 +102,15 @@ def start_hours(cascades: Cascades) -> Floats:
     return (cascades.info["start"].dt.epoch("us") / 3.6e9).to_numpy()
 
 
-def _grouped(cascades: Cascades, split: str, folds: int, seed: int) -> Plan:
+def _grouped(cascades: Cascades, split: str, folds: int, seed: int) -> Split:
     groups = splits.groups_by(cascades, split)
-    fold = splits.stratified_group_folds(labels_of(cascades).to_numpy(), groups, folds, seed)
+    fold = splits.stratified_group_folds(labels_of(cascades).rank("dense").to_numpy(), groups, folds, seed)
     sides = [(fold != each, fold == each) for each in range(fold.max() + 1)]
     kept = "drawn at random" if split == "random" else f"that keep each {split} whole"
     return _within(cascades, split, f"{len(sides)} folds {kept}", split, sides, {})
 
 
-def _forward(cascades: Cascades) -> Plan:
+def _forward(cascades: Cascades) -> Split:
     splits.require_calendar(cascades, "--split time")
     hours = start_hours(cascades)
     cutoff = np.nanquantile(hours, 1 - LATEST_SHARE, method="higher")
@@ -135,7 +138,7 @@ def _parts(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("")
 
 
-def _fixed(cascades: Cascades, column: str) -> Plan:
+def _fixed(cascades: Cascades, column: str) -> Split:
     parts = _parts(splits.label_column(cascades, column))
     train, test = parts.is_in(TRAINING_PARTS).to_numpy(), (parts == "test").to_numpy()
     untested = {"used for training": int(train.sum()), "in no part of the split": int((~train & ~test).sum())}
@@ -143,7 +146,7 @@ def _fixed(cascades: Cascades, column: str) -> Plan:
     return _within(cascades, column, description, splits.default_split(cascades), [(train, test)], untested)
 
 
-def _periods(cascades: Cascades, split: str, folds: int) -> Plan:
+def _periods(cascades: Cascades, split: str, folds: int) -> Split:
     """Consecutive periods as folds: scattered test cascades would leave none to train on beyond a gap."""
     splits.require_calendar(cascades, "--gap")
     hours, groups = start_hours(cascades), splits.groups_by(cascades, split)
@@ -164,24 +167,24 @@ def _within(
     grouping: str,
     sides: list[tuple[Flags, Flags]],
     untested: dict[str, int],
-) -> Plan:
+) -> Split:
     groups = splits.groups_by(cascades, grouping)
     folds = [Fold(np.flatnonzero(train), np.flatnonzero(test)) for train, test in sides]
-    return Plan(split, description, cascades, cascades, folds, grouping, groups, groups, untested)
+    return Split(split, description, cascades, cascades, folds, grouping, groups, groups, untested)
 
 
-def _with_gap(plan: Plan, gap_hours: float | None) -> Plan:
+def _with_gap(split: Split, gap_hours: float | None) -> Split:
     """Keep only the training cascades known to start more than the gap away from every test cascade."""
     if gap_hours is None:
-        return plan
-    for cascades in (plan.source, plan.target):
+        return split
+    for cascades in (split.source, split.target):
         splits.require_calendar(cascades, "--gap")
     folds = []
-    for fold in plan.folds:
-        hours, tested = start_hours(plan.source)[fold.train], np.sort(start_hours(plan.target)[fold.test])
+    for fold in split.folds:
+        hours, tested = start_hours(split.source)[fold.train], np.sort(start_hours(split.target)[fold.test])
         near = np.searchsorted(tested, hours + gap_hours, "right") - np.searchsorted(
             tested, hours - gap_hours
         )
         folds.append(Fold(fold.train[(near == 0) & np.isfinite(hours)], fold.test))
-    description = f"{plan.description}, with a gap of {gap_hours / 24:g} days"
-    return replace(plan, folds=folds, description=description)
+    description = f"{split.description}, with a gap of {gap_hours / 24:g} days"
+    return replace(split, folds=folds, description=description)
