@@ -1,14 +1,26 @@
-"""Examples to learn from: cascades cut at random ages, with the posts that followed."""
+"""Examples to learn from: cascades cut at random ages, with the posts that followed.
+
+Whether an example is drawn may depend on what came before its age, and never on what came after. Else the
+forecasts would be biased toward whatever was favoured.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rumorshape.cascades.columns import Cascades
-from rumorshape.forecasting.features import HOUR, Singles, Snapshots
+from rumorshape.cascades.columns import Cascades, spans
+from rumorshape.forecasting.features import HOUR, Singles, Snapshots, posts_after
 from rumorshape.forecasting.network import WINDOW_HOURS
-from rumorshape.kernels import Floats, Ints, kernel
+from rumorshape.kernels import Flags, Floats, Ints, kernel
+
+# Bands of posts so far, each with its share of the draws, so that a million lone posts do not crowd out the rest.
+_BANDS = ((1, 2, 0.1), (2, 5, 0.25), (5, 20, 1.0), (20, 100, 1.0), (100, np.inf, 1.0))
+_DRAWS_PER_CASCADE = 100
+_USUAL_HOURS, _ANY_HOURS = (1 / 6, 72.0), (1 / 3600, 2000.0)
+# This share of the examples is also shown as an export might hold it: in part.
+_PARTIAL_SHARE = 0.2
+_MOST_PARTIAL_POSTS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -27,13 +39,64 @@ class Examples:
         )
 
     @classmethod
-    def of(cls, seen: Snapshots, to_come: Floats) -> "Examples":
-        features, scales = seen.features()
-        return cls(features, (to_come / scales[:, None]).astype(np.float32))
+    def of(cls, seen: Snapshots, to_come: Floats, random: np.random.Generator) -> "Examples":
+        """An example for each row, and for some a second with posts hidden."""
+        rows = random.permutation(len(to_come))[: int(_PARTIAL_SHARE * len(to_come))]
+        rows = rows[np.cumsum(seen.posts[rows]) <= _MOST_PARTIAL_POSTS]
+        parts = []
+        for shown, later in ((seen, to_come), (_in_part(seen.take(rows), random), to_come[rows])):
+            features, scales = shown.features()
+            parts.append(cls(features, (later / scales[:, None]).astype(np.float32)))
+        return cls.joined(parts)
+
+
+def draw(
+    cascades: Cascades, draws: int, random: np.random.Generator, among: Flags | bool = True
+) -> tuple[Snapshots, Floats]:
+    """Cascades at random ages, about `draws` for each band of size, and ``[row, window]`` of the later posts.
+
+    A cascade of which the input holds only a sample is left out, since its later posts are a sample too.
+    """
+    info, sizes = cascades.info, cascades.sizes
+    unobserved = info["unobserved_hours"].fill_null(0).to_numpy()
+    latest = cascades.hours() - WINDOW_HOURS[0]
+    usable = among & ~info["incomplete"].to_numpy() & (latest > unobserved)
+
+    positions, hours = [], []
+    for fewest, most, share in _BANDS:
+        able = np.flatnonzero(usable & (sizes >= fewest))
+        chosen = random.choice(able, min(int(share * draws), _DRAWS_PER_CASCADE * len(able)))
+        ages = unobserved[chosen] + _log_uniform(latest[chosen] - unobserved[chosen], random)
+        posts = (
+            _ends(cascades.offsets, cascades.delay, chosen, ages[:, None] * HOUR)[:, 0]
+            - cascades.offsets[chosen]
+        )
+        in_band = (fewest <= posts) & (posts < most)
+        positions.append(chosen[in_band])
+        hours.append(ages[in_band])
+
+    # Ages soon after any post show the cascades that are active, however old.
+    post = random.choice(len(cascades.delay), min(draws // 4, len(cascades.delay)), replace=False)
+    chosen = np.searchsorted(cascades.offsets, post, side="right") - 1
+    ages = cascades.delay[post] / HOUR + np.exp(random.uniform(np.log(1 / 60), np.log(24), len(post)))
+    active = usable[chosen] & (post > cascades.offsets[chosen]) & (ages <= latest[chosen])
+
+    seen, to_come = snapshots(
+        cascades, np.concatenate([*positions, chosen[active]]), np.concatenate([*hours, ages[active]])
+    )
+    going = np.flatnonzero(seen.activity()[0])
+    return seen.take(going), to_come[going]
+
+
+def _log_uniform(longest: Floats, random: np.random.Generator) -> Floats:
+    """Hours up to `longest`: mostly those at which a desk looks, and one in five from a second to months."""
+    low, high = np.where(random.random(len(longest))[:, None] < 0.8, _USUAL_HOURS, _ANY_HOURS).T
+    high = np.minimum(high, longest)
+    return np.exp(random.uniform(np.log(np.minimum(low, high / 10)), np.log(high)))
 
 
 def snapshots(cascades: Cascades, positions: Ints, hours: Floats) -> tuple[Snapshots, Floats]:
-    """The cascades at `positions`, each cut at its `hours`, and ``[row, window]`` of the posts that followed."""
+    """The cascades at `positions`, each cut at its `hours`, and ``[row, window]`` of the later posts."""
     info, starts = cascades.info, cascades.offsets[positions]
     until = hours[:, None] + np.array([0.0, *WINDOW_HOURS])
     ends = _ends(cascades.offsets, cascades.delay, positions, until * HOUR)
@@ -46,16 +109,59 @@ def snapshots(cascades: Cascades, positions: Ints, hours: Floats) -> tuple[Snaps
         info["root_missing"].to_numpy()[positions],
         cascades.parent,
         cascades.delay,
+        cascades.account,
         cascades.kind,
     )
     observed = until[:, 1:] <= cascades.hours()[positions, None]
     return seen, np.where(observed, ends[:, 1:] - ends[:, :1], np.nan)
 
 
+def _in_part(seen: Snapshots, random: np.random.Generator) -> Snapshots:
+    """The rows as a search or a stream would give them: a sample, a late start, or a late start and no root."""
+    rows, sizes = len(seen.starts), seen.posts
+    offsets, posts = spans(seen.starts, seen.ends)
+    row = np.repeat(np.arange(rows), sizes)
+    delay, age = seen.delay[posts], seen.age_seconds
+    rank = (np.arange(len(posts)) - offsets[row]) / sizes[row]
+
+    way = random.integers(6, size=rows)
+    at_random, newest, oldest, late, late_and_counted, rootless = (way == it for it in range(6))
+    share = ((0.5 / sizes) ** random.uniform(0, 1.2, rows))[row]
+    window = np.minimum(
+        np.exp(random.uniform(np.log(10), np.log(7 * 24 * HOUR), rows)), age * random.random(rows)
+    )
+    unobserved = np.where(late | late_and_counted | rootless, age - window, 0.0)
+    kept: Flags = np.select(
+        [at_random[row], newest[row], oldest[row]],
+        [random.random(len(posts)) < share, rank > 1 - share, rank < share],
+        delay >= unobserved[row],
+    )
+    kept[offsets[:-1]] = False
+    rootless &= np.bincount(row[kept], minlength=rows) > 0
+    kept[offsets[:-1]] = ~rootless
+
+    sizes = np.bincount(row[kept], minlength=rows)
+    ends = np.cumsum(sizes)
+    origin = delay[kept][ends - sizes]  # without a root, delays count from the earliest post
+    return Snapshots(
+        ends - sizes,
+        ends,
+        age - origin,
+        np.where(rootless, 0.0, np.maximum(unobserved, seen.unobserved_seconds)),
+        np.where(late | rootless, sizes, seen.total),
+        seen.root_missing | rootless,
+        np.where((random.random(rows) < 0.7)[row], 0, seen.parent[posts])[kept],
+        (delay - origin[row])[kept],
+        seen.account[posts][kept],
+        seen.kind[posts][kept],
+    )
+
+
 @kernel
 def _ends(offsets: Ints, delay: Floats, positions: Ints, seconds: Floats) -> Ints:
     ends = np.empty(seconds.shape, np.int64)
     for row, cascade in enumerate(positions):
-        delays = delay[offsets[cascade] : offsets[cascade + 1]]
-        ends[row] = offsets[cascade] + np.searchsorted(delays, seconds[row], side="right")
+        start, end = offsets[cascade], offsets[cascade + 1]
+        for column in range(seconds.shape[1]):
+            ends[row, column] = end - posts_after(delay[start + 1 : end], seconds[row, column])
     return ends

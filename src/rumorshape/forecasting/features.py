@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rumorshape.cascades.columns import POST, REPLY, Cascades
+from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.kernels import Bytes, Flags, Floats, Indices, Ints, kernel
 
 Singles = NDArray[np.float32]
@@ -19,13 +20,17 @@ HOUR, DAY = 3600.0, 86400.0
 LARGEST_POSTS = 2000.0
 #: An older cascade is forecast as if it were this old.
 OLDEST_SECONDS = 365 * DAY
+#: A cascade that has been silent for this long is over.
+OVER_AFTER_SECONDS = 14 * DAY
 
 # Posts are counted in these last shares of the cascade's age, and in these last seconds.
 _SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)
 _SECONDS = (300.0, HOUR, 6 * HOUR, 16 * HOUR, DAY)
+# The time since each of these latest posts is measured.
 _LATEST = (1, 3, 10)
+_MAKEUP = 10
 
-COUNT = 13 + len(_SHARES) + len(_SECONDS) + len(_LATEST)
+COUNT = 8 + _MAKEUP + len(_SHARES) + len(_SECONDS) + len(_LATEST)
 
 
 class Snapshots(NamedTuple):
@@ -41,6 +46,7 @@ class Snapshots(NamedTuple):
     root_missing: Flags
     parent: Indices
     delay: Floats
+    account: Ints
     kind: Bytes
 
     @classmethod
@@ -59,14 +65,41 @@ class Snapshots(NamedTuple):
             info["root_missing"].to_numpy(writable=True),
             cascades.parent,
             cascades.delay,
+            cascades.account,
             cascades.kind,
         )
+
+    @property
+    def posts(self) -> Ints:
+        return self.ends - self.starts
+
+    def take(self, rows: Ints) -> "Snapshots":
+        *per_row, parent, delay, account, kind = self
+        return Snapshots._make([*(column[rows] for column in per_row), parent, delay, account, kind])
+
+    def activity(self) -> tuple[Flags, Ints]:
+        """Whether each row is not yet over, and its posts in the last hour, without the root."""
+        return _activity(self)
 
     def features(self) -> tuple[Singles, Floats]:
         """``[row, feature]``, and the factor by which each row was scaled down."""
         features, scales = np.empty((len(self.starts), COUNT), np.float32), np.empty(len(self.starts))
         _describe_all(self, features, scales)
         return features, scales
+
+
+@kernel
+def _activity(seen: Snapshots) -> tuple[Flags, Ints]:
+    starts, ends, delay = seen.starts, seen.ends, seen.delay
+    going, last_hour = np.empty(len(starts), np.bool_), np.zeros(len(starts), np.int64)
+    for row in range(len(starts)):
+        age, posts = seen.age_seconds[row], ends[row] - starts[row]
+        silence = age - max(delay[ends[row] - 1], seen.unobserved_seconds[row])
+        # A sample of one post in ten must be silent ten times as long to show as much.
+        going[row] = silence < min(OVER_AFTER_SECONDS * seen.total[row] / posts, OLDEST_SECONDS)
+        if posts > 1 and silence < HOUR:
+            last_hour[row] = posts_after(delay[starts[row] + 1 : ends[row]], age - HOUR)
+    return going, last_hour
 
 
 @kernel
@@ -85,17 +118,6 @@ def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
     thinning = max((reshares + 1) / LARGEST_POSTS, 1.0)
     unobserved = min(seen.unobserved_seconds[row], age)
 
-    recent = replies = roots = deep = recent_roots = recent_deep = 0
-    for post in range(start + 1, end):
-        is_recent = seen.delay[post] > age * 0.75
-        is_root, is_deep = seen.kind[post] == POST, seen.parent[post] > 0
-        replies += seen.kind[post] == REPLY
-        roots += is_root
-        deep += is_deep
-        recent += is_recent
-        recent_roots += is_recent & is_root
-        recent_deep += is_recent & is_deep
-
     features[0] = _log_time(age)
     features[1] = math.log(total / scale)
     features[2] = math.log(total / scale * thinning / (reshares + 1))
@@ -104,12 +126,8 @@ def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
     features[5] = seen.root_missing[row]
     features[6] = _log_time(delay[0] if reshares else age)
     features[7] = _log_time(delay[reshares // 2] if reshares else age)
-    features[8] = replies / (reshares + 1)
-    features[9] = roots / (reshares + 1)
-    features[10] = deep / (reshares + 1)
-    features[11] = recent_roots / (recent + 1)
-    features[12] = recent_deep / (recent + 1)
-    column = 13
+    _makeup(seen, start, end, age, features[8:])
+    column = 8 + _MAKEUP
     for share in _SHARES:
         features[column] = math.log(1 + posts_after(delay, age * (1 - share)) / thinning)
         column += 1
@@ -121,6 +139,38 @@ def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
         features[column] = _log_time(age - delay[post] if post >= 0 else age)
         column += 1
     return float(scale)
+
+
+@kernel
+def _makeup(seen: Snapshots, start: int, end: int, age: float, features: Singles) -> None:
+    """What kinds of posts they are, and whose. Of a large cascade, only the latest are looked at."""
+    first = max(start + 1, end - int(LARGEST_POSTS))
+    while (
+        first > start + 1 and seen.delay[first - 1] == seen.delay[first]
+    ):  # the order of a tie means nothing
+        first -= 1
+    replies = roots = deep = recent = recent_replies = recent_roots = recent_deep = 0
+    for post in range(first, end):
+        is_recent = seen.delay[post] > age / 2
+        is_reply, is_root, is_deep = seen.kind[post] == REPLY, seen.kind[post] == POST, seen.parent[post] > 0
+        replies += is_reply
+        roots += is_root
+        deep += is_deep
+        recent += is_recent
+        recent_replies += is_recent & is_reply
+        recent_roots += is_recent & is_root
+        recent_deep += is_recent & is_deep
+    posts = end - first + 1
+    accounts = first_posts(seen.account[start if first == start + 1 else first : end])
+    returning = len(accounts) - np.count_nonzero(accounts)
+    features[0], features[1], features[2] = replies / posts, roots / posts, deep / posts
+    features[3] = returning / posts
+    features[4], features[5] = recent_roots / (recent + 1), recent_deep / (recent + 1)
+    shrink = min(LARGEST_POSTS / posts, 1.0)
+    features[6] = math.log(1 + replies * shrink)
+    features[7] = math.log(1 + (posts - 1 - replies) * shrink)
+    features[8] = math.log(1 + (recent - recent_replies) * shrink)
+    features[9] = math.log(1 + deep * shrink)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """`Forecaster`: posts to come for every cascade, and the bytes in which it is stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,13 +15,13 @@ from rumorshape.errors import OptionError
 from rumorshape.forecasting import features
 from rumorshape.forecasting.features import Snapshots
 from rumorshape.forecasting.network import ESTIMATES, Network
-from rumorshape.kernels import Floats, Ints, run_in_slices
+from rumorshape.kernels import Flags, Floats, Ints, run_in_slices
 
 BUNDLED = Path(__file__).with_name("bundled.forecaster")
 FORMAT_VERSION = 1
 
 _ESTIMATES = ("expected", "median", "low", "high")
-_POSTS_AT_ONCE = 2_000_000
+_ROWS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,17 @@ class _Versions:
 
 @dataclass(frozen=True)
 class _Stored(_Versions):
-    cascades: Network
-    stories: Network
+    cascades: tuple[Network, ...]
+    stories: tuple[Network, ...]
+
+    def __post_init__(self) -> None:
+        if not (self.cascades and self.stories):
+            raise ValueError("the forecaster has no network")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecaster:
-    """One network for cascades, and one for whole stories, in which new roots keep arriving.
+    """Networks for cascades, and others for whole stories, in which new roots keep arriving.
 
     >>> from rumorshape.forecasting import Forecaster
     >>> cascades = rs.read("examples/simulated.csv")
@@ -45,8 +50,9 @@ class Forecaster:
     ['hours', 'posts', 'last_hour', 'expected', 'median', 'low', 'high']
     """
 
-    cascades: Network
-    stories: Network
+    #: A row gets the first network that covers it, or else the last.
+    cascades: tuple[Network, ...]
+    stories: tuple[Network, ...]
 
     @staticmethod
     @cache
@@ -87,8 +93,10 @@ class Forecaster:
         """
         hours = cascades.hours(hours)
         seen = Snapshots.of(cascades, hours)
-        estimates, last_hour = self._estimate(seen, cascades.offsets, np.array([ahead_hours]), jobs, stories)
-        known = {"hours": hours, "posts": seen.ends - seen.starts, "last_hour": last_hour}
+        going, last_hour = seen.activity()
+        networks = self.stories if stories else self.cascades
+        estimates = estimate(networks, seen, going, np.array([ahead_hours], np.float64), jobs)
+        known = {"hours": hours, "posts": seen.posts, "last_hour": last_hour}
         return pl.DataFrame(known | dict(zip(_ESTIMATES, estimates[:, 0], strict=True)))
 
     def curves(
@@ -96,21 +104,32 @@ class Forecaster:
     ) -> dict[str, Floats]:
         """`expected`, `median`, `low` and `high` as ``[cascade, ahead]``, for little more than one forecast."""
         seen = Snapshots.of(cascades, cascades.hours(hours))
-        estimates, _ = self._estimate(seen, cascades.offsets, np.asarray(ahead_hours), 1, stories)
+        networks = self.stories if stories else self.cascades
+        estimates = estimate(networks, seen, seen.activity()[0], np.asarray(ahead_hours, np.float64), 1)
         return dict(zip(_ESTIMATES, estimates.transpose(0, 2, 1), strict=True))
 
-    def _estimate(
-        self, seen: Snapshots, offsets: Ints, ahead_hours: Floats, jobs: int | None, stories: bool
-    ) -> tuple[Floats, Ints]:
-        if not np.all(ahead_hours >= 0):
-            raise OptionError(f"ahead_hours holds {ahead_hours.min()}. Give 0 or more.")
-        network, rows = self.stories if stories else self.cascades, len(seen.starts)
-        estimates, last_hour = np.zeros((len(ESTIMATES), len(ahead_hours), rows)), np.zeros(rows, np.int64)
-        run_in_slices(
-            lambda first, last: network.fill(seen, first, last, ahead_hours, estimates, last_hour),
-            offsets,
-            grain=_POSTS_AT_ONCE,
-            jobs=jobs,
-            description="Forecasting",
-        )
-        return estimates, last_hour
+
+def estimate(
+    networks: Sequence[Network], seen: Snapshots, going: Flags, ahead_hours: Floats, jobs: int | None
+) -> Floats:
+    """``[estimate, ahead, row]``, which is zero for a row that is not `going`."""
+    if not np.all(ahead_hours >= 0):
+        raise OptionError(f"ahead_hours holds {ahead_hours.min()}. Give 0 or more.")
+    estimates = np.zeros((len(ESTIMATES), len(ahead_hours), len(going)))
+    for network in networks:
+        chosen = going if network is networks[-1] else going & network.covers(seen)
+        going = going & ~chosen
+        _fill(network, seen, np.flatnonzero(chosen), ahead_hours, estimates, jobs)
+    return estimates
+
+
+def _fill(
+    network: Network, seen: Snapshots, rows: Ints, ahead_hours: Floats, estimates: Floats, jobs: int | None
+) -> None:
+    run_in_slices(
+        lambda first, last: network.fill(seen, rows[first:last], ahead_hours, estimates),
+        np.arange(len(rows) + 1),
+        grain=_ROWS_AT_ONCE,
+        jobs=jobs,
+        description="Forecasting",
+    )

@@ -7,17 +7,14 @@ import numpy as np
 
 from rumorshape.arrays import require
 from rumorshape.forecasting import features
-from rumorshape.forecasting.features import DAY, HOUR, Singles, Snapshots, describe, posts_after
-from rumorshape.kernels import Floats, Ints, kernel
+from rumorshape.forecasting.features import HOUR, OVER_AFTER_SECONDS, Singles, Snapshots, describe
+from rumorshape.kernels import Flags, Floats, Ints, kernel
 
 #: The network forecasts these windows. Any other is interpolated.
 WINDOW_HOURS = (0.25, 1.0, 4.0, 12.0, 24.0, 72.0, 240.0, 720.0, 8760.0)
 #: For each window it gives the log of the mean, and log(1 + x) of the others.
-ESTIMATES = MEAN, MEDIAN, LOW, HIGH = range(4)
+ESTIMATES = MEAN, MEDIAN, LOW, HIGH = (0, 1, 2, 3)
 OUTPUTS = len(WINDOW_HOURS) * len(ESTIMATES)
-
-#: A cascade that has been silent for this long is over.
-OVER_AFTER_SECONDS = 14 * DAY
 
 # The age of a post with no response is rounded to a 64th of a doubling, so that a million need few forecasts.
 _AGE_STEPS = 64 / math.log(2)
@@ -32,6 +29,9 @@ class Network:
     center: Singles
     spread: Singles
     layers: tuple[Singles, Singles, Singles]
+    #: What it learned from, and so answers for, if another network stands behind it.
+    fewest_posts: int = 0
+    oldest_hours: float = math.inf
 
     def __post_init__(self) -> None:
         require(self.center, np.float32, features.COUNT)
@@ -43,42 +43,35 @@ class Network:
         if inputs != OUTPUTS or np.any(self.spread <= 0):
             raise ValueError("the network is not a forecaster")
 
-    def fill(
-        self, seen: Snapshots, first: int, last: int, ahead_hours: Floats, out: Floats, last_hour: Ints
-    ) -> None:
-        """Write rows `first` to `last` of ``out[estimate, ahead, row]`` and `last_hour`, which hold zeros."""
+    def covers(self, seen: Snapshots) -> Flags:
+        return (seen.total >= self.fewest_posts) & (seen.age_seconds <= self.oldest_hours * HOUR)
+
+    def fill(self, seen: Snapshots, rows: Ints, ahead_hours: Floats, out: Floats) -> None:
+        """Write these rows of ``out[estimate, ahead, row]``."""
         windows = np.log(WINDOW_HOURS)
         place = np.interp(np.log(np.maximum(ahead_hours, WINDOW_HOURS[0])), windows, np.arange(len(windows)))
         share = np.minimum(ahead_hours / WINDOW_HOURS[0], 1.0)
-        _forecast(seen, first, last, self.center, self.spread, self.layers, place, share, out, last_hour)
+        _forecast(seen, rows, self.center, self.spread, self.layers, place, share, out)
 
 
 @kernel
 def _forecast(
     seen: Snapshots,
-    first: int,
-    last: int,
+    rows: Ints,
     center: Singles,
     spread: Singles,
     layers: tuple[Singles, Singles, Singles],
     place: Floats,
     share: Floats,
     out: Floats,
-    last_hour: Ints,
 ) -> None:
     inputs = np.empty(len(center), np.float32)
     lower, upper = np.empty(layers[0].shape[1], np.float32), np.empty(layers[1].shape[1], np.float32)
     outputs = np.empty(OUTPUTS, np.float32)
     row_of_age = np.full(_LONE_AGES, -1)
-    for row in range(first, last):
-        start, end, age = seen.starts[row], seen.ends[row], seen.age_seconds[row]
-        unobserved, is_whole = seen.unobserved_seconds[row], seen.total[row] == end - start
-        silence = age - max(seen.delay[end - 1], unobserved)
-        if age == np.inf or (silence >= OVER_AFTER_SECONDS and is_whole):
-            continue
-        if end - start > 1:
-            last_hour[row] = posts_after(seen.delay[start + 1 : end], age - HOUR)
-        elif is_whole and unobserved == 0 and not seen.root_missing[row]:
+    for row in rows:
+        age = seen.age_seconds[row]
+        if seen.total[row] == 1 and seen.unobserved_seconds[row] == 0 and not seen.root_missing[row]:
             step = int(_AGE_STEPS * math.log(1 + max(age, 0.0)) + 0.5)
             if row_of_age[step] >= 0:
                 for estimate in range(out.shape[0]):

@@ -11,75 +11,94 @@ from rumorshape.forecasting.features import Singles
 from rumorshape.forecasting.network import ESTIMATES, HIGH, LOW, MEAN, MEDIAN, OUTPUTS, WINDOW_HOURS, Network
 from rumorshape.kernels import kernel
 
-HIDDEN = (64, 48)
-BATCH = 256
+_HIDDEN = (64, 48)
+_BATCH = 256
+# Noise on the standardized features keeps the network from learning single cascades by heart.
+_NOISE = 0.1
+_DECAY = 0.02
+_FEWEST_PER_WINDOW = 100
+# The mean's loss is the noisiest. These keep it, and one runaway cascade, from swamping the others.
+_MEAN_WEIGHT, _LARGEST_MISS = 0.3, 30.0
 
 
 def untrained(examples: Examples, random: np.random.Generator) -> Network:
-    sizes = (features.COUNT, *HIDDEN, OUTPUTS)
+    """A network that forecasts the same for every cascade: a little more in each longer window."""
     first, second, last = (
         random.normal(0, inputs**-0.5, (inputs + 1, outputs)).astype(np.float32)
-        for inputs, outputs in pairwise(sizes)
+        for inputs, outputs in pairwise((features.COUNT, *_HIDDEN, OUTPUTS))
     )
-    last[:] = 0
+    last[:-1] = 0
     last[-1] = np.repeat(0.3 * np.log1p(WINDOW_HOURS), len(ESTIMATES))
-    spread = np.maximum(examples.features.std(axis=0, dtype=np.float64), 0.3).astype(np.float32)
-    return Network(
-        examples.features.mean(axis=0, dtype=np.float64).astype(np.float32), spread, (first, second, last)
-    )
+    center = examples.features.mean(axis=0, dtype=np.float64)
+    spread = np.maximum(examples.features.std(axis=0, dtype=np.float64), 0.3)
+    return Network(center.astype(np.float32), spread.astype(np.float32), (first, second, last))
 
 
-def fit(
-    start: Network, examples: Examples, steps: int, rate: float, decay: float, random: np.random.Generator
-) -> Network:
-    """Continue from `start`. `decay` pulls the weights back toward it."""
+def fit(start: Network, examples: Examples, steps: int, rate: float, random: np.random.Generator) -> Network:
+    """Continue from `start`. The learning rate rises to `rate`, and falls to zero over the `steps`."""
     from threadpoolctl import threadpool_limits
 
     inputs = (examples.features - start.center) / start.spread
+    noise = _NOISE * random.standard_normal((16 * _BATCH, features.COUNT), np.float32)
     first, second, last = layers = [layer.copy() for layer in start.layers]
     moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
     with threadpool_limits(1, "blas"):  # more threads are slower on matrices this small
         for step in range(1, steps + 1):
-            batch = random.integers(len(inputs), size=BATCH)
-            values = [inputs[batch]]
+            batch = random.integers(len(inputs), size=_BATCH)
+            values = [inputs[batch] + noise[step % 16 :: 16]]
             for layer in (first, second):
                 values.append(np.maximum(values[-1] @ layer[:-1] + layer[-1], 0))
             outputs = values[-1] @ last[:-1] + last[-1]
-            jitter = random.random(BATCH, np.float32)
-            slopes = _slopes(outputs, examples.to_come[batch], jitter)
+            slopes = _slopes(outputs, examples.to_come[batch], random.random(_BATCH, np.float32))
             pace = rate * min(step / 50, 1) * (1 - step / (steps + 1))
             for depth in (2, 1, 0):
                 gradient = np.vstack([values[depth].T @ slopes, slopes.sum(axis=0)])
                 if depth:
                     slopes = (slopes @ layers[depth][:-1].T) * (values[depth] > 0)
-                _adam(layers[depth], start.layers[depth], gradient, moments[depth], step, pace, decay)
-    return replace(start, layers=(first, second, last))
+                _adam(layers[depth], start.layers[depth], gradient, moments[depth], step, pace)
+    return replace(start, layers=(first, second, _carried_on(start.layers[-1], last, examples)))
+
+
+def _carried_on(before: Singles, after: Singles, examples: Examples) -> Singles:
+    """The last layer, in which windows longer than were observed change as the longest observed one did."""
+    observed = np.count_nonzero(~np.isnan(examples.to_come), axis=0)
+    longest = max(np.count_nonzero(observed >= _FEWEST_PER_WINDOW) - 1, 0)
+    change = (after - before).reshape(len(after), len(WINDOW_HOURS), len(ESTIMATES))
+    change[:, longest:] = change[:, [longest]]
+    return before + change.reshape(after.shape)
 
 
 @kernel
 def _slopes(outputs: Singles, to_come: Singles, jitter: Singles) -> Singles:
-    """The slope of the loss in each output."""
+    """The slope of the loss in each output.
+
+    The mean has a geometric likelihood, the median a squared error on the log scale, and the low end the
+    quantile loss. The high end moves until the interval holds 80%, which is not always at the 90th percentile:
+    where a tenth or more of the counts equal the low end, they are all inside. Jitter makes the counts
+    continuous (Machado and Santos Silva, 2005).
+    """
     slopes = np.zeros_like(outputs)
     for row in range(len(outputs)):
         for window in range(to_come.shape[1]):
-            posts, at = to_come[row, window], 4 * window
+            posts, at = to_come[row, window], len(ESTIMATES) * window
             if np.isnan(posts):
                 continue
-            smooth = np.log(posts + 0.5 + jitter[row])
             mean = np.exp(min(outputs[row, at + MEAN], 20))
-            slopes[row, at + MEAN] = 0.3 * max((mean - posts) / (mean + 1), -30)
-            slopes[row, at + MEDIAN] = outputs[row, at + MEDIAN] - np.log1p(posts)
-            slopes[row, at + LOW] = (smooth < outputs[row, at + LOW]) - 0.1
-            reaches_low = np.log(posts + 1.5) > outputs[row, at + LOW]
-            slopes[row, at + HIGH] = (reaches_low and smooth < outputs[row, at + HIGH]) - 0.8
+            low, high = outputs[row, at + LOW], outputs[row, at + HIGH]
+            jittered = np.log(posts + 0.5 + jitter[row])
+            inside = jittered < high and (jittered > low or np.log(posts + 1.5) > low)
+            slopes[row, at + MEAN] = _MEAN_WEIGHT * max((mean - posts) / (mean + 1), -_LARGEST_MISS)
+            slopes[row, at + MEDIAN] = outputs[row, at + MEDIAN] - np.log(1 + posts)
+            slopes[row, at + LOW] = (jittered < low) - 0.1
+            slopes[row, at + HIGH] = inside - 0.8
     return slopes
 
 
 @kernel
 def _adam(
-    layer: Singles, start: Singles, gradient: Singles, moments: Singles, step: int, pace: float, decay: float
+    layer: Singles, start: Singles, gradient: Singles, moments: Singles, step: int, pace: float
 ) -> None:
-    """Kingma and Ba (2015), with the decay kept apart from the gradient."""
+    """Kingma and Ba (2015), with a pull back toward the weights at the start."""
     unbias_mean, unbias_square = 1 / (1 - 0.9**step), 1 / (1 - 0.99**step)
     for row in range(layer.shape[0]):
         for column in range(layer.shape[1]):
@@ -87,4 +106,4 @@ def _adam(
             mean = moments[0, row, column] = 0.9 * moments[0, row, column] + 0.1 * slope
             square = moments[1, row, column] = 0.99 * moments[1, row, column] + 0.01 * slope * slope + 1e-12
             move = mean * unbias_mean / np.sqrt(square * unbias_square)
-            layer[row, column] -= pace * (move + decay * (layer[row, column] - start[row, column]))
+            layer[row, column] -= pace * (move + _DECAY * (layer[row, column] - start[row, column]))
