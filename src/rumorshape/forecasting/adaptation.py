@@ -12,7 +12,7 @@ from rumorshape.forecasting.examples import Examples, draw
 from rumorshape.forecasting.features import HOUR, Snapshots
 from rumorshape.forecasting.forecaster import Forecaster, estimate
 from rumorshape.forecasting.network import MEDIAN, WINDOW_HOURS, Network
-from rumorshape.kernels import Flags, Floats
+from rumorshape.kernels import Floats
 
 #: On each side of the comparison, `adapt` needs this many cascades with a window that was observed.
 FEWEST_CASCADES = 20
@@ -21,7 +21,6 @@ _DRAWS = 60_000
 _LATER_SHARE = 0.3
 _COMPARED_HOURS = np.array([hours for hours in WINDOW_HOURS if hours <= 72])
 _SMALL_POSTS = 5
-_SCRATCH_RATE, _ADAPTING_RATE = 1e-2, 3e-3
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def learn(cascades: Cascades, *, seed: int = 0, jobs: int | None = None, stories
     5
     """
     random = np.random.default_rng(seed)
-    seen, to_come = draw(cascades, _DRAWS, random)
+    seen, to_come = draw(cascades, _DRAWS, random, _weights(_lateness(cascades, random)))
     if not len(to_come):
         raise InputError(
             "No forecast can be learned: no cascade was observed in full for more than 15 minutes. "
@@ -53,7 +52,7 @@ def learn(cascades: Cascades, *, seed: int = 0, jobs: int | None = None, stories
         )
     examples = Examples.of(seen, to_come, random)
     network = training.fit(
-        training.untrained(examples, random), examples, _steps(seen), _SCRATCH_RATE, random
+        training.untrained(examples, random), examples, _steps(seen), training.FIRST_RATE, random
     )
     return Forecaster((network,), (network,))
 
@@ -78,8 +77,10 @@ def adapt(
     random, start = np.random.default_rng(seed), start or Forecaster.bundled()
     noun = "stories" if stories else "cascades"
     networks = start.stories if stories else start.cascades
-    is_later = _is_later(cascades, random)
-    earlier, later = draw(cascades, _DRAWS, random, ~is_later), draw(cascades, _DRAWS // 6, random, is_later)
+    lateness = _lateness(cascades, random)
+    is_later = lateness > 1 - _LATER_SHARE
+    earlier = draw(cascades, _DRAWS, random, _weights(lateness / (1 - _LATER_SHARE)) * ~is_later)
+    later = draw(cascades, _DRAWS // 6, random, is_later.astype(np.float64))
     if min(len(np.unique(seen.starts)) for seen, _ in (earlier, later)) < FEWEST_CASCADES:
         return None, Comparison(
             False,
@@ -101,15 +102,20 @@ def adapt(
     )
     if not kept:
         return None, comparison
-    networks = _adapted(networks, *draw(cascades, _DRAWS, random), fewest_posts, random)
+    networks = _adapted(networks, *draw(cascades, _DRAWS, random, _weights(lateness)), fewest_posts, random)
     return replace(start, **{noun: networks}), comparison
 
 
-def _is_later(cascades: Cascades, random: np.random.Generator) -> Flags:
-    """The last cascades to start. A cascade with no date falls on either side at random."""
-    starts = cascades.info["start"].to_physical()
-    dated = (starts > (starts.quantile(1 - _LATER_SHARE) or 0)).fill_null(False).to_numpy()
-    return np.where(starts.is_null().to_numpy(), random.random(len(starts)) < _LATER_SHARE, dated)
+def _lateness(cascades: Cascades, random: np.random.Generator) -> Floats:
+    """Each cascade's place in order of start, from 0 to 1. One with no date gets a place at random."""
+    starts = cascades.info["start"]
+    places = (starts.rank() / max(starts.count(), 1)).to_numpy()
+    return np.where(np.isnan(places), random.random(len(places)), places)
+
+
+def _weights(lateness: Floats) -> Floats:
+    """Platforms change, so the latest cascades count ten times as much as the earliest."""
+    return 0.1 + 0.9 * lateness**2
 
 
 def _adapted(
@@ -126,7 +132,7 @@ def _adapted(
     """
     general = networks[-1]
     fitted = training.fit(
-        general, Examples.of(seen, to_come, random), _steps(seen) // 2, _ADAPTING_RATE, random
+        general, Examples.of(seen, to_come, random), _steps(seen) // 2, training.FURTHER_RATE, random
     )
     oldest_hours = 2 * float(seen.age_seconds.max()) / HOUR
     return replace(fitted, fewest_posts=fewest_posts, oldest_hours=oldest_hours), general

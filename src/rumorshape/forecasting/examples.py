@@ -4,7 +4,7 @@ Whether an example is drawn may depend on what came before its age, and never on
 forecasts would be biased toward whatever was favoured.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,33 +39,41 @@ class Examples:
         )
 
     @classmethod
-    def of(cls, seen: Snapshots, to_come: Floats, random: np.random.Generator) -> "Examples":
-        """An example for each row, and for some a second with posts hidden."""
-        rows = random.permutation(len(to_come))[: int(_PARTIAL_SHARE * len(to_come))]
-        rows = rows[np.cumsum(seen.posts[rows]) <= _MOST_PARTIAL_POSTS]
+    def of(
+        cls,
+        seen: Snapshots,
+        to_come: Floats,
+        random: np.random.Generator,
+        is_fair: Callable[[Snapshots], Flags] = lambda seen: np.ones(len(seen.starts), np.bool_),
+    ) -> "Examples":
+        """An example for each row, and for some a second with posts hidden, of those that `is_fair` passes."""
+        fair = np.flatnonzero(is_fair(seen))
+        hidden = random.permutation(fair)[: int(_PARTIAL_SHARE * len(fair))]
+        hidden = hidden[np.cumsum(seen.posts[hidden]) <= _MOST_PARTIAL_POSTS]
         parts = []
-        for shown, later in ((seen, to_come), (_in_part(seen.take(rows), random), to_come[rows])):
-            features, scales = shown.features()
-            parts.append(cls(features, (later / scales[:, None]).astype(np.float32)))
+        for shown, rows in ((seen.take(fair), fair), (_in_part(seen.take(hidden), random), hidden)):
+            (features, scales), kept = shown.features(), is_fair(shown)
+            parts.append(cls(features[kept], (to_come[rows] / scales[:, None])[kept].astype(np.float32)))
         return cls.joined(parts)
 
 
 def draw(
-    cascades: Cascades, draws: int, random: np.random.Generator, among: Flags | bool = True
+    cascades: Cascades, draws: int, random: np.random.Generator, weights: Floats
 ) -> tuple[Snapshots, Floats]:
     """Cascades at random ages, about `draws` for each band of size, and ``[row, window]`` of the later posts.
 
-    A cascade of which the input holds only a sample is left out, since its later posts are a sample too.
+    `weights`, from 0 to 1, are the cascades' chances. One of which the input holds only a sample is left out, since its later posts are a sample too.
     """
     info, sizes = cascades.info, cascades.sizes
     unobserved = info["unobserved_hours"].fill_null(0).to_numpy()
     latest = cascades.hours() - WINDOW_HOURS[0]
-    usable = among & ~info["incomplete"].to_numpy() & (latest > unobserved)
+    usable = (weights > 0) & ~info["incomplete"].to_numpy() & (latest > unobserved)
 
     positions, hours = [], []
     for fewest, most, share in _BANDS:
         able = np.flatnonzero(usable & (sizes >= fewest))
-        chosen = random.choice(able, min(int(share * draws), _DRAWS_PER_CASCADE * len(able)))
+        count = min(int(share * draws), _DRAWS_PER_CASCADE * len(able))
+        chosen = random.choice(able, count, p=weights[able] / weights[able].sum()) if count else able
         ages = unobserved[chosen] + _log_uniform(latest[chosen] - unobserved[chosen], random)
         posts = (
             _ends(cascades.offsets, cascades.delay, chosen, ages[:, None] * HOUR)[:, 0]
@@ -80,6 +88,7 @@ def draw(
     chosen = np.searchsorted(cascades.offsets, post, side="right") - 1
     ages = cascades.delay[post] / HOUR + np.exp(random.uniform(np.log(1 / 60), np.log(24), len(post)))
     active = usable[chosen] & (post > cascades.offsets[chosen]) & (ages <= latest[chosen])
+    active &= random.random(len(post)) < weights[chosen]
 
     seen, to_come = snapshots(
         cascades, np.concatenate([*positions, chosen[active]]), np.concatenate([*hours, ages[active]])
@@ -107,7 +116,6 @@ def snapshots(cascades: Cascades, positions: Ints, hours: Floats) -> tuple[Snaps
         info["unobserved_hours"].fill_null(0).to_numpy()[positions] * HOUR,
         (ends[:, 0] - starts).astype(np.float64),
         info["root_missing"].to_numpy()[positions],
-        cascades.parent,
         cascades.delay,
         cascades.account,
         cascades.kind,
@@ -150,7 +158,6 @@ def _in_part(seen: Snapshots, random: np.random.Generator) -> Snapshots:
         np.where(rootless, 0.0, np.maximum(unobserved, seen.unobserved_seconds)),
         np.where(late | rootless, sizes, seen.total),
         seen.root_missing | rootless,
-        np.where((random.random(rows) < 0.7)[row], 0, seen.parent[posts])[kept],
         (delay - origin[row])[kept],
         seen.account[posts][kept],
         seen.kind[posts][kept],

@@ -1,4 +1,7 @@
-"""What a forecast sees of a cascade: its age, its size, and how its posts are spread over its life."""
+"""What a forecast sees of a cascade: its age, its size, and how its posts are spread over its life.
+
+Parents are left out. Each corpus inferred them in its own way, so depth told the corpus and misled elsewhere.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,7 +11,7 @@ from numpy.typing import NDArray
 
 from rumorshape.cascades.columns import POST, REPLY, Cascades
 from rumorshape.cascades.fingerprints import first_posts
-from rumorshape.kernels import Bytes, Flags, Floats, Indices, Ints, kernel
+from rumorshape.kernels import Bytes, Flags, Floats, Ints, kernel
 
 Singles = NDArray[np.float32]
 
@@ -18,6 +21,8 @@ VERSION = 1
 HOUR, DAY = 3600.0, 86400.0
 #: A larger cascade is forecast as a copy of this size, and scaled up: few that large were there to learn from.
 LARGEST_POSTS = 2000.0
+# The same goes for one that grew faster than this.
+_FASTEST_PER_SECOND = 2.0
 #: An older cascade is forecast as if it were this old.
 OLDEST_SECONDS = 365 * DAY
 #: A cascade that has been silent for this long is over.
@@ -28,7 +33,7 @@ _SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)
 _SECONDS = (300.0, HOUR, 6 * HOUR, 16 * HOUR, DAY)
 # The time since each of these latest posts is measured.
 _LATEST = (1, 3, 10)
-_MAKEUP = 10
+_MAKEUP = 7
 
 COUNT = 8 + _MAKEUP + len(_SHARES) + len(_SECONDS) + len(_LATEST)
 
@@ -44,7 +49,6 @@ class Snapshots(NamedTuple):
     #: The posts that are known to exist, which is more than are here if these are a sample.
     total: Floats
     root_missing: Flags
-    parent: Indices
     delay: Floats
     account: Ints
     kind: Bytes
@@ -63,7 +67,6 @@ class Snapshots(NamedTuple):
             info["unobserved_hours"].fill_null(0).to_numpy() * HOUR,
             total,
             info["root_missing"].to_numpy(writable=True),
-            cascades.parent,
             cascades.delay,
             cascades.account,
             cascades.kind,
@@ -74,8 +77,8 @@ class Snapshots(NamedTuple):
         return self.ends - self.starts
 
     def take(self, rows: Ints) -> "Snapshots":
-        *per_row, parent, delay, account, kind = self
-        return Snapshots._make([*(column[rows] for column in per_row), parent, delay, account, kind])
+        *per_row, delay, account, kind = self
+        return Snapshots._make([*(column[rows] for column in per_row), delay, account, kind])
 
     def activity(self) -> tuple[Flags, Ints]:
         """Whether each row is not yet over, and its posts in the last hour, without the root."""
@@ -114,8 +117,8 @@ def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
     start, end = seen.starts[row], seen.ends[row]
     delay = seen.delay[start + 1 : end]
     reshares, total = len(delay), seen.total[row]
-    scale = max(total / LARGEST_POSTS, 1.0)
-    thinning = max((reshares + 1) / LARGEST_POSTS, 1.0)
+    largest = min(LARGEST_POSTS, 2 + _FASTEST_PER_SECOND * max(age, 0.0))
+    scale, thinning = max(total / largest, 1.0), max((reshares + 1) / largest, 1.0)
     unobserved = min(seen.unobserved_seconds[row], age)
 
     features[0] = _log_time(age)
@@ -123,10 +126,10 @@ def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
     features[2] = math.log(total / scale * thinning / (reshares + 1))
     features[3] = unobserved > 0
     features[4] = _log_time(age) - _log_time(age - unobserved)
-    features[5] = seen.root_missing[row]
+    features[5] = seen.root_missing[row] and unobserved == 0
     features[6] = _log_time(delay[0] if reshares else age)
     features[7] = _log_time(delay[reshares // 2] if reshares else age)
-    _makeup(seen, start, end, age, features[8:])
+    _makeup(seen, start, end, age, largest, features[8:])
     column = 8 + _MAKEUP
     for share in _SHARES:
         features[column] = math.log(1 + posts_after(delay, age * (1 - share)) / thinning)
@@ -142,35 +145,35 @@ def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
 
 
 @kernel
-def _makeup(seen: Snapshots, start: int, end: int, age: float, features: Singles) -> None:
+def _makeup(seen: Snapshots, start: int, end: int, age: float, largest: float, features: Singles) -> None:
     """What kinds of posts they are, and whose. Of a large cascade, only the latest are looked at."""
     first = max(start + 1, end - int(LARGEST_POSTS))
     while (
         first > start + 1 and seen.delay[first - 1] == seen.delay[first]
     ):  # the order of a tie means nothing
         first -= 1
-    replies = roots = deep = recent = recent_replies = recent_roots = recent_deep = 0
+    replies = roots = recent = recent_replies = recent_roots = 0
     for post in range(first, end):
-        is_recent = seen.delay[post] > age / 2
-        is_reply, is_root, is_deep = seen.kind[post] == REPLY, seen.kind[post] == POST, seen.parent[post] > 0
+        is_recent, is_reply, is_root = (
+            seen.delay[post] > age / 2,
+            seen.kind[post] == REPLY,
+            seen.kind[post] == POST,
+        )
         replies += is_reply
         roots += is_root
-        deep += is_deep
         recent += is_recent
         recent_replies += is_recent & is_reply
         recent_roots += is_recent & is_root
-        recent_deep += is_recent & is_deep
     posts = end - first + 1
-    accounts = first_posts(seen.account[start if first == start + 1 else first : end])
-    returning = len(accounts) - np.count_nonzero(accounts)
-    features[0], features[1], features[2] = replies / posts, roots / posts, deep / posts
-    features[3] = returning / posts
-    features[4], features[5] = recent_roots / (recent + 1), recent_deep / (recent + 1)
-    shrink = min(LARGEST_POSTS / posts, 1.0)
-    features[6] = math.log(1 + replies * shrink)
-    features[7] = math.log(1 + (posts - 1 - replies) * shrink)
-    features[8] = math.log(1 + (recent - recent_replies) * shrink)
-    features[9] = math.log(1 + deep * shrink)
+    is_new = first_posts(seen.account[start if first == start + 1 else first : end])
+    shrink = min(largest / posts, 1.0)
+    features[0] = replies / posts
+    features[1] = roots / posts
+    features[2] = (len(is_new) - np.count_nonzero(is_new)) / posts
+    features[3] = recent_roots / (recent + 1)
+    features[4] = math.log(1 + replies * shrink)
+    features[5] = math.log(1 + (posts - 1 - replies) * shrink)
+    features[6] = math.log(1 + (recent - recent_replies) * shrink)
 
 
 @kernel

@@ -68,17 +68,19 @@ def _forecast(
     inputs = np.empty(len(center), np.float32)
     lower, upper = np.empty(layers[0].shape[1], np.float32), np.empty(layers[1].shape[1], np.float32)
     outputs = np.empty(OUTPUTS, np.float32)
-    row_of_age = np.full(_LONE_AGES, -1)
+    row_of_age = np.full((_LONE_AGES, 2), -1)
     for row in rows:
         age = seen.age_seconds[row]
-        if seen.total[row] == 1 and seen.unobserved_seconds[row] == 0 and not seen.root_missing[row]:
+        if seen.total[row] == 1 and seen.unobserved_seconds[row] == 0:
             step = int(_AGE_STEPS * math.log(1 + max(age, 0.0)) + 0.5)
-            if row_of_age[step] >= 0:
+            twin = row_of_age[step, int(seen.root_missing[row])]
+            if twin >= 0:
                 for estimate in range(out.shape[0]):
                     for ahead in range(out.shape[1]):
-                        out[estimate, ahead, row] = out[estimate, ahead, row_of_age[step]]
+                        out[estimate, ahead, row] = out[estimate, ahead, twin]
                 continue
-            row_of_age[step], age = row, math.exp(step / _AGE_STEPS) - 1
+            row_of_age[step, int(seen.root_missing[row])] = row
+            age = math.exp(step / _AGE_STEPS) - 1
         scale = describe(seen, row, age, inputs)
         for column in range(len(inputs)):
             inputs[column] = (inputs[column] - center[column]) / spread[column]

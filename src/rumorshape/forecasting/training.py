@@ -11,10 +11,13 @@ from rumorshape.forecasting.features import Singles
 from rumorshape.forecasting.network import ESTIMATES, HIGH, LOW, MEAN, MEDIAN, OUTPUTS, WINDOW_HOURS, Network
 from rumorshape.kernels import kernel
 
+#: Learning rates, for an untrained network and for one that is fitted further.
+FIRST_RATE, FURTHER_RATE = 1e-2, 3e-3
+
 _HIDDEN = (64, 48)
 _BATCH = 256
 # Noise on the standardized features keeps the network from learning single cascades by heart.
-_NOISE = 0.1
+_NOISE = 0.15
 _DECAY = 0.02
 _FEWEST_PER_WINDOW = 100
 # The mean's loss is the noisiest. These keep it, and one runaway cascade, from swamping the others.
