@@ -11,6 +11,7 @@ import polars as pl
 
 from rumorshape import arrays
 from rumorshape.cascades import Cascades
+from rumorshape.cascades.stories import Stories
 from rumorshape.errors import OptionError
 from rumorshape.forecasting import features
 from rumorshape.forecasting.features import Snapshots
@@ -98,6 +99,23 @@ class Forecaster:
         estimates = estimate(networks, seen, going, np.array([ahead_hours], np.float64), jobs)
         known = {"hours": hours, "posts": seen.posts, "last_hour": last_hour}
         return pl.DataFrame(known | dict(zip(_ESTIMATES, estimates[:, 0], strict=True)))
+
+    def forecast_stories(
+        self,
+        cascades: Cascades,
+        stories: Stories,
+        horizon: float,
+        ahead_hours: float,
+        jobs: int | None = None,
+    ) -> pl.DataFrame:
+        """`forecast`, row for row with the `stories` of `cascades`. A cascade with no story is still a cascade."""
+        hours = stories.hours(horizon)
+        alone, merged = np.flatnonzero(stories.alone), np.flatnonzero(~stories.alone)
+        rows = [
+            self.forecast(cascades.take(stories.first[alone]), hours[alone], ahead_hours, jobs),
+            self.forecast(stories.posts.take(merged), hours[merged], ahead_hours, jobs, stories=True),
+        ]
+        return pl.concat(rows)[np.argsort(np.concatenate([alone, merged]))]
 
     def curves(
         self, cascades: Cascades, hours: float | Floats, ahead_hours: Floats, stories: bool = False
