@@ -8,6 +8,7 @@ from study.corpora import grown, storied
 from typer.testing import CliRunner
 
 import rumorshape as rs
+from rumorshape.cascades.repaired import events_of
 from rumorshape.cli import app
 from rumorshape.errors import LabelError, OptionError
 
@@ -104,7 +105,7 @@ def test_a_mistake_names_its_cause(by_size, options, error, words):
 
 
 def test_the_command_pipes_the_table_and_draws_the_chart(tmp_path, by_size, result):
-    rs.convert(by_size).write_csv(tmp_path / "events.csv")
+    events_of(by_size).write_csv(tmp_path / "events.csv")
     by_size.labels.write_csv(tmp_path / "labels.csv")
     arguments = [tmp_path / "events.csv", "--labels", tmp_path / "labels.csv", "--set", "graph"]
     arguments += ["--plot", tmp_path / "chart.svg", "--feature", "max_hops"]

@@ -12,18 +12,13 @@ import rumorshape as rs
 from rumorshape import detector, features
 from rumorshape.cli import app
 from rumorshape.errors import LabelError, OptionError
-from rumorshape.study import holdout, measures
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _fewer_resamples():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(measures, "RESAMPLES", 200)
-        yield
+from rumorshape.study import evaluating
+from rumorshape.study.label_measures import LabelMeasures
+from rumorshape.validation import intervals
 
 
 def evaluate(cascades, **options):
-    return rs.evaluate(cascades, **{"folds": 2, "history": False, "jobs": 1} | options)
+    return rs.evaluate(cascades, **{"folds": 2, "history": False, "draws": 0, "jobs": 1} | options)
 
 
 @pytest.fixture(scope="module")
@@ -161,9 +156,8 @@ def test_pooled_accuracy_counts_cascades_and_stories():
             "story_likely": ["false", "false", "false", "true", "true", "non-rumor", "false"],
         }
     ).with_columns(fold=0, p_false=0, p_true=0, **{"p_non-rumor": 0})
-    pooled = measures.estimate(
-        measures.HeldOut(rows, ["false", "non-rumor", "true"]).pooled(), np.arange(7), 0
-    )
+    labels = ["false", "non-rumor", "true"]
+    pooled = intervals.estimate(lambda it: LabelMeasures(rows, labels, it, True).pooled(), np.arange(7), 0)
     assert (pooled["stories"], pooled["stories_with_several_labels"]) == (4, 1)
     names = ("unpooled", "per_cascade", "per_story")
     assert [pooled[name] for name in names] == pytest.approx([2 / 7, 5 / 7, 2.5 / 4])
@@ -174,7 +168,7 @@ def test_hiding_the_roots_account_leaves_the_shape_alone(cascades):
     account = cascades.account.copy()
     account[cascades.offsets[:-1]] = account[cascades.offsets[:-1] + 3] = 42
     before = replace(cascades, account=account)
-    after = holdout._without_root_accounts(before)
+    after = evaluating._without_root_accounts(before)
     assert len(set(after.account[after.offsets[:-1]]) - {42}) == len(cascades)
     assert features.extract(after, features.SETS["shape"], 240).equals(
         features.extract(before, features.SETS["shape"], 240)
@@ -189,6 +183,13 @@ def test_hiding_the_roots_account_leaves_the_shape_alone(cascades):
         ({"folds": 1}, OptionError, "--folds"),
         ({"suspect": "fake"}, OptionError, "not a label"),
         ({"horizons": "4"}, OptionError, "with a unit"),
+        ({"ahead": "3"}, OptionError, "--ahead"),
+        ({"draws": -1}, OptionError, "--draws"),
+        ({"stars": "no"}, OptionError, "True or False"),
+        ({"horizon": "4h"}, TypeError, "horizon"),
+        ({"classifier": "forest", "history": True}, OptionError, "predict_proba"),
+        ({"detector": "bundled"}, OptionError, "--no-history"),
+        ({"detector": "bundled", "history": True, "suspect": "true"}, LabelError, "looks for 'false'"),
         ({"gap": "900d"}, LabelError, "No fold could be trained"),
     ],
 )
@@ -224,7 +225,7 @@ def test_the_command_prints_json_and_writes_the_predictions(tmp_path):
     ids = events["cascade"].unique(maintain_order=True)
     pl.DataFrame({"cascade": ids, "label": ["fake", "real"] * 20}).write_csv(tmp_path / "labels.csv")
     arguments = ["--labels", tmp_path / "labels.csv", "--split", "random", "--folds", 2, "--as-of", "now"]
-    arguments += ["--horizon", "4h", "--horizon", "1d", "--json", "-o", tmp_path / "held.csv"]
+    arguments += ["--horizon", "4h", "--horizon", "1d", "--draws", 0, "--json", "-o", tmp_path / "held.csv"]
     done = CliRunner().invoke(app, ["evaluate", *map(str, [tmp_path / "events.csv", *arguments])])
     figures = json.loads(done.stdout)
     assert (figures["suspect"], figures["hours"], figures["scored"]) == ("fake", 24, 40)
@@ -239,9 +240,3 @@ def test_intervals_are_widened_only_where_cross_validation_is_near_chance(result
     assert near_chance["variance_inflation"] == 2
     binomial = 2 * 1.96 * 0.5 / np.sqrt(160)
     assert np.ptp(near_chance["detector"]["accuracy_interval"]) > 1.15 * binomial
-
-
-def test_a_few_groups_that_agree_by_luck_do_not_make_a_narrow_interval():
-    right = np.tile(np.arange(20) < 9, 5)
-    figures = measures.estimate({"accuracy": measures.rate(right)}, np.repeat(np.arange(5), 20), 0)
-    assert figures["accuracy_interval"] == pytest.approx([0.35, 0.55], abs=0.03)

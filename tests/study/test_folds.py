@@ -3,7 +3,7 @@ import pytest
 from study.corpora import grown, storied
 
 from rumorshape.errors import LabelError, OptionError
-from rumorshape.study import findings, folds
+from rumorshape.study import folds
 
 
 def plan(cascades, split, gap_days=None):
@@ -21,14 +21,13 @@ def test_each_cascade_is_tested_once_and_never_with_its_group(cascades, split):
     assert sorted(np.concatenate([fold.test for fold in made.folds])) == list(range(80))
     for fold in made.folds:
         assert set(made.source_groups[fold.train]).isdisjoint(made.target_groups[fold.test])
-    assert (findings.cascades_of_seen_stories(made) > 0) == (split == "random")
+    assert (made.cascades_of_seen_stories > 0) == (split == "random")
 
 
-def test_time_trains_on_the_past_and_reports_labels_missing_from_either_side():
+def test_time_trains_on_the_past():
     made = plan(grown(["old"] * 6 + ["always"] * 12 + ["new"] * 2, np.arange(20) * 5), "time")
     (fold,) = made.folds
     assert (fold.train.tolist(), fold.test.tolist()) == (list(range(15)), list(range(15, 20)))
-    assert findings.missing_labels(made) == {"training": ["new"], "test": ["old"]}
 
 
 def test_a_column_of_train_dev_and_test_is_a_fixed_split():

@@ -146,10 +146,11 @@ def compare(
                 names = {"feature": feature, "label": suspect, "other": other}
                 rows += [names | row for row in _rows(sample, groups[used], seed)]
                 advance(1)
+    unit = "cascade" if split == "random" else split
     note = (
-        f"Compared {len(kept):,} cascades at {span(hours)}.{left_out} AUC is the chance that a cascade labelled "
-        f"{suspect!r} has the higher value: 0.5 is no difference. Brackets: 95% intervals, from resampling "
-        f"{groups.max() + 1:,} groups (by {'cascade' if split == 'random' else split}), worth about "
+        f"Compared {len(kept):,} cascades at {span(hours)}.{left_out} AUC is the chance that a cascade "
+        f"labelled {suspect!r} has the higher value: 0.5 is no difference. Brackets: 95% intervals, from "
+        f"resampling {groups.max() + 1:,} groups (by {unit}), worth about "
         f"{effective_groups(groups):,.0f} equal ones. About one in twenty will miss 0.5 by chance."
     )
     return Comparison(pl.DataFrame(rows, TABLE), measured, [note])
@@ -234,12 +235,13 @@ def _summary(suspect: str, other: str, rows: pl.DataFrame) -> list[Block]:
     raw, matched = rows.filter(matched=False), rows.filter(matched=True)
     differs = (pl.col("auc_low") > 0.5) | (pl.col("auc_high") < 0.5)
     pairs = matched.select(pl.max("cascades")).item()
+    counts = raw.select(pl.max("cascades", "other_cascades")).row(0)
     heading = (
-        f"{suspect!r} ({raw['cascades'].max():,} cascades) against {other!r} ({raw['other_cascades'].max():,}): "
+        f"{suspect!r} ({counts[0]:,} cascades) against {other!r} ({counts[1]:,}): "
         f"{raw.filter(differs).height} of {raw.height} features clearly differ, and "
         f"{matched.filter(differs).height} do in {pairs:,} pairs matched on size."
     )
-    if pairs < min(raw.select(pl.max("cascades", "other_cascades")).row(0)) / 2:
+    if pairs < min(counts) / 2:
         heading += " Under half found a match; --size-tolerance 0.1 also matches sizes within a tenth."
     table = [["Feature", f"Median, {suspect}", f"Median, {other}", "AUC", "AUC, matched on size"]]
     for feature in _largest_first(rows).head(_FEATURES_SHOWN):

@@ -107,6 +107,7 @@ class RumorClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             suspect=inputs.suspect_label(labelled, None),
             horizons=detector.HORIZONS if self.horizon is None else [to_hours(self.horizon, "horizon")],
             groups=None if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1],
+            forecaster=False,
             seed=self.seed,
             jobs=self.jobs,
         )

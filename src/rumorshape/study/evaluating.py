@@ -103,16 +103,14 @@ def _run(holdout: Holdout) -> tuple[dict[int, Answers], list[str]]:
     if not answers:
         raise LabelError(f"No fold could be trained ({holdout.split.description}). {errors[0]}")
     notes = [f"Fold {number} gave no predictions. {error}" for number, error in errors.items()]
-    return answers, notes + [f"From {_folds(count, len(folds))}: {text}" for text, count in warnings.items()]
-
-
-def _folds(count: int, folds: int) -> str:
-    return "training or scoring" + f", in {count} of the folds" * (count < folds)
+    for text, count in warnings.items():
+        notes.append("From training" + f", in {count} of the folds" * (count < len(folds)) + f": {text}")
+    return answers, notes
 
 
 @contextmanager
 def _warnings() -> Iterator[Counter[str]]:
-    """Count this thread's notes instead of showing them: each is about one fold, not the result."""
+    """Count this thread's warnings instead of showing them: each is about one fold, not the result."""
     counts, thread = Counter[str](), threading.get_ident()
     first_wording: dict[str, str] = {}  # of warnings that differ only in their figures
 
@@ -159,7 +157,7 @@ def _of_detector(procedure: Procedure, detector: Detector, asked: str | None, na
             f"If they call {detector.suspect!r} by another name, give that to --suspect."
         )
     described = detector.describe()
-    history = bool(described["accounts"])
+    history = described["history"] == "present"
     return replace(procedure, model="detector", method=described["name"], history=history, suspect=suspect)
 
 

@@ -1,5 +1,7 @@
 """What an evaluation's figures do and do not show, said in words."""
 
+from datetime import datetime
+
 from rumorshape.cascades import Cascades
 from rumorshape.detector import Detector
 from rumorshape.study.folds import Split
@@ -77,9 +79,10 @@ def about_queue(figures: Statistics) -> list[str]:
     rule, name = queue["orders"][queue["better_plain_rule"]], ORDER_NAMES[queue["better_plain_rule"]].lower()
     if queue["later_suspect_posts"]:
         outcome = "clearly beats" if surely_above(rule, "priority_lead", 0) else "does not clearly beat"
+        caught = queue["orders"]["priority"]["caught"]
         said = [
-            f"The top tenth of the queue catches {queue['orders']['priority']['caught']:.0%} of the {suspect!r} "
-            f"posts to come, against {rule['caught']:.0%} for {name}. It {outcome} that rule (lead in points: "
+            f"The top tenth of the queue catches {caught:.0%} of the {suspect!r} posts to come, against "
+            f"{rule['caught']:.0%} for {name}. It {outcome} that rule (lead in points: "
             f"{points(rule, 'priority_lead')})."
         ]
     else:
@@ -113,7 +116,19 @@ def about_split(split: Split, procedure: Procedure, *, split_named: bool) -> lis
 
 def about_detector(detector: Detector, tested: Cascades) -> list[str]:
     """A detector does not record its cascades, so only the dates can show that these are new to it."""
-    return []
+    described, notes = detector.describe(), []
+    if described["trained_until"] is None or not splits.has_calendar(tested):
+        notes.append("If the detector learned from these cascades, the figures flatter it.")
+    else:
+        first, last = (datetime.fromisoformat(described[end]) for end in ("trained_from", "trained_until"))
+        if count := int(tested.info["start"].is_between(first, last).sum()):
+            notes.append(
+                f"{count:,} of these cascades date from the detector's training period, {first:%Y-%m-%d} to "
+                f"{last:%Y-%m-%d}. If it learned from them or their stories, the figures flatter it."
+            )
+    if not described["own_forecaster"]:
+        notes.append("It uses the bundled forecaster, which learned from the public corpora in the docs.")
+    return notes
 
 
 def about_labels(missing: dict[str, list[str]], procedure: Procedure, folds: int) -> list[str]:

@@ -8,8 +8,7 @@ import polars as pl
 
 from rumorshape import features
 from rumorshape.cascades import Cascades
-from rumorshape.detector import HORIZONS, Detector
-from rumorshape.detector.selection import MOST_LABELS
+from rumorshape.detector import HORIZONS, MOST_LABELS, Detector
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.kernels import Floats, Ints
 from rumorshape.scoring import ScoreOptions

@@ -145,8 +145,8 @@ def _verdicts(result: Statistics) -> str:
     if not verdicts["given"]:
         return f"At precision {result['precision']:g}, no cascade got the verdict {suspect!r}."
     return (
-        f"At precision {result['precision']:g}, {verdicts['given']:,} cascades got the verdict {suspect!r}, and "
-        f"{percent(verdicts, 'precision')} of those were right. It reached "
+        f"At precision {result['precision']:g}, {verdicts['given']:,} cascades got the verdict {suspect!r}, "
+        f"and {percent(verdicts, 'precision')} of those were right. It reached "
         f"{percent(verdicts['labels'][suspect], 'coverage')} of the cascades with that label."
     )
 

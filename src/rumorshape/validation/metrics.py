@@ -3,7 +3,6 @@
 Labels are integer codes from 0. A measure that is undefined on the given rows is NaN.
 """
 
-
 import numpy as np
 
 from rumorshape.kernels import Flags, Floats, Ints

@@ -50,7 +50,7 @@ class Resamples:
         return np.asarray(self.totals(np.zeros_like(self.unit), 1, values)[0])
 
     def totals(self, code: Ints, codes: int, values: ArrayLike = 1) -> Floats:
-        """``[code, resample]``: the sum of `values` over the rows with each `code`, from 0 to below `codes`."""
+        """``[code, resample]``: the sum of `values` over the rows with each `code` below `codes`."""
         units = len(self.times)
         cell_of_row, weights = code * units + self.unit, np.broadcast_to(values, len(code))
         return _totals(np.bincount(cell_of_row, weights, codes * units).reshape(codes, units), self.times)

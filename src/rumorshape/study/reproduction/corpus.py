@@ -11,7 +11,7 @@ from rumorshape import epidemic, features
 from rumorshape.cascades import Cascades, Observation, load
 from rumorshape.cascades.depth import depths
 from rumorshape.errors import InputError, LabelError
-from rumorshape.study.plans import labels_of
+from rumorshape.study.inputs import labels_of
 
 DATASETS = ("twitter15", "twitter16")
 LABELS = ("false", "true", "unverified", "non-rumor")

@@ -8,8 +8,9 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from rumorshape import charts, write
+from rumorshape import charts
 from rumorshape.charts import canvas
+from rumorshape.charts.saving import save_chart
 from rumorshape.epidemic import PARAMETERS
 from rumorshape.study.reproduction.corpus import LABELS, SHOWN_HOURS, Corpus
 
@@ -30,9 +31,8 @@ class Figure:
     chart: Any
 
     def save(self, folder: Path) -> None:
-        for form, options in {"svg": {}, "png": {"scale_factor": 2}}.items():
-            with write.atomic(folder / f"{self.name}.{form}") as partial:
-                self.chart.save(partial, format=form, **options)
+        for suffix in (".svg", ".png"):
+            save_chart(self.chart, folder / f"{self.name}{suffix}")
 
 
 def draw(corpora: list[Corpus]) -> list[Figure]:

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from rumorshape import progress
 from rumorshape.detector import paper
 from rumorshape.kernels import Floats, Ints, threads
-from rumorshape.study.plans import start_hours
+from rumorshape.study.folds import start_hours
 from rumorshape.study.reproduction.corpus import (
     COMBINED_LIMITS,
     FIT_HORIZONS,
