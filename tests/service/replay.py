@@ -21,7 +21,7 @@ def uri(post, kind="post"):
     return pl.format("at://did:plc:{}/app.bsky.feed.{}/3mptbyoeyc22k", post, pl.lit(kind))
 
 
-def frames(events, version, text=""):
+def frames(events, version, text="", first_seq=FIRST_SEQ):
     """Jetstream's frame for each row of an event table. A kind of ``like`` makes a like of the root."""
     kind = pl.col("kind").cast(pl.String)
     link = '{{"cid":"' + CID + '","uri":"{}"}}'
@@ -44,7 +44,7 @@ def frames(events, version, text=""):
         frame = pl.format(layout, "post", pl.col("time").to_physical(), commit)
     else:
         layout = '{{"$type":"message","payload":{{"$type":"' + V2 + '#commit","seq":{},"did":"did:plc:{}","time":"{}",{}}}}}'  # fmt: skip # noqa: E501
-        frame = pl.format(layout, pl.row_index() + FIRST_SEQ, "post", time, commit)
+        frame = pl.format(layout, pl.row_index() + first_seq, "post", time, commit)
     return events.select(frame.alias("frame"))["frame"]
 
 
@@ -54,13 +54,15 @@ TOO_SLOW = json.dumps({"$type": "error", "error": "ConsumerTooSlow", "message": 
 
 class Replay:
     """Sends `events`, hanging up after every `drop_every` new ones. With ``lose=(a, b)`` it hangs up before
-    event a and then no longer has anything before event b."""
+    event a and then no longer has anything before event b. With ``rebuild=(a, b, n)`` it hangs up before
+    event a and is back when b is the latest, with all its events, which it now numbers from n."""
 
-    def __init__(self, events, version, *, drop_every=None, lose=None, restart_early=0):
-        self.version, self.drop_every, self.lose, self.restart_early = (
-            version,
+    def __init__(self, events, version, *, drop_every=None, lose=None, rebuild=None, restart_early=0):
+        self.events, self.version, self.first_seq = events, version, FIRST_SEQ
+        self.drop_every, self.lose, self.rebuild, self.restart_early = (
             drop_every,
             lose,
+            rebuild,
             restart_early,
         )
         self.frames, self.times = frames(events, version).to_list(), events["time"].to_physical()
@@ -71,13 +73,17 @@ class Replay:
         self.queries.append(query)
         if self.version == 2 and "wantedCollections" in query:
             return connection.respond(400, '{"error":"InvalidRequest","message":"unknown parameter"}')
-        if int(query.get("cursor", [10**15])[0]) < FIRST_SEQ + self.floor:
+        if int(query.get("cursor", [10**15])[0]) < self.first_seq + self.floor:
             return connection.respond(400, '{"error":"CursorTooOld","message":"below the floor"}')
         return None
 
     def send(self, connection):
-        cursor = int(self.queries[-1].get("cursor", [FIRST_SEQ])[0])
-        first = cursor - FIRST_SEQ if cursor < 10**15 else self.times.search_sorted(cursor, side="left")
+        if self.rebuild:
+            self.send_until_rebuilt(connection)
+            return
+        cursor = int(self.queries[-1].get("cursor", [self.first_seq])[0])
+        first = cursor - self.first_seq if cursor < 10**15 else self.times.search_sorted(cursor, side="left")
+        first = min(first, self.sent)  # a cursor past the latest event silently starts from the present
         stop = min(self.sent + (self.drop_every or len(self.frames)), len(self.frames))
         losing = self.lose and self.sent < self.lose[0] <= stop
         with suppress(ConnectionClosed):
@@ -96,6 +102,12 @@ class Replay:
                 connection.socket.shutdown(socket.SHUT_RDWR)
             elif self.version == 2:
                 connection.send(TOO_SLOW)
+
+    def send_until_rebuilt(self, connection):
+        (stop, self.sent, self.first_seq), self.rebuild = self.rebuild, None
+        for frame in self.frames[:stop]:
+            connection.send(frame)
+        self.frames = frames(self.events, self.version, first_seq=self.first_seq).to_list()
 
     @contextmanager
     def running(self):

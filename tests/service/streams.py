@@ -1,7 +1,7 @@
 """Streams to follow, and `score` as the oracle for what following them must give."""
 
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from unittest import mock
 
 import numpy as np
@@ -11,7 +11,9 @@ from polars.testing import assert_frame_equal
 import rumorshape as rs
 from rumorshape.events import KIND
 from rumorshape.readers import Upload
-from rumorshape.service.live import Settings, feeds, watch
+from rumorshape.scoring import ScoreOptions
+from rumorshape.service.live import Settings, watch
+from rumorshape.service.live.stream import pieces
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
 
@@ -58,13 +60,24 @@ def collect(updates):
     return pl.concat(tables) if tables else pl.DataFrame(), ledger
 
 
-def piped(data, piece_bytes=2**30, *, state=None, save=None, **settings):
+def everything(**settings):
+    """Settings under which even small cascades get a result with probabilities."""
+    return Settings(**{"min_posts": 5, "scoring": ScoreOptions(extrapolate=True), "jobs": 1} | settings)
+
+
+def piped(data, piece_bytes=2**30, *, detector=None, state=None, save=None, **settings):
     """The updates from `data` on a pipe that delivers `piece_bytes` at a time."""
     blocks = (data[at : at + piece_bytes] for at in range(0, len(data), piece_bytes))
-    pieces = feeds.in_lines(blocks, "standard input", resumed=True)
-    with mock.patch.multiple(feeds, regular_file=lambda _name: None, from_pipe=lambda _name: pieces):
-        settings = Settings(**{"min_posts": 5, "extrapolate": True, "jobs": 1} | settings)
-        yield from watch("-", rs.Detector.bundled(), settings, state=state, save=save)
+    lines = pieces.in_lines(blocks, "standard input", resumed=True)
+    with mock.patch.multiple(pieces, regular_file=lambda _name: None, from_pipe=lambda _name: lines):
+        yield from watch(
+            "-", detector or rs.Detector.bundled(), everything(**settings), state=state, save=save
+        )
+
+
+def at_horizons(results):
+    """Without the rows for surges, whose ids give an age in seconds."""
+    return results.filter(~pl.col("id").str.contains(r"s(~\d+)?$"))
 
 
 def follow(data, piece_bytes=2**30, **options):
@@ -72,18 +85,32 @@ def follow(data, piece_bytes=2**30, **options):
 
 
 @cache
-def scored(source, min_posts=5, **options):
+def scored(source, min_posts=5, detector=None, **options):
     """The rows of `score` at each horizon that was reached, for cascades that were seen from their root."""
-    cascades = rs.read(Upload("stream", source) if isinstance(source, bytes) else source, **options)
+    detector = detector or rs.Detector.bundled()
+    source = Upload("stream", source) if isinstance(source, bytes) else source
+    score = partial(rs.score, source, detector=detector, extrapolate=True, jobs=1, **options)
     tables = [
-        rs.score(cascades, horizon=timedelta(hours=hours), extrapolate=True, jobs=1).filter(hours=hours)
-        for hours in rs.Detector.bundled().horizons
+        score(horizon=hours * timedelta(hours=1)).filter(age_hours=hours) for hours in detector.horizons
     ]
     whole = ~pl.col("status").is_in(["root missing", "start not observed"])
     return pl.concat(tables).filter(whole, pl.col("posts") >= min_posts)
 
 
+def scored_at(data, results):
+    """For each of `results`, the row of `score` with the horizon that is in its id."""
+    cascades = rs.read(Upload("stream", data))
+    asked = results.select("cascade", pl.col("id").str.extract(r"@([^@~]+)(~\d+)?$")).rows()
+    return pl.concat(
+        rs.score(cascades, horizon=horizon, extrapolate=True, jobs=1).filter(cascade=cascade)
+        for cascade, horizon in asked
+    )
+
+
 def assert_same(results, expected):
     assert expected.height > 0
-    ours, theirs = (rows.select(expected.columns).sort("cascade", "hours") for rows in (results, expected))
+    ours, theirs = (
+        rows.select(expected.columns).sort("cascade", "age_hours")
+        for rows in (at_horizons(results), expected)
+    )
     assert_frame_equal(ours, theirs, check_exact=True)

@@ -7,12 +7,13 @@ from datetime import timedelta
 import polars as pl
 import pytest
 from service.replay import FIRST_SEQ, OUTDATED, Replay, frames
-from service.streams import START, as_lines, assert_same, collect, follow, scored, stream
+from service.streams import START, as_lines, assert_same, collect, everything, follow, scored, stream
 
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError
-from rumorshape.service.live import Settings, jetstream, watch
-from rumorshape.service.live.follower import GAPS
+from rumorshape.service import live
+from rumorshape.service.live import watch
+from rumorshape.service.live.stream import GAPS, jetstream
 
 EVENTS = stream(hours=31)
 SETTLED = scored(as_lines(frames(EVENTS, 1)))
@@ -35,7 +36,7 @@ def until(updates, enough=lambda update: (update.now or 0) > LAST_TIME):
 
 
 def listen(url, **folders):
-    return watch(url, rs.Detector.bundled(), Settings(min_posts=5, extrapolate=True), **folders)
+    return watch(url, rs.Detector.bundled(), everything(), **folders)
 
 
 @pytest.mark.parametrize(("version", "restart_early"), [(1, 0), (1, 150), (2, 0)])
@@ -64,7 +65,28 @@ def test_events_that_the_server_has_forgotten_are_a_gap(version, caplog):
     assert set(results.filter(status="incomplete")["cascade"].str.extract(r":(c\d)")) == {"c1", "c2", "c3"}
     whole = results.filter(pl.col("status") != "incomplete")
     assert whole.height == 8
-    assert_same(whole, SETTLED.join(whole, on=["cascade", "hours"], how="semi"))
+    assert_same(whole, SETTLED.join(whole, on=["cascade", "age_hours"], how="semi"))
+
+
+@pytest.mark.parametrize("first_seq", [1, FIRST_SEQ - 20, FIRST_SEQ + 20, 10**6])
+def test_a_server_that_numbers_its_events_anew_loses_none(first_seq, caplog):
+    away = [EVENTS.filter(pl.col("time") < START + timedelta(hours=hours)).height for hours in (3.5, 4.5)]
+    with Replay(EVENTS, 2, rebuild=(*away, first_seq)).running() as url:
+        results, ledger = collect(until(listen(url)))
+    assert_same(results, SETTLED)
+    assert not ledger.count(GAPS)
+    assert "resumes by time" in caplog.text
+
+
+def test_batches_resume_from_their_bookmark():
+    server = Replay(EVENTS, 2, drop_every=300)
+    with server.running() as url:
+        first = list(until(live.follow(url), lambda batch: batch.events.height))
+        second = list(until(live.follow(url, after=first[-1].bookmark)))
+    posts = pl.concat(batch.events for batch in first + second)["post"]
+    assert int(server.queries[1]["cursor"][0]) > FIRST_SEQ
+    assert posts.n_unique() >= EVENTS.filter(pl.col("time").to_physical() <= LAST_TIME).height
+    assert (second[-1].source.platform, second[-1].gaps) == ("bluesky", [])
 
 
 def test_an_outdated_cursor_in_a_recording_is_a_gap_at_that_line():
@@ -109,6 +131,8 @@ def test_a_url_that_cannot_work_is_refused_at_once():
             next(listen(url + "?wantedCollections=app.bsky.feed.post"))
         with pytest.raises(InputError, match="CursorTooOld"):
             next(listen(url + "?cursor=5"))
+        with pytest.raises(InputError, match="has only reached event 1000"):
+            list(until(listen(url + "?cursor=999999")))
         with pytest.raises(OptionError, match="plain JSON frames"):
             next(listen(url + "?zstdDictionary=3"))
         with pytest.raises(OptionError, match="ws:// or wss://"):

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from unittest import mock
@@ -11,12 +12,26 @@ from unittest import mock
 import polars as pl
 import pytest
 from service.replay import frames
-from service.streams import START, as_lines, assert_same, collect, follow, jumbled, piped, scored, stream
+from service.streams import (
+    START,
+    as_lines,
+    assert_same,
+    at_horizons,
+    collect,
+    everything,
+    follow,
+    jumbled,
+    merged,
+    piped,
+    scored,
+    stream,
+)
 
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError, OutputError
-from rumorshape.service.live import Settings, feeds, state, watch
-from rumorshape.service.live.follower import GAPS
+from rumorshape.service.live import state, watch
+from rumorshape.service.live.held.arrays import POST
+from rumorshape.service.live.stream import GAPS, ordering, pieces
 
 HOUR = timedelta(hours=1)
 STORED = Path(__file__).with_name("stored")
@@ -35,14 +50,14 @@ def interrupted(updates, after):
 @pytest.mark.parametrize("journal", [0, 10**6])
 def test_a_file_resumes_where_it_stopped(tmp_path, monkeypatch, journal):
     monkeypatch.setattr(state, "SHORTEST_JOURNAL", journal)
-    monkeypatch.setattr(feeds, "PIECE_BYTES", 1)
-    monkeypatch.setattr(feeds.limits, "BLOCK_BYTES", 50_000)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 1)
+    monkeypatch.setattr(pieces.limits, "BLOCK_BYTES", 50_000)
     data = as_lines(frames(jumbled(stream(), 280), 1))
     (tmp_path / "stream.jsonl").write_bytes(data)
 
     def run():
         settings, folders = (
-            Settings(min_posts=5, extrapolate=True),
+            everything(),
             {"state": tmp_path / "state", "save": tmp_path / "saved"},
         )
         return watch(str(tmp_path / "stream.jsonl"), rs.Detector.bundled(), settings, **folders)
@@ -82,7 +97,9 @@ def test_a_pipe_that_skips_ahead_has_a_gap_and_saved_cascades_end_at_it(tmp_path
     assert set(results.filter(status="incomplete")["id"].str.replace(r".*:(c\d)/.*@", "${1}@")) == spoiled
     whole = results.filter(pl.col("status") != "incomplete")
     assert whole.height == 8
-    assert_same(whole, scored(as_lines(frames(stream(), 1))).join(whole, on=["cascade", "hours"], how="semi"))
+    assert_same(
+        whole, scored(as_lines(frames(stream(), 1))).join(whole, on=["cascade", "age_hours"], how="semi")
+    )
     assert_same(whole, scored(tmp_path / "saved"))
 
 
@@ -115,19 +132,15 @@ def test_checkpoints_write_in_proportion_to_new_posts(tmp_path, monkeypatch):
     with mock.patch.object(state.State, "_add", autospec=True, side_effect=state.State._add) as add:
         follow(data, len(data) // 30, state=tmp_path, lateness="1s")
     snapshots = sum(len(call.args[2]) for call in add.call_args_list if call.args[1] == "posts")
-    assert snapshots <= 2 * events.height * state.Tracker(Settings(), 1, 1).store.posts.slots.itemsize
+    assert snapshots <= 2 * events.height * POST.itemsize
 
 
-def test_state_refuses_a_second_process_another_detector_and_damage(tmp_path):
+def test_state_refuses_a_second_process_a_newer_format_and_damage(tmp_path):
     data = as_lines(stream(1, 3))
     with closing(piped(data, state=tmp_path)) as running:
         next(running)
         with pytest.raises(OptionError, match="Another watch is using"):
             follow(data, state=tmp_path)
-    with mock.patch.object(rs.Detector, "digest", "0"), pytest.raises(OptionError, match="another detector"):
-        follow(data, state=tmp_path)
-    with pytest.raises(OptionError, match="another --keep-roots"):
-        follow(data, state=tmp_path, keep_roots="1h")
     with closing(sqlite3.connect(tmp_path / "watch.sqlite")) as database:
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="newer rumorshape"):
@@ -148,8 +161,75 @@ def stored_stream():
     )
 
 
-def test_a_state_of_format_1_still_resumes(tmp_path, monkeypatch):
-    shutil.copy(STORED / "state-1.sqlite", tmp_path / "watch.sqlite")
-    monkeypatch.setattr(rs.Detector, "digest", "any")
-    results, _ = follow(as_lines(stored_stream()[60:]), state=tmp_path)
-    assert_same(results, scored(as_lines(stored_stream())))
+@pytest.mark.parametrize("stored", ["state-1.sqlite", "state-2.sqlite"])
+def test_a_stored_state_resumes_with_today_s_detector(tmp_path, stored):
+    shutil.copy(STORED / stored, tmp_path / "watch.sqlite")
+    first, _ = follow(as_lines(stored_stream()[60:70]), state=tmp_path)
+    second, _ = follow(as_lines(stored_stream()[70:]), state=tmp_path)
+    link = pl.lit("https://example.org/p0" if "2" in stored else None, pl.String)
+    assert_same(latest(first, second), scored(as_lines(stored_stream())).with_columns(link=link))
+
+
+def quick_and_slow():
+    """A post every five minutes for a day and more, in a cascade that began at once and one that did not."""
+    number = pl.int_range(320)
+    return merged(
+        *(
+            pl.select(
+                cascade=pl.lit(name),
+                post=pl.format(name + "{}", number),
+                parent=pl.when(number > 0).then(pl.format(name + "{}", number // 3)),
+                time=START + pl.duration(minutes=number * 5 + (number > 0) * wait),
+            ).filter(pl.col("time") < START + 26 * HOUR)
+            for name, wait in (("quick", 0), ("slow", 180))
+        )
+    )
+
+
+def test_what_format_1_passed_over_is_not_taken_for_whole(tmp_path):
+    """The released watch, with --keep-roots 2h, had read `quick_and_slow` up to its fifth hour."""
+    shutil.copy(STORED / "state-1-slow-start.sqlite", tmp_path / "watch.sqlite")
+    results, _ = follow(as_lines(quick_and_slow().filter(pl.col("time") > START + 5 * HOUR)), state=tmp_path)
+    assert set(results.filter(cascade="slow")["status"]) == {"incomplete"}
+    expected = scored(as_lines(quick_and_slow())).filter(cascade="quick", age_hours=24)
+    assert_same(results.filter(cascade="quick"), expected)
+
+
+@cache
+def with_horizons(*horizons):
+    events = rs.simulate(60, 40, seed=1)
+    labels = events.select("cascade").unique(maintain_order=True)
+    labels = labels.with_columns(label=pl.Series(["false", "true"] * 30))
+    return rs.train(events, labels, horizons=list(horizons), history=False, jobs=1)
+
+
+@pytest.mark.parametrize("journal", [0, 10**6])
+def test_another_detector_takes_over_every_open_cascade(tmp_path, monkeypatch, journal):
+    monkeypatch.setattr(state, "SHORTEST_JOURNAL", journal)
+    data, short, early = as_lines(stream()), with_horizons("2h"), pl.col("time") < START + 5.5 * HOUR
+    before, after = as_lines(stream().filter(early)), as_lines(stream().filter(~early))
+
+    # With a shorter last horizon, the cascades that are past it get their row at once.
+    follow(before, 30_000, state=tmp_path / "shorter")
+    results, _ = follow(after, state=tmp_path / "shorter", detector=short)
+    assert_same(results, scored(data, detector=short))
+
+    # With a longer one, those that were open are whole, and no other passes for whole.
+    follow(before, 30_000, state=tmp_path / "longer", detector=short)
+    results, _ = follow(after, state=tmp_path / "longer")
+    whole = at_horizons(results).filter(pl.col("status") != "incomplete")
+    assert {"c4@24h", "c5@24h", "c6@24h"} <= set(whole["id"])
+    assert_same(whole, scored(data).join(whole, on=["cascade", "age_hours"], how="semi"))
+
+
+def test_a_file_that_is_being_sorted_resumes_where_it_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(ordering, "ROWS_PER_DELIVERY", 150)
+    (tmp_path / "stream.jsonl").write_bytes(data := as_lines(stream().sort("cascade")))
+    folders = {"state": tmp_path / "state", "save": tmp_path / "saved"}
+    run = partial(watch, tmp_path / "stream.jsonl", rs.Detector.bundled(), everything(), **folders)
+    parts = [interrupted(run(), 3) for _ in range(2)]
+    rest, ledger = collect(run())
+    assert_same(latest(*parts, rest), scored(data))
+    assert 0 < rest.height < scored(data).height
+    assert not ledger.entries
+    assert pl.read_csv(tmp_path / "saved" / "*.csv").height == stream().height

@@ -2,33 +2,44 @@
 
 import gzip
 import json
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
+from unittest import mock
 
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from service.replay import frames
 from service.streams import (
     START,
     as_lines,
     assert_same,
+    at_horizons,
     collect,
+    everything,
     follow,
     jumbled,
     lone_roots,
     merged,
     piped,
     scored,
+    scored_at,
     stream,
 )  # fmt: skip
 
 import rumorshape as rs
 from rumorshape.cascades import Observation
 from rumorshape.errors import InputError, LimitError, OptionError
-from rumorshape.service.live import Settings, store, watch
-from rumorshape.service.live.follower import AHEAD
-from rumorshape.service.live.reader import UNUSABLE
-from rumorshape.service.live.tracker import LATE, REPEATED, SHED, UNFOLLOWED
+from rumorshape.events import KIND
+from rumorshape.scoring import ScoreOptions
+from rumorshape.service.live import Settings, state, watch
+from rumorshape.service.live.held import store
+from rumorshape.service.live.held.tracker import LATE, REPEATED, SHED, UNFOLLOWED
+from rumorshape.service.live.stream import ordering
+from rumorshape.service.live.stream.reader import UNUSABLE
+from rumorshape.service.live.watcher import AHEAD
 
 HOUR = timedelta(hours=1)
 
@@ -87,7 +98,7 @@ def test_a_replay_equals_score_in_any_pieces(layout):
     expected = scored(data)
     whole, ledger = follow(data)
     assert_same(whole, expected)
-    assert expected["hours"].n_unique() == 3
+    assert expected["age_hours"].n_unique() == 3
     assert not ledger.count(LATE)
     assert follow(data, len(data) // 6)[0].equals(whole)
 
@@ -142,8 +153,8 @@ def test_every_horizon_is_reported_once_and_finished_cascades_leave_memory():
     )
     assert results["at"].is_sorted()
     held = [update.posts_held for update in updates]
-    assert max(held) > 400
-    assert min(held[-8:]) < 100
+    assert max(held) > 600
+    assert min(held[-8:]) < 300
 
 
 def test_line_by_line():
@@ -218,7 +229,7 @@ def test_a_late_post_spoils_only_its_own_cascade_from_then_on(piece_bytes):
     assert results.filter(status="incomplete")["id"].to_list() == ["c2@4h", "c2@24h"]
     assert_same(
         results.filter(pl.col("id") == "c2@1h"),
-        scored(as_lines(events.filter(~late))).filter(cascade="c2", hours=1),
+        scored(as_lines(events.filter(~late))).filter(cascade="c2", age_hours=1),
     )
     others = pl.col("cascade") != "c2"
     assert_same(results.filter(others), scored(as_lines(events)).filter(others))
@@ -235,17 +246,120 @@ def test_cascades_older_than_the_stream_are_counted_and_not_scored(layout):
     assert ledger.count(UNFOLLOWED) >= stream()[cut + 2 :]["cascade"].is_in(["c1", "c2"]).sum() > 0
 
 
-@pytest.mark.parametrize("layout", ["table", "parents only", "times only", "embedded originals"])
-@pytest.mark.parametrize("pieces", [1, 8])
-def test_a_root_is_kept_only_for_the_stated_time(layout, pieces):
+def slow_start(hours=12):
+    """Nobody reshares c1 for three hours."""
     slow = (pl.col("cascade") == "c1") & (pl.col("post") != "c1")
-    events = stream(2, 12).with_columns(time=pl.when(slow).then(pl.col("time") + 3 * HOUR).otherwise("time"))
-    events = events.filter(pl.col("time") <= START + 12 * HOUR).sort("time")
+    events = stream(2, hours).with_columns(
+        time=pl.when(slow).then(pl.col("time") + 3 * HOUR).otherwise("time")
+    )
+    return events.filter(pl.col("time") <= START + hours * HOUR).sort("time")
+
+
+@pytest.mark.parametrize("layout", ["table", "parents only", "times only", "embedded originals"])
+def test_a_root_outlasts_keep_roots_while_there_is_room(layout):
+    data = LAYOUTS[layout](slow_start())
+    results, ledger = follow(data, len(data) // 8, keep_roots="2h")
+    assert_same(results, scored(data))
+    assert results["cascade"].n_unique() == 2
+    assert not ledger.count(UNFOLLOWED)
+
+
+@pytest.mark.parametrize("layout", ["table", "jetstream v1"])
+def test_a_root_that_was_dropped_for_room_still_gets_a_row(layout):
+    crowd = lone_roots([START + HOUR + timedelta(seconds=7 * second) for second in range(800)], "crowd")
+    data = LAYOUTS[layout](merged(slow_start(), crowd))
+    results, ledger = follow(data, len(data) // 30, keep_roots="30m", max_posts=700)
+    assert not ledger.count(SHED)
+    rootless = results.filter(status="root missing")
+    assert rootless["id"].str.contains(r"c1\b.*@[14]h~\d+$").sum() == 2
+    without_root = slow_start().filter(pl.col("post") != "c1")
+    assert_same(rootless, scored_at(LAYOUTS[layout](without_root), at_horizons(rootless)))
+
+
+def exploding(began, posts=800):
+    """Four posts in its first hour, and the rest from its sixth hour to its twenty-third."""
+    number = pl.int_range(posts)
+    seconds = pl.when(number < 4).then(number * 600).otherwise(5 * 3600 + number * 80.5)
+    return pl.select(
+        cascade=pl.lit("boom"),
+        post=pl.when(number > 0).then(pl.format("boom-{}", number)).otherwise(pl.lit("boom")),
+        parent=pl.when(number > 0).then(pl.lit("boom")),
+        user=pl.format("fan{}", number),
+        time=began + pl.duration(milliseconds=seconds * 1000),
+        kind=pl.when(number > 0).then(pl.lit("repost", KIND)).otherwise(pl.lit("post", KIND)),
+    )
+
+
+@pytest.mark.parametrize("layout", ["table", "jetstream v2", "embedded originals"])
+@pytest.mark.parametrize("began", [START + HOUR, START - 2 * HOUR])
+def test_a_surge_gets_the_row_of_score_at_that_age_even_if_its_start_was_missed(layout, began):
+    events = merged(stream(2), exploding(began)).filter(pl.col("time") >= START)
+    if layout == "embedded originals":  # the root is known only from its retweets
+        events = merged(
+            stream(2), exploding(began).filter((pl.col("time") >= START) | (pl.col("post") == "boom"))
+        )
     data = LAYOUTS[layout](events)
-    dropped, ledger = follow(data, len(data) // pieces, keep_roots="2h")
-    assert dropped["cascade"].n_unique() == 1
-    assert ledger.count(UNFOLLOWED) == events.filter(slow).height
-    assert follow(data, len(data) // pieces, keep_roots="4h")[0]["cascade"].n_unique() == 2
+    results, _ = follow(data, min_posts=None)
+    surges = results.join(at_horizons(results), on="id", how="anti")
+    assert surges["posts_now"].to_list() == [100, 400]
+    assert (surges["priority"] > 1).all()
+    assert_frame_equal(surges.drop("id", "at"), scored_at(data, surges), check_exact=True)
+    assert follow(data, len(data) // 7, min_posts=None)[0].equals(results)
+
+
+@pytest.mark.parametrize("order", ["by cascade", "shuffled", "backwards"])
+def test_a_file_in_any_order_gives_the_rows_of_score(order, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(ordering, "ROWS_SORTED_AT_ONCE", 400)
+    monkeypatch.setattr(ordering, "ROWS_PER_DELIVERY", 300)
+    events = {
+        "by cascade": rs.convert(stream().sort("cascade")),
+        "shuffled": stream().drop("cascade").sample(fraction=1, shuffle=True, seed=0),
+        "backwards": frames(stream(), 2).reverse(),
+    }[order]
+    (tmp_path / "events.jsonl").write_bytes(data := as_lines(events))
+    results, ledger = collect(watch(tmp_path / "events.jsonl", rs.Detector.bundled(), everything()))
+    assert_same(results, scored(data))
+    assert not ledger.count(LATE)
+    follow(data)
+    assert "out of order" in caplog.text
+
+
+def test_text_is_in_the_rows_only_on_request_and_never_on_disk(tmp_path):
+    data = as_lines(frames(stream(2, 8), 2, text="a private remark"))
+    scoring = ScoreOptions(extrapolate=True, show_text=True)
+    with mock.patch.object(state, "SHORTEST_JOURNAL", 2000):
+        results, _ = follow(data, 20_000, scoring=scoring, state=tmp_path / "state", save=tmp_path / "saved")
+    assert set(results["text"]) == {"a private remark"}
+    assert_same(results, scored(data, show_text=True))
+    assert "text" not in follow(data)[0].columns
+    assert b"private" not in b"".join(path.read_bytes() for path in tmp_path.glob("*/*"))
+    with closing(sqlite3.connect(tmp_path / "state" / "watch.sqlite")) as database:
+        tables = database.execute("SELECT data FROM parts WHERE name IN ('journal', 'details')").fetchall()
+    assert tables
+    assert not any({"author", "text"} & set(pl.read_ipc(table).columns) for (table,) in tables)
+
+
+def test_the_scoring_options_reach_the_rows():
+    data, options = as_lines(stream(2, 8)), {"ahead": "2h", "base_rate": 0.05, "reasons": False}
+    results, _ = follow(data, scoring=ScoreOptions(extrapolate=True, **options))
+    assert_same(results, scored(data, **options))
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"lateness": "99999999999d"}, {"keep_roots": "1" * 400 + "w"}, {"min_posts": 10**30}, {"max_posts": 5}],
+)
+def test_a_setting_out_of_range_is_refused_by_name(wrong):
+    with pytest.raises(OptionError, match="--" + next(iter(wrong)).replace("_", "-")):
+        Settings(**wrong)
+
+
+def test_an_old_post_that_the_server_sends_again_is_not_scored_as_new(shared):
+    path = shared / "faults" / "jetstream-resync.jsonl.gz"
+    results, _ = collect(watch(path, rs.Detector.bundled(), Settings(min_posts=2)))
+    old = rs.score(path).filter(pl.col("age_hours") > 24 * 100)["cascade"]
+    assert len(old)
+    assert results.is_empty() or not results["cascade"].is_in(old.implode()).any()
 
 
 def test_past_the_memory_limit_the_slowest_cascades_are_incomplete_and_the_rest_are_right():
@@ -257,7 +371,7 @@ def test_past_the_memory_limit_the_slowest_cascades_are_incomplete_and_the_rest_
     assert "c1@24h" in results.filter(status="incomplete")["id"]
     whole = results.filter(pl.col("status") != "incomplete")
     assert "c6@24h" in whole["id"]
-    assert_same(whole, scored(data).join(whole, on=["cascade", "hours"], how="semi"))
+    assert_same(whole, scored(data).join(whole, on=["cascade", "age_hours"], how="semi"))
     with pytest.raises(LimitError, match="shorter --lateness"):
         follow(data, max_posts=700, lateness="10d")
 
@@ -285,7 +399,7 @@ def test_a_file_s_edges_are_judged_from_all_of_it_and_a_pipe_s_from_what_has_com
     star = (pl.col("cascade") == "c1") & (pl.col("kind") == "repost")
     data = as_lines(stream().with_columns(parent=pl.when(star).then("cascade").otherwise("parent")))
     (tmp_path / "events.jsonl.gz").write_bytes(gzip.compress(data))
-    settings = Settings(min_posts=5, extrapolate=True)
+    settings = everything()
     results, _ = collect(watch(str(tmp_path / "events.jsonl.gz"), rs.Detector.bundled(), settings))
     assert_same(results, scored(data))
     assert follow(data)[0].filter(edges="flat")["id"].to_list() == ["c1@1h"]
@@ -351,5 +465,3 @@ def test_damaged_lines_are_counted_and_other_files_are_refused():
             follow(data)
     with pytest.raises(OptionError, match="--lateness is '5'"):
         Settings(lateness="5")
-    with pytest.raises(OptionError, match="--precision is 80"):
-        follow(lines[0], precision=80)

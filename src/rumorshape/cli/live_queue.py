@@ -15,9 +15,9 @@ from rumorshape import progress
 from rumorshape.cli import terminal
 from rumorshape.detector import sort_queue
 from rumorshape.service.live import Update
-from rumorshape.service.live.follower import GAPS
+from rumorshape.service.live.held.tracker import LATE
 from rumorshape.service.live.settings import HOUR, SECOND
-from rumorshape.service.live.tracker import LATE
+from rumorshape.service.live.stream import GAPS
 
 _KEPT_ROWS, _KEPT_HOURS = 1000, 24
 _LINES_AROUND_TABLE = 6

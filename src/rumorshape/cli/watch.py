@@ -12,9 +12,11 @@ from typer import Argument, Option
 
 from rumorshape.cli import options
 from rumorshape.errors import OutputError
+from rumorshape.scoring import ScoreOptions
 
 
 @options.reads
+@options.scores("horizon")
 def watch(
     source: Annotated[
         str,
@@ -36,30 +38,28 @@ def watch(
         str, Option(metavar="DURATION", help="How late a post may arrive. Results wait this long.")
     ] = "5m",
     keep_roots: Annotated[
-        str, Option(metavar="DURATION", help="How long to keep a root that nobody reshares.")
+        str,
+        Option(
+            metavar="DURATION",
+            help="When memory is full, first drop roots not reshared for this long.",
+        ),
     ] = "24h",
-    max_posts: Annotated[
-        int, Option(min=100, metavar="N", help="The most posts to hold in memory.")
-    ] = 10_000_000,
+    max_posts: Annotated[int, Option(metavar="N", help="The most posts to hold in memory.")] = 10_000_000,
     min_posts: Annotated[
         int | None,
-        Option(min=2, metavar="N", help="The smallest cascade to report. Default: the detector's smallest."),
+        Option(metavar="N", help="The smallest cascade to report. Default: the detector's smallest."),
     ] = None,
-    precision: options.Precision = 0.8,
-    base_rate: options.BaseRate = None,
-    extrapolate: options.Extrapolate = False,
-    reasons: Annotated[bool, Option(help="Fill in why.")] = True,
     jobs: options.Jobs = None,
+    *,
+    scoring: ScoreOptions,
     **reading: Any,
 ) -> None:
-    """Follow a stream, and score each cascade as it reaches each of the detector's horizons."""
+    """Follow a stream, and score each cascade at each of the detector's horizons and when it surges."""
     from rumorshape.api.scoring import open_detector
     from rumorshape.service import live
-    from rumorshape.service.live.outlets import results_file, write_lines
+    from rumorshape.service.live.output import results_file, write_lines
 
-    settings = live.Settings(
-        lateness, keep_roots, max_posts, min_posts, precision, base_rate, extrapolate, reasons, jobs
-    )
+    settings = live.Settings(lateness, keep_roots, max_posts, min_posts, scoring, jobs)
     for part in ("reading", "observation"):
         usual = getattr(settings, part)
         stated = {field.name: reading[field.name] for field in fields(usual) if field.name in reading}

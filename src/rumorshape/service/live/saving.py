@@ -15,8 +15,8 @@ import polars as pl
 from rumorshape import write
 from rumorshape.errors import OutputError
 from rumorshape.events import EDGES, TIME, Edges
-from rumorshape.service.live import records
-from rumorshape.service.live.clock import Stretch
+from rumorshape.service.live.held import arrays
+from rumorshape.service.live.stream.stream_time import Stretch
 
 
 class Saved(msgspec.Struct):
@@ -55,18 +55,24 @@ class Saver:
         self.saved = saved
 
     def save(
-        self, taken: pl.DataFrame, stretches: list[Stretch], since: int | None, edges: Edges | None
+        self,
+        taken: pl.DataFrame,
+        stretches: list[Stretch],
+        since: int | None,
+        edges: Edges | None,
+        platform: str | None,
     ) -> None:
         """Append posts that have had their turn. `since` is when a search or a stream began."""
-        taken = taken.filter(pl.col("fate") != records.REPEATED)
+        taken = taken.filter(pl.col("fate") != arrays.REPEATED)
         began = pl.Series([stretch.began for stretch in stretches[1:]], dtype=pl.Int64)
         rows = taken.with_columns(stretch=began.search_sorted(taken["turn"], side="right"))
         for (stretch,), some in rows.partition_by("stretch", as_dict=True).items():
             # Posts of a cascade from before a gap must not prolong its observation across the gap.
             after_gap = stretch > 0 or self.saved.follows_others
-            carried_over = (pl.col("start") < stretches[stretch].began) & after_gap
+            unfollowed = pl.col("fate") == arrays.UNFOLLOWED
+            carried_over = (unfollowed | (pl.col("start") < stretches[stretch].began)) & after_gap
             # Where only an absent parent named the cascade, the file as a whole may know better.
-            known = pl.col("cascade").is_not_null() | (pl.col("fate") != records.UNFOLLOWED)
+            known = pl.col("cascade").is_not_null() | ~unfollowed
             table = some.select(
                 cascade=pl.when(known | (pl.col("ancestor") != 0)).then("linked"),
                 post="post_id",
@@ -78,12 +84,18 @@ class Saver:
                 observed_until=pl.when(carried_over).then(pl.lit(0).cast(TIME)).otherwise("observed_until"),
                 edges=pl.col("edges").fill_null(pl.lit(edges, EDGES)),
                 incomplete="incomplete",
+                platform=pl.col("platform").fill_null(pl.lit(platform, pl.String)),
+                post_link="post_link",
             )
             self._append(self._folder / f"{self.saved.prefix}-{stretch + 1}.csv", table)
 
     def _append(self, path: Path, table: pl.DataFrame) -> None:
         try:
-            with path.open("ab") as file:
+            with path.open("ab+") as file:
+                if file.tell():  # an earlier release began it with fewer columns
+                    file.seek(0)
+                    table = table.select(file.readline().decode().rstrip().split(","))
+                    file.seek(0, os.SEEK_END)
                 file.write(write.csv_text(table, header=file.tell() == 0))
                 file.flush()
                 os.fsync(file.fileno())

@@ -5,35 +5,47 @@ from dataclasses import dataclass, field
 
 from rumorshape.cascades import Observation
 from rumorshape.durations import Duration, to_hours
+from rumorshape.errors import OptionError
 from rumorshape.readers import ReadOptions
+from rumorshape.scoring import ScoreOptions
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
 #: A time before every other, far enough from the end of 64 bits to subtract from.
 NEVER = -(2**61)
+#: Posts are numbered in 32 bits, with room to grow.
+_MOST_POSTS = 500_000_000
 
 
 @dataclass(frozen=True)
 class Settings:
-    #: How far behind the stream's clock a post may arrive. Results wait this long for such posts.
+    """The options of `watch`.
+
+    >>> Settings(lateness="1m", scoring=ScoreOptions(ahead="1d")).lateness_us
+    60000000
+    """
+
+    #: How far behind the stream's time a post may arrive. Results wait this long for such posts.
     lateness: Duration = "5m"
-    #: How long a root is kept if nobody reshares it.
+    #: When memory is full, the first to go are the roots that nobody has reshared for this long.
     keep_roots: Duration = "24h"
     #: The most posts in memory. Past it, the slowest cascades give up theirs.
     max_posts: int = 10_000_000
     #: The smallest cascade that gets a result. None is the smallest that the detector can judge.
     min_posts: int | None = None
 
-    precision: float = 0.8
-    base_rate: float | None = None
-    extrapolate: bool = False
-    reasons: bool = True
+    scoring: ScoreOptions = field(default_factory=ScoreOptions)
     jobs: int | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     observation: Observation = field(default_factory=Observation)
 
     def __post_init__(self) -> None:
         _ = self.lateness_us, self.keep_roots_us
+        _check_count("--max-posts", self.max_posts, 100)
+        if self.min_posts is not None:
+            _check_count("--min-posts", self.min_posts, 2)
+        if self.scoring.horizon is not None:
+            raise OptionError("watch scores at each of the detector's horizons. Leave `horizon` out.")
 
     @property
     def lateness_us(self) -> int:
@@ -44,3 +56,8 @@ class Settings:
     @property
     def keep_roots_us(self) -> int:
         return round(to_hours(self.keep_roots, "--keep-roots") * HOUR)
+
+
+def _check_count(option: str, count: int, least: int) -> None:
+    if not (isinstance(count, int) and least <= count <= _MOST_POSTS):
+        raise OptionError(f"{option} is {count!r}. Give a whole number from {least} to {_MOST_POSTS:,}.")

@@ -15,15 +15,15 @@ import numpy as np
 import polars as pl
 
 from rumorshape.errors import InputError, OptionError, OutputError
-from rumorshape.events import Source
+from rumorshape.events import DISPLAY
 from rumorshape.ledger import Entry
-from rumorshape.service.live.clock import Clock
-from rumorshape.service.live.feeds import Position
+from rumorshape.service.live import migration
+from rumorshape.service.live.held.tracker import Tracker, from_journal, to_journal
 from rumorshape.service.live.saving import Saved
 from rumorshape.service.live.settings import NEVER
-from rumorshape.service.live.tracker import Tracker, rows_like
+from rumorshape.service.live.stream import Bookmark
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 #: The journal may reach this many posts however few are held. An entry counts as `_ENTRY_POSTS` at least.
 SHORTEST_JOURNAL = 200_000
 _ENTRY_POSTS = 1000
@@ -31,18 +31,15 @@ _BLOB_ITEMS = 1 << 20
 _START_OVER = "Give --state another folder, or delete this one to start over."
 
 
-class Progress(msgspec.Struct):
-    """The small part of the state, which each checkpoint writes whole."""
+class Checkpoint(Bookmark, kw_only=True):
+    """The small part of the state, which is written whole each time."""
 
-    #: The detector and the options that the held posts and the results so far depend on.
-    terms: dict[str, str]
-    clock: Clock = msgspec.field(default_factory=Clock)
-    position: Position = msgspec.field(default_factory=Position)
-    counts: dict[str, Entry] = {}
-    source: Source | None = None
+    #: The digest and the horizons, in microseconds, of the detector that gave the latest results.
+    detector: str = ""
+    horizons: list[int] = msgspec.field(default_factory=list)
+    counts: dict[str, Entry] = msgspec.field(default_factory=dict)
     saved: Saved | None = None
     watermark: int = NEVER
-    posts: int = 0
     results: int = 0
 
 
@@ -66,7 +63,7 @@ class State:
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA journal_size_limit = 67108864; BEGIN EXCLUSIVE; COMMIT;"
         )
-        version = self._db.execute("PRAGMA user_version").fetchone()[0]
+        self._version = version = self._db.execute("PRAGMA user_version").fetchone()[0]
         if version > FORMAT_VERSION:
             raise InputError(f"The state in {self._folder} is from a newer rumorshape. Upgrade to resume it.")
         if version == 0:
@@ -75,48 +72,56 @@ class State:
                 f"CREATE INDEX by_name ON parts (name); PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )
 
-    def progress(self, terms: dict[str, str]) -> Progress:
-        """What the last checkpoint recorded, if it was taken on the same `terms`."""
+    def restore(self, tracker: Tracker) -> Checkpoint:
+        """Load the snapshot into `tracker`, set the journal's posts waiting, and return the rest."""
         with self._reporting():
-            stored = [msgspec.json.decode(data, type=Progress) for data in self._parts("progress")]
-        for name, value in terms.items():
-            if stored and (before := stored[0].terms.get(name)) != value:
-                raise OptionError(
-                    f"The state in {self._folder} was made with another {name} ({before}, now {value}). "
-                    f"Use that one again. Or else: {_START_OVER}"
-                )
-        return stored[0] if stored else Progress(terms)
-
-    def restore(self, tracker: Tracker) -> None:
-        """Load the snapshot, and set the journal's posts waiting."""
-        with self._reporting():
-            arrays = {
+            stored = next(map(msgspec.json.decode, self._parts("progress")), None)
+            if stored is None:
+                return Checkpoint()
+            blocks = {
                 name: [np.load(io.BytesIO(data), allow_pickle=False) for data in self._parts(name)]
-                for name in tracker.store.arrays()
+                for name in tracker.store.snapshot()
             }
-            if all(arrays.values()):
-                tracker.store.restore({name: np.concatenate(arrays.pop(name)) for name in list(arrays)})
-            journal = [rows_like(tracker.waiting, pl.read_ipc(data)) for data in self._parts("journal")]
-            tracker.add(*journal)
-        self._journal_posts = sum(max(rows.height, _ENTRY_POSTS) for rows in journal)
+            snapshot = {name: np.concatenate(blocks.pop(name)) for name in list(blocks) if blocks[name]}
+            journal = [pl.read_ipc(data) for data in self._parts("journal")]
+            if self._version == 1:
+                snapshot = snapshot and migration.snapshot_from_1(snapshot, stored)
+                journal = [migration.journal_from_1(rows) for rows in journal]
+                stored = migration.checkpoint_from_1(stored)
+            if snapshot:
+                tracker.store.restore(snapshot)
+            for data in self._parts("details"):
+                tracker.store.details.add(pl.read_ipc(data).with_columns(repeated=False))
+            tracker.add(*map(from_journal, journal))
+            self._journal_posts = sum(max(rows.height, _ENTRY_POSTS) for rows in journal)
+            return msgspec.convert(stored, Checkpoint)
 
-    def checkpoint(self, progress: Progress, fresh: pl.DataFrame, tracker: Tracker) -> None:
+    def keep(self, checkpoint: Checkpoint, fresh: pl.DataFrame, tracker: Tracker) -> None:
         """Record that `fresh` has been added to `tracker`, and that every result so far is out."""
         self._journal_posts += max(fresh.height, _ENTRY_POSTS) if fresh.height else 0
         held = tracker.store.posts.count + 2 * tracker.waiting.height
         with self._reporting(), self._db:
-            if self._journal_posts > max(held, SHORTEST_JOURNAL):
-                self._db.execute("DELETE FROM parts")
-                for name, array in tracker.store.arrays().items():
-                    for first in range(0, max(len(array), 1), _BLOB_ITEMS):
-                        blob = io.BytesIO()
-                        np.save(blob, array[first : first + _BLOB_ITEMS], allow_pickle=False)
-                        self._add(name, blob.getvalue())
-                fresh, self._journal_posts = tracker.waiting, tracker.waiting.height
-            for rows in fresh.iter_slices(_BLOB_ITEMS):
-                self._add("journal", rows.rechunk().write_ipc(None, compression="lz4").getvalue())
             self._db.execute("DELETE FROM parts WHERE name = 'progress'")
-            self._add("progress", msgspec.json.encode(progress))
+            if self._version == 1 or self._journal_posts > max(held, SHORTEST_JOURNAL):
+                self._write_snapshot(tracker)
+                fresh, self._journal_posts = tracker.waiting, tracker.waiting.height
+            self._add_rows("journal", to_journal(fresh))
+            self._add("progress", msgspec.json.encode(checkpoint))
+        self._version = FORMAT_VERSION
+
+    def _write_snapshot(self, tracker: Tracker) -> None:
+        self._db.execute("DELETE FROM parts")
+        self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        for name, array in tracker.store.snapshot().items():
+            for first in range(0, max(len(array), 1), _BLOB_ITEMS):
+                blob = io.BytesIO()
+                np.save(blob, array[first : first + _BLOB_ITEMS], allow_pickle=False)
+                self._add(name, blob.getvalue())
+        self._add_rows("details", tracker.store.details.rows.drop(*DISPLAY))
+
+    def _add_rows(self, name: str, rows: pl.DataFrame) -> None:
+        for some in rows.iter_slices(_BLOB_ITEMS):
+            self._add(name, some.rechunk().write_ipc(None, compression="lz4").getvalue())
 
     def _add(self, name: str, data: bytes) -> None:
         self._db.execute("INSERT INTO parts VALUES (?, ?)", (name, data))
@@ -135,5 +140,5 @@ class State:
                     f"Another watch is using {self._folder}. Stop it, or give --state another folder."
                 ) from None
             raise OutputError(f"Cannot keep state in {self._folder}: {error}.") from None
-        except (sqlite3.DatabaseError, ValueError, msgspec.DecodeError, pl.exceptions.PolarsError) as error:
+        except (sqlite3.DatabaseError, ValueError, KeyError, pl.exceptions.PolarsError) as error:
             raise InputError(f"The state in {self._folder} is damaged ({error}). {_START_OVER}") from None

@@ -5,9 +5,10 @@ import polars as pl
 
 from rumorshape.cascades.fingerprints import new_table
 from rumorshape.events import FOREVER
-from rumorshape.kernels import Bytes, Flags, Ints
-from rumorshape.service.live import records
-from rumorshape.service.live.records import Records
+from rumorshape.kernels import Flags, Ints
+from rumorshape.service.live.held import arrays
+from rumorshape.service.live.held.arrays import StructArray
+from rumorshape.service.live.held.details import Details
 from rumorshape.service.live.settings import NEVER
 
 _SMALLEST = 4096
@@ -17,51 +18,58 @@ _HEADROOM = 1.5
 _AFTER_SHEDDING = 0.8
 
 
-class _Shelf:
-    """Records with room to grow, and an index on their `key`."""
+class _IndexedArray:
+    """An array with room to grow, and an index on its `key`."""
 
-    def __init__(self, held: Records, more: int = 0) -> None:
+    def __init__(self, held: StructArray, more: int = 0) -> None:
         self.count = len(held)
         self.slots = np.zeros(max(int(_HEADROOM * self.count) + 2 * more, _SMALLEST), held.dtype)
         self.slots[: self.count] = held
         self.keys = self.slots["key"]
         self.index = new_table(len(self.slots))
-        records.fill(self.index, self.keys, self.count)
+        arrays.fill(self.index, self.keys, self.count)
 
     @property
-    def held(self) -> Records:
+    def held(self) -> StructArray:
         return self.slots[: self.count]
 
     def fits(self, more: int) -> bool:
         return self.count + more <= len(self.slots)
 
     def find(self, keys: Ints) -> Ints:
-        return records.find(self.index, self.keys, np.array(keys))
+        return arrays.find(self.index, self.keys, np.array(keys))
 
 
 class Store:
-    """`keep_roots` and `longest`, the last horizon, are microseconds."""
+    """`horizons` are microseconds."""
 
-    def __init__(self, keep_roots: int, longest: int) -> None:
-        self.keep_roots, self.longest = keep_roots, longest
-        self.posts, self.cascades = _Shelf(np.zeros(0, records.POST)), _Shelf(np.zeros(0, records.CASCADE))
+    def __init__(self, horizons: Ints) -> None:
+        self._horizons = horizons
+        self.posts, self.cascades = (
+            _IndexedArray(np.zeros(0, arrays.POST)),
+            _IndexedArray(np.zeros(0, arrays.CASCADE)),
+        )
         self.firsts = np.full(3, FOREVER)
         #: The latest start of a cascade that was shed whole. One that began by then may be that one again.
         self.forgotten = NEVER
+        #: Some roots were let go before their time, so a cascade without one may have begun in the stream.
+        self.dropped_roots = False
+        self.details = Details()
         self._text, self._text_length = np.zeros(0, np.uint8), 0
 
-    def arrays(self) -> dict[str, Records]:
+    def snapshot(self) -> dict[str, StructArray]:
         return {
             "posts": self.posts.held,
             "cascades": self.cascades.held,
             "names": self._text[: self._text_length],
-            "marks": np.append(self.firsts, self.forgotten),
+            "marks": np.append(self.firsts, [self.forgotten, self.dropped_roots]),
         }
 
-    def restore(self, arrays: dict[str, Records]) -> None:
-        self.posts, self.cascades = _Shelf(arrays["posts"]), _Shelf(arrays["cascades"])
-        self._text, self._text_length = arrays["names"], len(arrays["names"])
-        self.firsts, self.forgotten = arrays["marks"][:-1].copy(), int(arrays["marks"][-1])
+    def restore(self, snapshot: dict[str, StructArray]) -> None:
+        self.posts, self.cascades = _IndexedArray(snapshot["posts"]), _IndexedArray(snapshot["cascades"])
+        self._text, self._text_length = snapshot["names"], len(snapshot["names"])
+        *firsts, self.forgotten, dropped_roots = snapshot["marks"].tolist()
+        self.firsts, self.dropped_roots = np.array(firsts), bool(dropped_roots)
 
     def names(self, positions: Ints) -> pl.Series:
         distinct, which = np.unique(positions, return_inverse=True)
@@ -70,38 +78,42 @@ class Store:
         names = [str(text[at : at + length], "utf-8") for at, length in spans]
         return pl.Series("cascade", names, pl.String).gather(which)
 
-    def admit(self, arrivals: Records, names: pl.Series, watermark: int, began: int) -> tuple[Bytes, Ints]:
+    def admit(self, arrivals: StructArray, names: pl.Series, watermark: int, began: int) -> pl.DataFrame:
         """Take in those of `arrivals`, which are in order of turn, that are not past `watermark`.
-        Return each one's fate, and the start of its cascade or `NEVER`."""
+
+        Return each one's `fate`, whether it made a `surge`, and its cascade's `home`, `key` and `start`.
+        """
         posts, cascades = self.posts, self.cascades
-        openers = records.open_cascades(
-            arrivals, watermark, began, self.forgotten, cascades.slots, cascades.keys, cascades.index,
-            cascades.count,
-        )  # fmt: skip
+        openers = arrays.open_cascades(
+            arrivals, watermark, self.forgotten, cascades.slots, cascades.keys, cascades.index, cascades.count
+        )
         self._add_names(names.gather(openers))
         ready = arrivals[: np.searchsorted(arrivals["turn"], watermark, "right")]
-        homes, fates = cascades.find(ready["cascade"]), np.empty(len(ready), np.uint8)
-        posts.count = records.admit(
-            ready, homes, self.keep_roots, self.longest, cascades.slots, posts.slots, posts.keys, posts.index,
-            posts.count, self.firsts, fates,
+        homes = cascades.find(ready["cascade"])
+        fates, surges = np.empty(len(ready), np.uint8), np.zeros(len(ready), np.bool_)
+        posts.count = arrays.admit(
+            ready, homes, self._horizons, began, cascades.slots, posts.slots, posts.keys, posts.index,
+            posts.count, self.firsts, fates, surges,
         )  # fmt: skip
-        return fates, np.where(fates == records.UNFOLLOWED, NEVER, cascades.slots["start"][homes])
+        keys, starts = cascades.keys[homes], cascades.slots["start"][homes]
+        return pl.DataFrame({"fate": fates, "surge": surges, "home": homes, "key": keys, "start": starts})
 
     def make_room(self, more: int, watermark: int) -> None:
         """Every result up to `watermark` must be out, since this may sweep."""
         if not (self.posts.fits(more) and self.cascades.fits(more)):
             self.sweep(watermark, more)
 
-    def sweep(self, watermark: int, more: int = 0) -> None:
-        """Free the cascades that are finished, and the roots that nobody reshared in time."""
-        cascades = self.cascades.held
-        alone = (cascades["size"] <= 1) | ~cascades["rooted"]
+    def sweep(self, watermark: int, more: int = 0, keep_roots: int = FOREVER) -> None:
+        """Free the cascades that are past the last horizon, and those of one post older than `keep_roots`."""
+        cascades, longest = self.cascades.held, self._horizons[-1]
         age = watermark - cascades["start"]
-        closed = (age >= self.longest) | (alone & (age >= self.keep_roots))
-        # While posts still name it, a closed cascade stays on record, or the next would pass for a root.
-        remembered = cascades["stated"] & (watermark - cascades["latest"] < self.longest)
+        cascades["closed"] |= age >= longest
+        closed = cascades["closed"]
+        dropped = ~closed & (cascades["size"] <= 1) & (age >= keep_roots)
+        self.dropped_roots |= bool((dropped & cascades["rooted"]).any())
+        still_named = watermark - cascades["latest"] < longest
         cascades["name_length"][closed] = 0
-        self._keep(~closed | remembered, ~closed[self.posts.held["cascade"]], more)
+        self._keep(~dropped & (~closed | still_named), ~(closed | dropped)[self.posts.held["cascade"]], more)
 
     def shed(self, limit: int, watermark: int, worth_a_result: int) -> int:
         """Come down below `limit` posts at the cost of the slowest cascades, and return how many.
@@ -120,7 +132,8 @@ class Store:
 
         gone = hit & ~keeps_root
         self.forgotten = int(cascades["start"][gone].max(initial=self.forgotten))
-        cascades["spoiled"][hit] = NEVER
+        self.dropped_roots |= bool((gone & cascades["rooted"]).any())
+        cascades["incomplete_after"][hit] = NEVER
         cascades["shed"][hit] = cascades["size"][hit] - 1
         home = posts["cascade"]
         self._keep(~gone, ~hit[home] | (keeps_root[home] & (posts["time"] == cascades["start"][home])), 0)
@@ -128,16 +141,17 @@ class Store:
 
     def _keep(self, cascades_kept: Flags, posts_kept: Flags, more: int) -> None:
         # Each array is let go before the next is copied, which keeps the peak down.
-        self.posts = _Shelf(self.posts.held[posts_kept], more)
-        self.cascades = _Shelf(self.cascades.held[cascades_kept], more)
+        self.posts = _IndexedArray(self.posts.held[posts_kept], more)
+        self.cascades = _IndexedArray(self.cascades.held[cascades_kept], more)
         posts, cascades = self.posts.held, self.cascades.held
         posts["cascade"] = (np.cumsum(cascades_kept, dtype=np.int32) - 1)[posts["cascade"]]
-        records.thread(posts, cascades)
+        arrays.relink(posts, cascades)
+        self.details.keep(cascades["key"][~cascades["closed"]])
         packed = np.zeros(int(_HEADROOM * cascades["name_length"].sum()), np.uint8)
-        self._text_length, self._text = records.pack_names(self._text, cascades, packed), packed
+        self._text_length, self._text = arrays.pack_names(self._text, cascades, packed), packed
 
     def _add_names(self, names: pl.Series) -> None:
-        """Complete the records that were just opened."""
+        """Name the cascades that were just opened."""
         text = np.frombuffer(names.str.join("").cast(pl.Binary).item(), np.uint8)
         lengths = names.str.len_bytes().to_numpy().astype(np.int64)
         at, end = self._text_length, self._text_length + len(text)

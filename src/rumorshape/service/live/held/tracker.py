@@ -7,57 +7,61 @@ from rumorshape.cascades.columns import UNKNOWN_KIND
 from rumorshape.cascades.fingerprints import fingerprints
 from rumorshape.cascades.link import link
 from rumorshape.cascades.rows import compact
+from rumorshape.cascades.rules import is_counter
 from rumorshape.errors import LimitError
-from rumorshape.events import BATCH, TIME, Source
+from rumorshape.events import BATCH, DISPLAY, TIME, Source
+from rumorshape.kernels import Ints
 from rumorshape.ledger import Ledger
-from rumorshape.service.live import records
-from rumorshape.service.live.clock import Clock
-from rumorshape.service.live.records import Records
+from rumorshape.service.live.held import arrays, details
+from rumorshape.service.live.held.arrays import StructArray
+from rumorshape.service.live.held.store import Store
 from rumorshape.service.live.settings import NEVER, Settings
-from rumorshape.service.live.store import Store
+from rumorshape.service.live.stream.deliveries import rows_like
 
 LATE = "posts later than --lateness, whose cascades are incomplete"
 REPEATED = "repeated posts"
 UNFOLLOWED = "posts of cascades that began before the stream or were already dropped"
 SHED = "cascades cut short by --max-posts, which are incomplete"
-_CAUSES = {records.LATE: LATE, records.REPEATED: REPEATED, records.UNFOLLOWED: UNFOLLOWED}
+_CAUSES = {arrays.LATE: LATE, arrays.REPEATED: REPEATED, arrays.UNFOLLOWED: UNFOLLOWED}
+#: The columns that hold ids. A waiting post has each as a fingerprint, and as text under the second name.
+_IDS = {name: f"{name}_id" for name in ("post", "parent", "ancestor", "user")}
+#: A post as a checkpoint holds it.
+_JOURNAL = pl.Schema(
+    {name: dtype for name, dtype in BATCH.items() if name not in DISPLAY}
+    | {"turn": pl.Int64(), "late": pl.Boolean(), "embedded": pl.Boolean()}
+)
 
 
-def rows_like(template: pl.DataFrame, some: pl.DataFrame) -> pl.DataFrame:
-    """`some` with the columns of `template`, null where it lacks them."""
-    return pl.concat([template.clear(), some], how="diagonal_relaxed").cast(template.schema)
+def to_journal(waiting: pl.DataFrame) -> pl.DataFrame:
+    return waiting.with_columns(**_IDS).select(*_JOURNAL)
+
+
+def from_journal(rows: pl.DataFrame) -> pl.DataFrame:
+    return _as_waiting(rows_like(pl.Schema(BATCH | _JOURNAL).to_frame(), rows))
+
+
+def _as_waiting(rows: pl.DataFrame) -> pl.DataFrame:
+    return compact(rows.select(*BATCH)).hstack(rows.select("turn", "late", "embedded", *_IDS).rename(_IDS))
 
 
 class Tracker:
-    def __init__(self, settings: Settings, longest: int, worth_a_result: int) -> None:
-        self.store = Store(settings.keep_roots_us, longest)
+    def __init__(self, settings: Settings, horizons: Ints, worth_a_result: int) -> None:
+        self.store = Store(horizons)
         #: Every post up to this time has had its turn.
         self.watermark = NEVER
-        #: A post that is exactly `lateness` behind the clock is still in time.
+        #: A post that is exactly `lateness` behind the stream's time is still in time.
         self.lag = settings.lateness_us + 1
-        self.waiting = self.stamp(BATCH.to_frame(), pl.Series(dtype=pl.Boolean), Clock())
+        self.waiting = from_journal(_JOURNAL.to_frame())
         self._linkable = compact(BATCH.to_frame())
-        self._limit, self._worth_a_result = settings.max_posts, worth_a_result
+        self._limit, self._keep_roots = settings.max_posts, settings.keep_roots_us
+        self._worth_a_result = worth_a_result
 
-    def stamp(self, batch: pl.DataFrame, embedded: pl.Series, clock: Clock) -> pl.DataFrame:
-        """Let `clock` hear a reader's batch, and return it `compact`, with turns and with its ids as text.
-
-        An original that is embedded in a reshare is old by nature: it is never late, and tells no time.
-        """
-        rows = compact(batch)
-        time, user = rows["time"].to_physical().to_numpy(writable=True), rows["user"].to_numpy()
-        quoted = embedded.to_numpy()
-        voices = np.where(quoted, 0, np.where(user == 0, rows["post"].to_numpy(), user))
-        watermark = np.maximum(clock.hear(time, voices) - self.lag, self.watermark)
-        late = (time <= watermark) & ~quoted
-        return rows.with_columns(
-            turn=np.where(late, watermark, time),
-            late=late,
-            embedded=quoted,
-            post_id=batch["post"],
-            parent_id=batch["parent"],
-            user_id=batch["user"],
-        )
+    def stamp(self, posts: pl.DataFrame) -> pl.DataFrame:
+        """A stream's posts as they wait, with their turns. An original inside a reshare is never late."""
+        time = posts["time"].to_physical().to_numpy()
+        watermark = np.maximum(posts["arrival"].to_numpy() - self.lag, self.watermark)
+        late = (time <= watermark) & ~posts["embedded"].to_numpy()
+        return _as_waiting(posts.with_columns(turn=np.where(late, watermark, time), late=late))
 
     def add(self, *stamped: pl.DataFrame) -> None:
         self.waiting = pl.concat([self.waiting, *stamped])
@@ -65,7 +69,7 @@ class Tracker:
     def advance(self, watermark: int, source: Source, began: int, ledger: Ledger) -> pl.DataFrame:
         """Give the posts up to `watermark` their turn. The results up to the previous one must be out.
 
-        Return those posts, with their `cascade`, its `start` if it is followed, and their `fate`.
+        Return those posts, with their cascade's id as `linked` and with the columns of `Store.admit`.
         """
         before, self.watermark = self.watermark, max(self.watermark, watermark)
         self._stay_within_limit(before, ledger)
@@ -73,10 +77,15 @@ class Tracker:
             return pl.DataFrame()
         rows = self._linked(source).sort("turn", maintain_order=True)
         self.store.make_room(rows.height, before)
-        fates, starts = self.store.admit(_arrivals(rows), rows["linked"], self.watermark, began)
-        self.waiting = rows.slice(len(fates)).filter(~pl.col("inferred")).select(self.waiting.columns)
-        taken = rows.head(len(fates)).with_columns(fate=fates, start=starts)
-        own = ~taken["embedded"].to_numpy()
+        admitted = self.store.admit(_arrivals(rows), rows["linked"], self.watermark, began)
+        self.waiting = rows.slice(admitted.height).filter(~pl.col("inferred")).select(self.waiting.columns)
+        taken = rows.head(admitted.height).hstack(admitted)
+        if any(taken[name].count() for name in details.COLUMNS):
+            roots = taken.filter(pl.col("time").to_physical() == pl.col("start"))
+            self.store.details.add(
+                roots.select("key", "post", *details.COLUMNS, repeated=pl.col("fate") == arrays.REPEATED)
+            )
+        fates, own = taken["fate"].to_numpy(), ~taken["embedded"].to_numpy()
         for fate, cause in _CAUSES.items():
             if len(hits := np.flatnonzero((fates == fate) & own)):
                 ledger.add(cause, len(hits), f"post {taken['post_id'][int(hits[0])]}")
@@ -114,26 +123,25 @@ class Tracker:
             )
         store = self.store
         if max(store.posts.count, store.cascades.count) > self._limit:
-            store.sweep(watermark)
+            store.sweep(watermark, keep_roots=self._keep_roots)
             # Well below the limit, or the very next batch would sweep again.
             if max(store.posts.count, store.cascades.count) > 0.9 * self._limit:
                 ledger.add(SHED, store.shed(self._limit, watermark, self._worth_a_result), "the slowest")
 
 
-def _arrivals(rows: pl.DataFrame) -> Records:
+def _arrivals(rows: pl.DataFrame) -> StructArray:
     columns = rows.select(
         "post", "parent", "user", "turn", "embedded", "late",
         time=pl.col("time").to_physical(),
         since=pl.col("observed_from").to_physical().fill_null(NEVER),
         until=pl.col("observed_until").to_physical().fill_null(NEVER),
         kind=pl.col("kind").to_physical().fill_null(UNKNOWN_KIND),
-        edges=pl.col("edges").to_physical().fill_null(records.UNSTATED),
+        edges=pl.col("edges").to_physical().fill_null(arrays.UNSTATED),
         stated=pl.col("cascade").is_not_null(),
-        # Where both are counters, a post has its cascade's number by chance.
-        named=pl.col("post_id").eq_missing(pl.col("cascade")) & ~pl.col("post_id").str.contains(r"^\d{1,7}$"),
+        has_cascade_id=pl.col("post_id").eq_missing(pl.col("cascade")) & ~is_counter(rows["post_id"]),
         incomplete=pl.col("incomplete").fill_null(False),
     )  # fmt: skip
-    arrivals = np.empty(rows.height, records.ARRIVAL)
+    arrivals = np.empty(rows.height, arrays.ARRIVAL)
     arrivals["cascade"] = fingerprints(rows["linked"])
     for column in columns:
         arrivals[column.name] = column.to_numpy()

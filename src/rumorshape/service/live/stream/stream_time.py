@@ -7,12 +7,12 @@ import numpy as np
 
 from rumorshape.events import FOREVER
 from rumorshape.kernels import Ints, kernel
-from rumorshape.service.live.settings import HOUR, NEVER
+from rumorshape.service.live.settings import HOUR, NEVER, SECOND
 
-#: The time is the latest that `MAJORITY` of the last `VOICES` accounts have reached.
-VOICES, MAJORITY = 9, 5
+#: The time is the latest that `MAJORITY` of the last `ACCOUNTS` accounts have reached.
+ACCOUNTS, MAJORITY = 9, 5
 #: After this many events with no new account, the stream evidently has too few, and every event counts.
-_MONOLOGUE = 200
+_MOST_REPEATS = 200
 
 
 class Stretch(msgspec.Struct):
@@ -29,35 +29,38 @@ class Stretch(msgspec.Struct):
         return second if first + HOUR < second < FOREVER else first
 
 
-class Clock(msgspec.Struct):
+class StreamTime(msgspec.Struct):
     """Depends on the order of the events alone, and not on how they were batched. Times are microseconds."""
 
     now: int = NEVER
     stretches: list[Stretch] = msgspec.field(default_factory=lambda: [Stretch()])
     #: The longest step that `now` has taken.
     longest_pause: int = 0
-    times: list[int] = msgspec.field(default_factory=lambda: [NEVER] * VOICES)
-    voices: list[int] = msgspec.field(default_factory=lambda: [0] * VOICES)
+    #: The last accounts to post, oldest first, and when each did.
+    times: list[int] = msgspec.field(default_factory=lambda: [NEVER] * ACCOUNTS)
+    accounts: list[int] = msgspec.field(default_factory=lambda: [0] * ACCOUNTS, name="voices")
+    #: Events in a row from accounts that were among those already.
     repeats: int = 0
 
-    def hear(self, times: Ints, voices: Ints) -> Ints:
-        """Take in events, and return the time as it stood when each arrived. A voice of 0 has no say."""
+    def hear(self, times: Ints, accounts: Ints) -> Ints:
+        """Take in events, and return the time as it stood when each arrived. Account 0 has no say."""
         stretch = self.stretches[-1]
-        stretch.opening += times[voices != 0][: MAJORITY - len(stretch.opening)].tolist()
-        window = np.array([self.times, self.voices], np.int64)
+        stretch.opening += times[accounts != 0][: MAJORITY - len(stretch.opening)].tolist()
+        window = np.array([self.times, self.accounts], np.int64)
         arrival = np.empty(len(times), np.int64)
         self.now, self.longest_pause, self.repeats = _hear(
-            times, voices, window[0], window[1], self.now, self.longest_pause, self.repeats, arrival
-        )
-        self.times, self.voices = window.tolist()
+            np.array(times), np.array(accounts), window[0], window[1], self.now, self.longest_pause,
+            self.repeats, arrival,
+        )  # fmt: skip
+        self.times, self.accounts = window.tolist()
         return arrival
 
     def interrupt(self) -> None:
         """Events are missing between those heard so far and the next."""
         if self.stretches[-1].opening:
-            self.stretches[-1].ended = self.latest(0)
+            self.stretches[-1].ended = self.latest()
             self.stretches.append(Stretch())
-            self.times, self.voices = [NEVER] * VOICES, [0] * VOICES
+            self.times, self.accounts = [NEVER] * ACCOUNTS, [0] * ACCOUNTS
 
     def gaps(self) -> list[tuple[int, int]]:
         return [(before.ended, after.began) for before, after in pairwise(self.stretches)]
@@ -67,7 +70,7 @@ class Clock(msgspec.Struct):
         heard = sorted(time for time in self.times if time > NEVER)[-MAJORITY:-1]
         return 2 * max([self.longest_pause, *(later - earlier for earlier, later in pairwise(heard))])
 
-    def latest(self, allowance: int, claimed: int = NEVER) -> int:
+    def latest(self, allowance: int = 0, claimed: int = NEVER) -> int:
         """The last time that was observed: the latest heard or `claimed`, unless it stands alone by more
         than `allowance` and the usual pause."""
         *_, second, first = sorted(self.times)
@@ -76,33 +79,37 @@ class Clock(msgspec.Struct):
         return claimed if 0 < claimed - latest <= allowance else latest
 
 
+def as_text(microseconds: int) -> str:
+    return f"{np.datetime64(microseconds // SECOND, 's')}Z"
+
+
 @kernel
 def _hear(
-    times: Ints, voices: Ints, heard: Ints, speakers: Ints, now: int, longest_pause: int, repeats: int,
-    arrival: Ints,
+    times: Ints, accounts: Ints, last_times: Ints, last_accounts: Ints, now: int, longest_pause: int,
+    repeats: int, arrival: Ints,
 ) -> tuple[int, int, int]:  # fmt: skip
     for event in range(len(times)):
         arrival[event] = now
-        if voices[event] == 0:
+        if accounts[event] == 0:
             continue
-        # An account has one seat. It leaves its old one, or else the longest seated account leaves.
-        seat = -1
-        for other in range(VOICES):
-            if speakers[other] == voices[event]:
-                seat = other
-        repeats = 0 if seat < 0 else repeats + 1
-        if seat < 0 or repeats > _MONOLOGUE:
-            seat = 0
-        for other in range(seat, VOICES - 1):
-            heard[other], speakers[other] = heard[other + 1], speakers[other + 1]
-        heard[-1], speakers[-1] = times[event], voices[event]
+        # The account moves to the end of the list. If it is new, the first on the list makes room.
+        place = -1
+        for other in range(ACCOUNTS):
+            if last_accounts[other] == accounts[event]:
+                place = other
+        repeats = 0 if place < 0 else repeats + 1
+        if place < 0 or repeats > _MOST_REPEATS:
+            place = 0
+        for other in range(place, ACCOUNTS - 1):
+            last_times[other], last_accounts[other] = last_times[other + 1], last_accounts[other + 1]
+        last_times[-1], last_accounts[-1] = times[event], accounts[event]
 
         agreed, continuous = now, False
-        for time in heard:
+        for time in last_times:
             continuous |= NEVER < time <= now
             if time > agreed:
                 reached = 0
-                for other_time in heard:
+                for other_time in last_times:
                     reached += other_time >= time
                 if reached >= MAJORITY:
                     agreed = time

@@ -1,7 +1,7 @@
-"""The records in which open cascades are held, and the kernels that work on them.
+"""The arrays in which open cascades are held, and the kernels that work on them.
 
 Each rule is stated in event time and applied post by post. Sweeping only frees what the rules already
-ignore, so no result depends on when it happens.
+ignore, so until memory is full no result depends on when it happens.
 """
 
 from typing import Any
@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rumorshape.cascades.columns import REPLY, REPOST
+from rumorshape.cascades.columns import REPOST
 from rumorshape.cascades.fingerprints import slot_of
+from rumorshape.cascades.rules import may_be_root
 from rumorshape.events import FOREVER
-from rumorshape.kernels import Bytes, Indices, Ints, kernel
-from rumorshape.service.live.settings import NEVER
+from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel
+from rumorshape.service.live.settings import HOUR, NEVER
 
-Records = NDArray[Any]
+StructArray = NDArray[Any]
 
 POST = np.dtype(
     [
@@ -32,27 +33,31 @@ POST = np.dtype(
 CASCADE = np.dtype(
     [
         ("key", "<i8"),
-        ("start", "<i8"),
-        ("latest", "<i8"),
-        ("spoiled", "<i8"),  # results after this time are incomplete
+        ("start", "<i8"),  # of the root or, while there is none, of the first post
+        ("latest", "<i8"),  # the turn of the last post that named it, held or not
+        ("incomplete_after", "<i8"),  # results later than this lack posts
+        ("observed_from", "<i8"),  # if later than `start`, the beginning was missed
         ("until", "<i8"),  # the end of observation, if its rows state one
         ("name_at", "<i8"),
         ("name_length", "<i4"),
         ("size", "<i4"),
         ("shed", "<i4"),  # how many of `size` were given up for want of memory
-        ("last", "<i4"),
+        ("baseline", "<i4"),  # its size at its last horizon or surge
+        ("last", "<i4"),  # the position of its last post, or -1
         ("edges", "u1"),
-        ("rooted", "?"),
-        ("stated", "?"),  # its rows name it, so that a later one could pass for its root
+        ("rooted", "?"),  # its root has come
+        ("stated", "?"),  # its rows name it in a cascade column
+        ("closed", "?"),  # its posts and name are gone; it is kept so that later posts do not begin it anew
     ]
 )
-#: A linked post on its way in. `turn` is its time or, if it is late, the watermark when it came.
-#: `named` says that it has its cascade's id, and so is the root even if another post seemed to be.
+#: A linked post on its way in. Posts join their cascades in order of `turn`, which is the post's time or, if
+#: it is late, the watermark when it came. `has_cascade_id` marks a post whose id is its cascade's id: that
+#: is the root, even if an earlier post seemed to be.
 ARRIVAL = np.dtype(
     [
         *((name, "<i8") for name in ("cascade", "post", "parent", "user", "time", "turn", "since", "until")),
         *((name, "u1") for name in ("kind", "edges")),
-        *((name, "?") for name in ("stated", "named", "embedded", "late", "incomplete")),
+        *((name, "?") for name in ("stated", "has_cascade_id", "embedded", "late", "incomplete")),
     ]
 )
 
@@ -62,6 +67,10 @@ OBSERVED, FLAT, UNSTATED = range(3)
 WAITING, HELD, REPEATED, LATE, UNFOLLOWED = range(5)
 #: Positions in `firsts`: when the stream first showed each thing that decides a table's edges.
 ANY_REPOST, REPOST_OF_REPOST, SECOND_LEVEL = range(3)
+
+#: A cascade surges when it has this many times its `baseline`, and at least so many posts. In the first hour
+#: every cascade grows many times over, so it takes more.
+SURGE_GROWTH, SURGE_POSTS, SURGE_POSTS_IN_FIRST_HOUR = 4, 100, 1000
 
 
 @kernel
@@ -81,50 +90,53 @@ def find(index: Indices, keys: Ints, wanted: Ints) -> Ints:
 
 @kernel
 def open_cascades(
-    arrivals: Records, watermark: int, began: int, forgotten: int, cascades: Records, keys: Ints,
-    index: Indices, count: int,
+    arrivals: StructArray, watermark: int, forgotten: int, cascades: StructArray, keys: Ints, index: Indices,
+    count: int,
 ) -> Ints:  # fmt: skip
-    """Give a record to each cascade that begins among `arrivals`, and return the arrivals that began one.
+    """Give a place to each cascade that begins among `arrivals`, and return the arrivals that began one.
 
-    A root opens its cascade before its turn, so that posts dated before it find their place.
+    A root opens its cascade first, and before its turn, so that posts dated before it find their place.
     """
     openers = np.empty(len(arrivals), np.int64)
     opened = 0
-    for at in range(len(arrivals)):
-        new = arrivals[at]
-        if new.stated:
-            opens = new.turn <= watermark
-        else:
-            opens = new.post == new.cascade and (new.time >= began or not new.embedded)
-        slot = slot_of(index, keys, new.cascade) if opens else 0
-        if opens and index[slot] < 0:
-            index[slot] = count + opened
-            cascade = cascades[count + opened]
-            cascade.key, cascade.start, cascade.latest = new.cascade, new.time, new.turn
-            cascade.spoiled = NEVER if new.time <= forgotten else FOREVER
-            cascade.until, cascade.edges = NEVER, UNSTATED
-            cascade.size, cascade.shed, cascade.last = 0, 0, -1
-            cascade.rooted, cascade.stated = not new.stated, new.stated
-            openers[opened] = at
-            opened += 1
+    for roots in (True, False):
+        for at in range(len(arrivals)):
+            new = arrivals[at]
+            opens = (new.post == new.cascade and not new.stated) if roots else new.turn <= watermark
+            slot = slot_of(index, keys, new.cascade) if opens else 0
+            if opens and index[slot] < 0:
+                index[slot] = count + opened
+                cascade = cascades[count + opened]
+                cascade.key, cascade.start, cascade.latest = new.cascade, new.time, new.turn
+                cascade.incomplete_after = NEVER if new.time <= forgotten else FOREVER
+                cascade.observed_from, cascade.until, cascade.edges = new.since, NEVER, UNSTATED
+                cascade.size, cascade.shed, cascade.baseline, cascade.last = 0, 0, 0, -1
+                cascade.rooted, cascade.stated, cascade.closed = roots, new.stated, False
+                openers[opened] = at
+                opened += 1
     return openers[:opened]
 
 
 @kernel
 def admit(
-    arrivals: Records, homes: Ints, keep_roots: int, longest: int, cascades: Records, posts: Records,
-    keys: Ints, index: Indices, count: int, firsts: Ints, fates: Bytes,
+    arrivals: StructArray, homes: Ints, horizons: Ints, began: int, cascades: StructArray, posts: StructArray,
+    keys: Ints, index: Indices, count: int, firsts: Ints, fates: Bytes, surges: Flags,
 ) -> int:  # fmt: skip
-    """Add `arrivals`, in order of turn, to the cascades at `homes`. Return the new count of posts."""
+    """Add `arrivals`, in order of turn, to the cascades at `homes`. Return the new count of posts.
+
+    `began` is when the stream did. `fates` and `surges` are filled in for each arrival.
+    """
     for at in range(len(arrivals)):
         new, home = arrivals[at], homes[at]
-        fates[at] = UNFOLLOWED
-        if home < 0:
-            continue
         cascade = cascades[home]
+        for horizon in horizons:
+            if cascade.latest <= cascade.start + horizon < new.turn and _seen_from_root(cascade):
+                cascade.baseline = cascade.size
         cascade.latest = max(cascade.latest, new.turn)
-        alone = cascade.size <= 1 or not cascade.rooted
-        if new.turn - cascade.start > (min(keep_roots, longest) if alone else longest):
+        if cascade.closed or new.turn - cascade.start > horizons[-1]:
+            # This tells if the watch is resumed with a detector that has a longer horizon.
+            cascade.incomplete_after = min(cascade.incomplete_after, new.turn - 1)
+            fates[at] = LATE if new.late and new.time - cascade.start <= horizons[-1] else UNFOLLOWED
             continue
 
         key, earlier = _filed(new.post, home, new.cascade, posts, keys, index)
@@ -139,16 +151,18 @@ def admit(
                 fates[at] = REPEATED
                 continue
 
-        parentless = new.parent == new.post or (new.parent == 0 and new.kind != REPOST and new.kind != REPLY)
-        first_in = new.post == new.cascade and cascade.size == 0
-        if (new.named and earlier < 0) or (not cascade.rooted and (parentless or first_in)):
+        parentless = new.parent == new.post or may_be_root(new.parent != 0, new.kind)
+        is_top = new.post == new.cascade and (cascade.size == 0 or not new.stated)
+        if (new.has_cascade_id and earlier < 0) or (not cascade.rooted and (parentless or is_top)):
             cascade.rooted, cascade.start = True, new.time
+        if new.embedded and new.time == cascade.start < began:
+            cascade.observed_from = began
         if new.incomplete:
-            cascade.spoiled = NEVER
+            cascade.incomplete_after = NEVER
         elif new.late:
-            cascade.spoiled = min(cascade.spoiled, new.turn)
+            cascade.incomplete_after = min(cascade.incomplete_after, new.turn)
         cascade.edges = min(cascade.edges, new.edges)
-        cascade.until = NEVER + 1 if cascade.start < new.since else max(cascade.until, new.until)
+        cascade.until = max(cascade.until, new.until)
 
         post = posts[count]
         post.key, post.post, post.parent, post.user, post.kind = key, new.post, new.parent, new.user, new.kind
@@ -158,7 +172,12 @@ def admit(
         index[slot_of(index, keys, key)] = count
         cascade.size += earlier < 0
         count += 1
-        fates[at] = REPEATED if earlier >= 0 else LATE if new.late else HELD if cascade.rooted else UNFOLLOWED
+        followed = _seen_from_root(cascade)
+        fates[at] = REPEATED if earlier >= 0 else LATE if new.late else HELD if followed else UNFOLLOWED
+
+        fewest = SURGE_POSTS if new.turn - cascade.start > HOUR else SURGE_POSTS_IN_FIRST_HOUR
+        if cascade.size >= max(SURGE_GROWTH * cascade.baseline, fewest) and not (new.late or new.embedded):
+            surges[at], cascade.baseline = True, cascade.size
 
         if new.kind == REPOST:
             firsts[ANY_REPOST] = min(firsts[ANY_REPOST], new.turn)
@@ -172,7 +191,14 @@ def admit(
 
 
 @kernel
-def _filed(post: int, home: int, cascade: int, posts: Records, keys: Ints, index: Indices) -> tuple[int, int]:
+def _seen_from_root(cascade: Any) -> bool:
+    return bool(cascade.rooted and cascade.start >= cascade.observed_from)
+
+
+@kernel
+def _filed(
+    post: int, home: int, cascade: int, posts: StructArray, keys: Ints, index: Indices
+) -> tuple[int, int]:
     """A post's key, and its position or -1. A table's ids need only be unique within a cascade, so one
     that another cascade has taken is filed together with its cascade's."""
     scoped = _mixed(post, cascade)
@@ -189,7 +215,7 @@ def _mixed(key: int, other: int) -> int:
 
 
 @kernel
-def thread(posts: Records, cascades: Records) -> None:
+def relink(posts: StructArray, cascades: StructArray) -> None:
     """Link each cascade's posts afresh, after both have moved."""
     for position in range(len(cascades)):
         cascades[position].last = -1
@@ -199,7 +225,7 @@ def thread(posts: Records, cascades: Records) -> None:
 
 
 @kernel
-def members(posts: Records, lasts: Ints, ends: Ints) -> Ints:
+def members(posts: StructArray, lasts: Ints, ends: Ints) -> Ints:
     """The positions of the posts that each of `lasts` leads back through, up to its time in `ends`."""
     found = []
     for at in range(len(lasts)):
@@ -212,16 +238,25 @@ def members(posts: Records, lasts: Ints, ends: Ints) -> Ints:
 
 
 @kernel
+def observed_until(cascade_until: int, until: int, stated_until: int) -> int:
+    """For a cascade whose rows say how long it was observed, `stated_until` replaces `until`."""
+    return until if cascade_until == NEVER else min(cascade_until, stated_until)
+
+
+@kernel
 def due(
-    cascades: Records, horizons: Ints, fewest: Ints, after: int, until: int, stated_until: int
-) -> tuple[Ints, Ints]:
-    """The cascades that may be large enough and the horizons that they reach in ``(after, until]``.
-    For one whose rows say how long it was observed, `stated_until` replaces `until`."""
+    cascades: StructArray, horizons: Ints, fewest: Ints, after: int, until: int, stated_until: int,
+    rootless_too: bool,
+) -> tuple[Ints, Ints]:  # fmt: skip
+    """The cascades that may be large enough, and the horizons that they reach in ``(after, until]``."""
     positions, reached = [], []
+    smallest = fewest.min()
     for position in range(len(cascades)):
         cascade = cascades[position]
-        end = until if cascade.until == NEVER else min(cascade.until, stated_until)
-        for horizon in range(len(horizons) if cascade.rooted and cascade.last >= 0 else 0):
+        if cascade.size < smallest or cascade.last < 0 or cascade.start < cascade.observed_from:
+            continue
+        end = observed_until(cascade.until, until, stated_until)
+        for horizon in range(len(horizons) if cascade.rooted or rootless_too else 0):
             if cascade.size >= fewest[horizon] and after < cascade.start + horizons[horizon] <= end:
                 positions.append(position)
                 reached.append(horizon)
@@ -229,7 +264,7 @@ def due(
 
 
 @kernel
-def pack_names(text: Bytes, cascades: Records, packed: Bytes) -> int:
+def pack_names(text: Bytes, cascades: StructArray, packed: Bytes) -> int:
     """Copy the names end to end into `packed`, and return their length."""
     at = 0
     for position in range(len(cascades)):

@@ -43,8 +43,12 @@ class Position(msgspec.Struct):
     #: Of a file, decompressed, and their checksum.
     bytes_read: int = 0
     checksum: int = 0
-    #: Jetstream's `seq` or `time_us`.
+    #: Of a file that is being sorted, the rows after `bytes_read` that are done, and the checksum of it all.
+    sorted_rows: int = 0
+    sorted_checksum: int = 0
+    #: Jetstream's `seq` or `time_us`, and the time of that event.
     cursor: int | None = None
+    cursor_time: int | None = None
     server: str = ""
 
 
@@ -82,6 +86,7 @@ def from_file(file: File, position: Position) -> Iterator[Piece]:
     skip = position.bytes_read if _checksum(file, position.bytes_read) == position.checksum else 0
     if not skip:
         position.bytes_read = position.checksum = 0
+    position.sorted_rows = position.sorted_checksum = 0
 
     def blocks() -> Iterator[bytes]:
         left, held = skip, bytearray()

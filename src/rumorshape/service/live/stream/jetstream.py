@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -15,9 +15,11 @@ from websockets.typing import Subprotocol
 from rumorshape.errors import InputError, OptionError
 from rumorshape.progress import notes
 from rumorshape.readers import limits
-from rumorshape.readers.formats.bluesky_thread import POSTS, REPOSTS
-from rumorshape.service.live.envelopes import FIRST_TIME_CURSOR
-from rumorshape.service.live.feeds import PIECE_BYTES, PIECE_SECONDS, Piece, Position, gathered
+from rumorshape.readers.formats.bluesky import POSTS, REPOSTS
+from rumorshape.service.live.settings import NEVER, SECOND
+from rumorshape.service.live.stream.frames import FIRST_TIME_CURSOR, Frame, first_frames
+from rumorshape.service.live.stream.pieces import PIECE_BYTES, PIECE_SECONDS, Piece, Position, gathered
+from rumorshape.service.live.stream.stream_time import StreamTime
 
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.1, 60.0
 
@@ -30,29 +32,48 @@ class _Refusal(msgspec.Struct):
     message: str = ""
 
 
-def from_jetstream(url: str, position: Position, stream_time: Callable[[], int]) -> Iterator[Piece]:
-    """Pieces without end. The caller moves `position` along before it asks for the next."""
-    name, wait, too_old = public_name(url), FIRST_WAIT_SECONDS, None
+class _ForeignNumberError(Exception):
+    """The server numbers its events otherwise than the one that gave the cursor."""
+
+
+def from_jetstream(url: str, position: Position, stream_time: StreamTime) -> Iterator[Piece]:
+    """Pieces without end. The caller moves `position` and `stream_time` along before it asks for the next.
+
+    A sequence number belongs to one server, and lapses when that is rebuilt. So it is used only while the
+    server answers it with the event that it stood for. A time means the same on every server.
+    """
+    name, wait = public_name(url), FIRST_WAIT_SECONDS
+    lapsed = None if position.server == name else position.cursor
     while True:
         cursor = before = position.cursor
-        if cursor is not None and (cursor == too_old or cursor >= FIRST_TIME_CURSOR):
+        if cursor is not None and (cursor == lapsed or cursor >= FIRST_TIME_CURSOR):
             # The stream's time is a few events back, and unlike the last event's it cannot be far ahead.
             # Given a time that is too old, a server starts from the oldest event that it has.
-            known = [at for at in (cursor, stream_time()) if at >= FIRST_TIME_CURSOR]
-            cursor = min(known, default=FIRST_TIME_CURSOR)
+            known = (cursor, stream_time.now, position.cursor_time or NEVER)
+            cursor = min((at for at in known if at >= FIRST_TIME_CURSOR), default=FIRST_TIME_CURSOR)
         try:
             with _connect(_address(url, cursor), name) as connection:
-                resumed, ended = True, False
+                first: list[Frame] = []
+                ended = False
                 while not ended:
-                    lines, ended = gathered(partial(_receive, connection))
-                    yield Piece(lines, behind=len(lines) >= PIECE_BYTES, resumed=resumed and bool(lines))
-                    resumed &= not lines
+                    (lines, ended), gap = gathered(partial(_receive, connection)), ""
+                    if not first and (first := first_frames(lines)):
+                        if cursor is None:
+                            _check_start(url, first[0])
+                        else:
+                            gap = _check_replay(cursor, first, position, stream_time)
+                        position.server = name
+                    yield Piece(lines, behind=len(lines) >= PIECE_BYTES, gap=gap)
             problem = "closed the connection"
+        except _ForeignNumberError:
+            notes.warning(f"{name} has numbered its events anew, so the stream resumes by time.")
+            lapsed = before
+            continue
         except InvalidStatus as error:
             status, refusal = error.response.status_code, _refusal(error)
-            if refusal.error == "CursorTooOld" and before not in (None, too_old):
-                too_old = before
-                yield Piece(gap="the server no longer has the events after the cursor (CursorTooOld)")
+            if refusal.error == "CursorTooOld" and before not in (None, lapsed):
+                notes.warning(f"{name} answered CursorTooOld, so the stream resumes by time.")
+                lapsed = before
                 continue
             problem = f"answered {status} {refusal.error} {refusal.message}".strip()[:300]
             if status < 500 and status not in _WORTH_RETRYING:
@@ -68,6 +89,27 @@ def from_jetstream(url: str, position: Position, stream_time: Callable[[], int])
             time.sleep(min(left, PIECE_SECONDS))
             yield Piece()
         wait = min(2 * wait, LONGEST_WAIT_SECONDS)
+
+
+def _check_start(url: str, first: Frame) -> None:
+    """Given a number past its latest, a server starts from the present and says nothing."""
+    asked = dict(parse_qsl(urlsplit(url).query)).get("cursor", "")
+    if asked.isdecimal() and first.number is not None and first.number < int(asked) < FIRST_TIME_CURSOR:
+        raise InputError(
+            f"The URL's cursor is {asked}, but {public_name(url)} has only reached event {first.number}. A "
+            "sequence number belongs to one server. Give the cursor as a time, in microseconds since 1970."
+        )
+
+
+def _check_replay(cursor: int, first: list[Frame], position: Position, stream_time: StreamTime) -> str:
+    """Why events are missing before `first`, if they are. A sound replay begins with one seen before."""
+    if cursor >= FIRST_TIME_CURSOR:
+        skipped = min(frame.time for frame in first) > stream_time.latest() + SECOND
+        return "it resumed later than it had stopped" if skipped else ""
+    stopped_at = position.cursor_time or stream_time.latest()
+    if first[0].number not in (cursor, cursor + 1) or abs(first[0].time - stopped_at) > SECOND:
+        raise _ForeignNumberError
+    return ""
 
 
 def public_name(url: str) -> str:

@@ -48,12 +48,12 @@ class StreamReader(LineReader):
         self._in_a_row = 0
         yield lines, batch
 
-    def check(self, *, ended: bool, recognised: bool) -> None:
+    def check(self, *, ended: bool) -> None:
         """Refuse a stream that has given no post, if it plainly never will."""
         if ended and self._refusal:
             raise self._refusal
-        if not recognised and (ended or self._counts.count("damaged lines") > _PATIENCE):
+        if self.source is None and (ended or self._counts.count("damaged lines") > _PATIENCE):
             raise InputError(
                 f"{self.name} has no posts as JSON lines, one record to a line. For other files, use "
-                "`rumorshape score`, or `rumorshape convert FILE -o events.jsonl` and sort them by time."
+                "`rumorshape score`, or `rumorshape convert FILE -o events.jsonl`."
             )

@@ -1,0 +1,43 @@
+"""`Details`: what tells a person which post each open cascade is."""
+
+import polars as pl
+
+from rumorshape.events import DISPLAY
+from rumorshape.kernels import Ints
+
+#: The columns of a reader's batch that are kept for each root. Those in `DISPLAY` never leave memory.
+COLUMNS = ("platform", "post_link", *DISPLAY)
+_SCHEMA = pl.Schema({"key": pl.Int64(), "post": pl.Int64(), **dict.fromkeys(COLUMNS, pl.String())})
+_MOST_CHUNKS = 64
+
+
+class Details:
+    """One row for each root that has any. `key` is its cascade's, and `post` its own fingerprint."""
+
+    def __init__(self) -> None:
+        self.rows = _SCHEMA.to_frame()
+
+    def add(self, roots: pl.DataFrame) -> None:
+        """`roots` has `key` and `post`, any of `COLUMNS`, and whether each row is `repeated`."""
+        rows = pl.concat([_SCHEMA.to_frame(), roots], how="diagonal")
+        rows = rows.filter(pl.any_horizontal(pl.col(COLUMNS).is_not_null()))
+        if rows["repeated"].any():  # an original comes again inside each of its reshares
+            known = self._of(rows["key"])
+            rows = rows.join(known, on=_SCHEMA.names(), how="anti", nulls_equal=True)
+        # Through Python, so that the few strings that are kept do not hold on to their whole batch.
+        kept = pl.DataFrame(rows.select(*_SCHEMA).to_dict(as_series=False), _SCHEMA)
+        self.rows = pl.concat([self.rows, kept], rechunk=self.rows.n_chunks() > _MOST_CHUNKS)
+
+    def keep(self, keys: Ints) -> None:
+        if self.rows.height:
+            self.rows = self._of(pl.Series(keys))
+
+    def joined(self, posts: pl.DataFrame, keys: Ints) -> pl.DataFrame:
+        """`posts` with `COLUMNS`. `keys` has each one's cascade."""
+        if self.rows.is_empty():
+            return posts
+        known = self._of(pl.Series(keys).unique()).group_by("key", "post").max()
+        return posts.with_columns(key=keys).join(known, on=["key", "post"], how="left").drop("key")
+
+    def _of(self, keys: pl.Series) -> pl.DataFrame:
+        return self.rows.filter(pl.col("key").is_in(keys.implode()))

@@ -1,0 +1,164 @@
+"""`Stream` and `follow`: the posts of any source as they come, and a bookmark to resume from."""
+
+import threading
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from rumorshape.errors import InputError, OptionError
+from rumorshape.events import BATCH, Edges, Source
+from rumorshape.ledger import Ledger
+from rumorshape.progress import notes
+from rumorshape.readers import ReadOptions
+from rumorshape.service import extra
+from rumorshape.service.live.settings import NEVER, SECOND
+from rumorshape.service.live.stream import pieces
+from rumorshape.service.live.stream.deliveries import Delivery, read_pieces
+from rumorshape.service.live.stream.pieces import Position
+from rumorshape.service.live.stream.reader import StreamReader
+from rumorshape.service.live.stream.stream_time import MAJORITY, StreamTime, as_text
+
+GAPS = "gaps in the stream, which make the cascades open then incomplete"
+
+_AS_READ = ReadOptions()
+
+
+class Origin(msgspec.Struct):
+    """The part of a `Source` that is stored."""
+
+    name: str
+    format: str
+    platform: str | None
+    edges: Edges | None
+    export: bool
+
+    def source(self) -> Source:
+        return Source(self.name, self.format, self.platform, self.edges, export=self.export)
+
+
+class Bookmark(msgspec.Struct, kw_only=True):
+    """All that is needed to carry on reading."""
+
+    time: StreamTime = msgspec.field(default_factory=StreamTime, name="clock")
+    position: Position = msgspec.field(default_factory=Position)
+    #: None until the format is known.
+    origin: Origin | None = msgspec.field(default=None, name="source")
+    posts: int = 0
+
+
+class Stream:
+    """Reads `source` from `bookmark` on. The bookmark moves as each of `deliveries` is given to `take`."""
+
+    def __init__(self, source: str, reading: ReadOptions, bookmark: Bookmark, ledger: Ledger) -> None:
+        self._bookmark, self._ledger = bookmark, ledger
+        self._may_have_skipped = False
+        #: None for a pipe or a server.
+        self.file = None
+        position = copy(bookmark.position)
+        if source.lower().startswith(("ws://", "wss://")):
+            extra.require("Watching a WebSocket", "websockets")
+            from rumorshape.service.live.stream import jetstream
+
+            name, reading = jetstream.public_name(source), replace(reading, format="jetstream")
+            lines = jetstream.from_jetstream(source, position, bookmark.time)
+        elif "://" in source:
+            raise OptionError("A stream is a ws:// or wss:// URL, a file or -. Pipe anything else in.")
+        elif file := pieces.regular_file(source):
+            self.file, lines = file, pieces.from_file(file, position)
+            name = file.name + (f" (resumed at byte {position.bytes_read})" if position.bytes_read else "")
+        else:
+            name, lines = "standard input" if source == "-" else source, pieces.from_pipe(source)
+        self._reader = StreamReader(name, ledger, reading)
+        self.deliveries = read_pieces(lines, self._reader, position, had_posts=bookmark.origin is not None)
+
+    @property
+    def source(self) -> Source | None:
+        """What this run has read, once the format is known."""
+        return self._reader.source
+
+    def take(self, delivery: Delivery) -> pl.DataFrame:
+        """The delivery's posts, with `embedded`, and with the stream's time when each came as `arrival`."""
+        bookmark, rows = self._bookmark, delivery.rows
+        self._may_have_skipped |= delivery.resumed and bookmark.time.now > NEVER
+        times, accounts = rows["time"].to_physical().to_numpy(), rows["account"].to_numpy()
+        arrival = np.empty(rows.height, np.int64)
+        for first, end in pairwise(sorted({0, *rows["gap"].is_not_null().arg_true(), rows.height})):
+            if cause := rows["gap"][first]:
+                self._gap(cause)
+            if self._may_have_skipped:
+                self._check_for_skip(times[first:end][accounts[first:end] != 0][:MAJORITY].tolist())
+            arrival[first:end] = bookmark.time.hear(times[first:end], accounts[first:end])
+        posts = rows.drop("account", "gap").with_columns(arrival=arrival).drop_nulls("post")
+        bookmark.position = delivery.position
+        bookmark.posts += posts.height
+        if source := self.source:
+            bookmark.origin = Origin(source.name, source.format, source.platform, source.edges, source.export)
+        return posts
+
+    def _check_for_skip(self, first_times: list[int]) -> None:
+        time = self._bookmark.time
+        self._may_have_skipped = not first_times
+        if first_times and min(first_times) - time.latest() > max(time.usual_pause(), SECOND):
+            self._gap("it resumed later than it had stopped")
+
+    def _gap(self, cause: str) -> None:
+        time = self._bookmark.time
+        self._may_have_skipped, stretch = False, time.stretches[-1]
+        if stretch.opening:
+            time.interrupt()
+            after = f"after {as_text(stretch.ended)}"
+            self._ledger.add(GAPS, 1, after)
+            notes.warning(f"The stream has a gap {after}: {cause}. Cascades open then are incomplete.")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Times are microseconds since 1970."""
+
+    #: The posts, as any reader yields them. There may be none.
+    events: pl.DataFrame
+    #: None until the format is known.
+    source: Source | None
+    #: The stream's time, once it is known.
+    now: int | None
+    #: The beginning and the end of each period so far in which events were missed.
+    gaps: list[tuple[int, int]]
+    #: Give this to `follow` to carry on after this batch.
+    bookmark: str
+
+
+def follow(
+    source: str,
+    reading: ReadOptions = _AS_READ,
+    *,
+    after: str | None = None,
+    stop: threading.Event | None = None,
+) -> Iterator[Batch]:
+    """The posts of a file, a pipe, ``-`` or a Jetstream URL, until it ends or `stop` is set.
+
+    A batch comes four times a second, even from a silent source. `after` is the bookmark of an earlier
+    batch. Posts may come again after a break.
+
+    >>> rs.simulate(1, 50).write_ndjson("stream.jsonl")
+    >>> batches = list(follow("stream.jsonl"))
+    >>> sum(batch.events.height for batch in batches)
+    50
+    >>> sum(batch.events.height for batch in follow("stream.jsonl", after=batches[-1].bookmark))
+    0
+    """
+    try:
+        bookmark = msgspec.json.decode(after, type=Bookmark) if after else Bookmark()
+    except msgspec.DecodeError as error:
+        raise InputError(f"The stream's bookmark is damaged ({error}). Start without one.") from None
+    stream = Stream(source, reading, bookmark, Ledger())
+    for delivery in stream.deliveries:
+        events, time = stream.take(delivery).select(*BATCH), bookmark.time
+        now = time.now if time.now > NEVER else None
+        yield Batch(events, stream.source, now, time.gaps(), msgspec.json.encode(bookmark).decode())
+        if stop and stop.is_set():
+            return
