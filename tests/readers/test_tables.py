@@ -183,9 +183,7 @@ def test_relative_times_count_from_zero(load, unit, seconds):
         (f"post,parent,usre,time\na,,u,{NOON}\n", "'usre' looks like one"),
         (f"cascade,post,prnt,time\nc,a,,{NOON}\n", "'prnt' looks like one"),
         (f"cascade,post,reshared_from,time\nc,a,,{NOON}\n", "'reshared_from' looks like one"),
-        (f"id,post,parent,time\n1,Hello,,{NOON}\n2,Bye,1,{NOON}\n", "--column post=id"),
         ("id,post_id,parent,time\n" + "".join(f"{n},p,p,{NOON}\n" for n in range(5)), "--column post=id"),
-        (f"id,uri,parent,time\n1,a,,{NOON}\n2,b,a,{NOON}\n", "--column post=uri"),
         (
             f"post,parent,timestamp,created_at\na,,{NOON + 9999},{NOON}\nb,a,{NOON + 9999},{NOON + 5000}\n",
             "--column time=created_at or --column time=timestamp",
@@ -197,18 +195,18 @@ def test_relative_times_count_from_zero(load, unit, seconds):
         (
             "tree,post,parent,time\n"
             + "".join(f"{n},1,,{NOON + 99 * n}\n{n},2,1,{NOON + 999 * n}\n" for n in range(9)),
-            r"line 2: post is '1'.*--column cascade=NAME \(perhaps tree\)",
+            r"line 4: post is '1'.*--column cascade=NAME \(perhaps tree\)",
         ),
         (pd.Series([1]), "cannot be read"),
         ("post,parent,user\na,,u\n", "no time column"),
         (f"parent,time\na,{NOON}\n", "no post column"),
         (f"post,time\na,{NOON}\n", "neither a parent nor a cascade"),
         (f"post,parent,time,Time\na,,{NOON},1\n", "2 columns named"),
-        (f"post,parent,time\na,,{NOON}\nb,a,b,{NOON}\n", "line 3 has 4 cells"),
+        (f"post,parent,time\na,,{NOON}\nb,a,b,{NOON}\n", "line 3 has more cells"),
         (f'post,parent,time\na,,{NOON}\n"b,a,{NOON}\nc,a,{NOON}\n', "line 3 opens a quote"),
         (f"post,parent,time,edges\na,,{NOON},7\n", "line 2: edges"),
         (f"a,,{NOON}\n", "header"),
-        ("post,parent,time;x\n" + "a,,1\n" * 20 + '\0;"', "damaged"),
+        ("post,parent,time;x\n" + "a,,1\n" * 20 + '\0;"', "'time;x' looks like one"),
         ("", "empty"),
         (bytes(range(256)) * 8, "binary"),
         (b"PAR1 and then nothing", "damaged"),
@@ -320,14 +318,19 @@ def test_rows_and_lines_survive_chunk_boundaries(load, small_pieces, text):
     assert reading["line"] == [2 + n * (1 + text.count("\n")) for n in range(300)]
 
 
-def test_a_windows_encoding_that_shows_late(load, small_pieces):
-    table = "post,parent,user,time\n" + f"a,,u,{NOON}\n" * 200 + BODY
-    assert load(table.encode("cp1252"))["user"][-3:] == ["José", "Zoë", "Renée"]
+def test_an_encoding_that_shows_late_is_asked_for(load, small_pieces):
+    table = ("post,parent,user,time\n" + f"a,,u,{NOON}\n" * 200 + BODY).encode("cp1252")
+    with pytest.raises(InputError, match=r"line 202: user.*--encoding cp1252"):
+        load(table)
+    assert load(table, encoding="cp1252")["user"][-3:] == ["José", "Zoë", "Renée"]
 
 
-def test_utf8_whose_first_accent_straddles_two_blocks(load, small_pieces):
-    start = f"post,parent,time,user\na,,{NOON},".ljust(511, "x")
-    assert load(start + "é\n")["user"][0].endswith("xé")
+def test_a_cut_character_never_garbles_ids(load):
+    table = f"post,parent,time,note\né1,,{NOON},caf".encode() + b"\xc3\n" + f"b,é1,{NOON},ok\n".encode()
+    with pytest.raises(InputError, match="--encoding utf-8"):
+        load(table)
+    assert load(table, encoding="utf-8").by_post("parent") == {"é1": (None,), "b": ("é1",)}
+    assert load(table.replace("é".encode(), b"e"))["post"] == ["e1", "b"]
 
 
 def test_parquet_streams_in_bounded_batches(tmp_path, small_pieces):

@@ -1,36 +1,94 @@
 """`inspect`, `convert` and `simulate`: look at event data, convert it and make it."""
 
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
 from rumorshape import progress
-from rumorshape.api.reading import Reading, note_repairs, read, read_settings
-from rumorshape.cascades import simulation
+from rumorshape.api.reading import given, note_repairs, read, read_settings
+from rumorshape.cascades import Cascades, Observation, simulation
 from rumorshape.cascades.conversion import stated_events
 from rumorshape.cascades.inspection import Inspection
+from rumorshape.cascades.observation import EarlyPosts
+from rumorshape.cascades.repaired import events_of, repaired_events
+from rumorshape.durations import Moment
+from rumorshape.errors import OptionError
+from rumorshape.events import Edges
 from rumorshape.readers import ReadLog
 
-if TYPE_CHECKING:
-    pass
+
+def inspect(
+    source: Any,
+    labels: Any = None,
+    *,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
+    skip_damaged: bool = False,
+    as_of: Moment | None = None,
+    since: Moment | None = None,
+    edges: Edges | None = None,
+    early_posts: EarlyPosts = "clamp",
+) -> Inspection:
+    """What each input holds, what was assumed to read it, and every skip and repair, counted.
+
+    The arguments are those of `read`.
+
+    >>> found = rs.inspect("examples/simulated.csv")
+    >>> found.cascades, found.inputs[0].columns["parent"], found.inputs[0].assumed["encoding"]
+    (40, 'parent', 'utf-8')
+    """
+    reading = given(locals())
+    cascades = read(source, labels, **{"shared_links": False, **reading})
+    return Inspection.of(cascades, Observation(as_of, since))
 
 
-def inspect(source: Any, labels: Any = None, **reading: Unpack[Reading]) -> Inspection:
-    """What each input holds, and every skip and repair, counted."""
-    return Inspection.of(read(source, labels, **reading))
+def convert(
+    source: Any,
+    *,
+    repaired: bool = False,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
+    skip_damaged: bool = False,
+    shared_links: bool = False,
+    as_of: Moment | None = None,
+    since: Moment | None = None,
+    edges: Edges | None = None,
+    early_posts: EarlyPosts = "clamp",
+) -> pl.DataFrame:
+    """The event table as the input states it, with what was observed of each cascade.
 
+    With `repaired`, it has the posts, parents and times that `read` arrives at. `Cascades` as the `source`
+    are always repaired, and their posts get new ids. The other arguments are those of `read`.
 
-def convert(source: Any, **reading: Unpack[Reading]) -> pl.DataFrame:
-    """The event table as the input states it, before repair, with what was observed of each cascade."""
+    >>> posts = pl.DataFrame({"post": ["a", "b"], "parent": [None, "a"], "time": [0, 90]})
+    >>> rs.convert(posts, time_unit="s").select("cascade", "post", "parent").rows()
+    [('a', 'a', None), ('a', 'b', 'a')]
+    """
+    reading = given(locals())
+    if repaired not in (True, False):
+        raise OptionError(f"repaired is {repaired!r}. Give True or False.")
+    if isinstance(source, Cascades):
+        return events_of(read(source, **reading))
     inputs, options, observation = read_settings(source, reading)
     log = ReadLog()
     events = stated_events(inputs, log, options, observation)
     note_repairs(log.ledger)
     if log.labels is not None:
         progress.notes.info(f"An event table holds no labels: the input's {log.labels.height:,} stay behind.")
-    return events
+    return repaired_events(events, early_posts) if repaired else events
 
 
 def simulate(cascades: int = 100, size: int | None = None, *, seed: int = 0) -> pl.DataFrame:
-    """An event table of synthetic cascades, each of `size` posts or, by default, of varied sizes."""
+    """An event table of synthetic cascades, each of `size` posts or, by default, of varied sizes.
+
+    >>> rs.simulate(3, size=20, seed=1).shape
+    (60, 6)
+    """
     return simulation.simulate(cascades, size, seed).collect()

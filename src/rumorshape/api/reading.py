@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from dataclasses import asdict, fields
+from typing import Any, TypedDict, cast
 
 from rumorshape import progress
 from rumorshape.cascades import Cascades, Observation, load, partitions
@@ -13,9 +13,6 @@ from rumorshape.errors import LabelError, OptionError
 from rumorshape.events import Edges
 from rumorshape.ledger import Ledger
 from rumorshape.readers import ReadOptions, read_labels
-
-if TYPE_CHECKING:
-    pass
 
 Location = str | os.PathLike[str]
 
@@ -27,6 +24,7 @@ class Reading(TypedDict, total=False):
     columns: Mapping[str, str]
     time_unit: str | None
     date_order: str | None
+    encoding: str | None
     skip_damaged: bool
     show_text: bool
     shared_links: bool
@@ -36,18 +34,54 @@ class Reading(TypedDict, total=False):
     early_posts: EarlyPosts
 
 
-def read(source: Any, labels: Any = None, *, jobs: int | None = None, **reading: Unpack[Reading]) -> Cascades:
+def read(
+    source: Any,
+    labels: Any = None,
+    *,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
+    skip_damaged: bool = False,
+    show_text: bool = False,
+    shared_links: bool = True,
+    as_of: Moment | None = None,
+    since: Moment | None = None,
+    edges: Edges | None = None,
+    early_posts: EarlyPosts = "clamp",
+    jobs: int | None = None,
+) -> Cascades:
     """Read, link and repair cascades.
 
     `source` is a path (file, folder, glob or ``-``), a Polars, pandas or Arrow table, a networkx graph,
     or a list of these. `labels` is a path or a table, and replaces any that come with the source.
 
-    `format`, `columns`, `time_unit`, `date_order` and `skip_damaged` settle what cannot be recognised.
+    `format`, `columns` (as in ``{"post": "tweet_id"}``), `time_unit`, `date_order`, `encoding` and
+    `skip_damaged` settle what cannot be recognised. `show_text` keeps each root's author and opening words,
+    and `shared_links` the address that it shares, by which cascades can be grouped into stories.
+
     `as_of` and `since` say when observation ended and began, and `edges` whether the trees were
     ``observed`` or are ``flat``. ``early_posts="shift"`` applies the paper's Eq. 7.
+
+    >>> posts = pl.DataFrame({"tweet": ["a", "b"], "parent": [None, "a"], "time": [0, 90]})
+    >>> cascades = rs.read(posts, columns={"post": "tweet"}, time_unit="s")
+    >>> len(cascades), cascades.sizes.tolist()
+    (1, [2])
     """
-    cascades: Cascades = source if _as_read(source, reading) else load(*read_settings(source, reading), jobs)
+    reading = given({**locals(), "shared_links": False})
+    if isinstance(source, Cascades) and _as_read(source, reading):
+        cascades = source
+    else:
+        cascades = load(*read_settings(source, {**reading, "shared_links": shared_links}), jobs)
     return cascades if labels is None else cascades.with_labels(read_labels(labels))
+
+
+def given(arguments: Mapping[str, Any]) -> Reading:
+    """The keywords of `Reading` among a function's `arguments`, where they differ from their defaults."""
+    defaults = asdict(ReadOptions()) | asdict(Observation())
+    stated = {name: arguments[name] for name in defaults if arguments.get(name) is not None}
+    return cast(Reading, {name: value for name, value in stated.items() if value != defaults[name]})
 
 
 def read_partitions(source: Any, jobs: int | None, reading: Reading) -> Iterator[Cascades]:
@@ -64,7 +98,7 @@ def read_partitions(source: Any, jobs: int | None, reading: Reading) -> Iterator
 def read_with(source: Any, labels: Any, options: dict[str, Any]) -> Cascades:
     """Read `source` with the keywords of `Reading`, which this takes out of `options`."""
     reading = {name: options.pop(name) for name in Reading.__annotations__ if name in options}
-    cascades = read(source, labels, jobs=options.get("jobs"), **reading)
+    cascades = read(source, labels, jobs=options.get("jobs"), **{"shared_links": False, **reading})
     note_repairs(cascades.ledger)
     return cascades
 

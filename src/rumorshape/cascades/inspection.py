@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from rumorshape.cascades.columns import Cascades
+from rumorshape.cascades.observation import Observation
 from rumorshape.events import FOREVER, Source
 from rumorshape.ledger import Entry, Ledger
 
@@ -15,10 +16,18 @@ class InputSummary:
 
     name: str
     format: str
+    #: For a table, the column that took each role.
+    columns: dict[str, str]
+    #: What the reader settled for itself, such as the encoding and the order of dates.
+    assumed: dict[str, str]
     rows: int
+    inferred_roots: int
     cascades: int
     edges: str | None
+    #: When observation began, if the user said so.
     observed_from: str | None
+    #: Otherwise, when a search or a stream is taken to have begun.
+    assumed_from: str | None
     observed_until: str | None
     parents_missing: int
     roots_missing: int
@@ -29,37 +38,48 @@ class InputSummary:
 @dataclass(frozen=True)
 class Inspection:
     cascades: int
+    #: The posts that were read.
     posts: int
+    #: Roots that have no row, and whose time comes from their id.
+    inferred_roots: int
     labels: dict[str, int]
     inputs: list[InputSummary]
     #: Every skip and repair, by cause.
     counts: dict[str, Entry]
 
     @classmethod
-    def of(cls, cascades: Cascades) -> "Inspection":
+    def of(cls, cascades: Cascades, stated: Observation) -> "Inspection":
         labels = {}
         if cascades.labels is not None:
             labels = dict(sorted(cascades.labels["label"].drop_nulls().value_counts().iter_rows()))
-        inputs = [_summary(*numbered, cascades.ledger) for numbered in enumerate(cascades.sources)]
-        return cls(len(cascades), len(cascades.delay), labels, inputs, cascades.ledger.entries)
+        inputs = [_summary(*numbered, cascades.ledger, stated) for numbered in enumerate(cascades.sources)]
+        inferred = sum(summary.inferred_roots for summary in inputs)
+        return cls(
+            len(cascades), len(cascades.delay) - inferred, inferred, labels, inputs, cascades.ledger.entries
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def _summary(position: int, source: Source, ledger: Ledger) -> InputSummary:
+def _summary(position: int, source: Source, ledger: Ledger, stated: Observation) -> InputSummary:
     def count(name: str) -> int:
         return ledger.per_input[position, name]
 
+    overrides = stated.overrides()
     edges = "observed" if not count("flat") else "flat" if count("flat") == count("cascades") else "mixed"
     return InputSummary(
         name=source.name,
         format=source.format,
+        columns=source.columns,
+        assumed=source.assumed,
         rows=source.rows,
+        inferred_roots=count("inferred_roots"),
         cascades=count("cascades"),
         edges=edges if count("cascades") else source.edges,
-        observed_from=_moment(source.observed_from),
-        observed_until=_moment(source.observed_until),
+        observed_from=_moment(overrides.get("observed_from")),
+        assumed_from=None if "observed_from" in overrides else _moment(source.observed_from),
+        observed_until=_moment(overrides.get("observed_until", source.observed_until)),
         parents_missing=count("parents_missing"),
         roots_missing=count("root_missing"),
         start_missed=count("start_missed"),

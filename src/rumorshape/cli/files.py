@@ -1,11 +1,16 @@
 """The commands that look at event data, convert it and make it."""
 
-from typing import Annotated, Any
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import rumorshape as rs
 from rumorshape.cli import options, terminal
+
+if TYPE_CHECKING:
+    from rumorshape.cascades.inspection import InputSummary
 
 _INPUTS_LISTED = 20
 
@@ -14,24 +19,21 @@ _INPUTS_LISTED = 20
 def inspect(
     inputs: options.Inputs, labels: options.Labels = None, json: options.Json = False, **reading: Any
 ) -> None:
-    """Say what the input holds, and count every skip and repair."""
+    """Say what an input or a detector holds, what was assumed, and what was skipped or repaired."""
+    if len(inputs) == 1 and _is_detector(inputs[0]):
+        detector = rs.Detector.load(inputs[0])
+        terminal.print_json(detector.describe()) if json else print(terminal.printable(str(detector)))
+        return
     found = rs.inspect(inputs, labels, **reading)
     if json:
         terminal.print_json(found.to_dict())
         return
-    lines = [f"{found.cascades:,} cascades, {found.posts:,} posts"]
+    inferred = f", and {found.inferred_roots:,} roots inferred from their ids" if found.inferred_roots else ""
+    lines = [f"{found.cascades:,} cascades, {found.posts:,} posts{inferred}"]
     if found.labels:
         lines.append("Labels: " + ", ".join(f"{count:,} {label}" for label, count in found.labels.items()))
     for source in found.inputs[:_INPUTS_LISTED]:
-        since = f" from {source.observed_from}" if source.observed_from else ""
-        window = f"recorded{since} until {source.observed_until}" if source.observed_until else "complete"
-        lines += [
-            "",
-            f"{source.name} ({source.format}): {source.rows:,} rows, {source.cascades:,} cascades",
-            f"  edges {source.edges or 'unknown'}; {window}",
-            f"  {source.parents_missing:,} parents missing, {source.roots_missing:,} roots missing, "
-            f"{source.start_missed:,} starts not observed, {source.incomplete:,} cascades mostly absent",
-        ]
+        lines += ["", *_describe(source)]
     if len(found.inputs) > _INPUTS_LISTED:
         lines.append(f"\n{len(found.inputs) - _INPUTS_LISTED:,} more inputs, which --json lists.")
     lines += ["", "Skipped, repaired or noted:" if found.counts else "Nothing was skipped or repaired."]
@@ -39,10 +41,62 @@ def inspect(
     print(terminal.printable("\n".join(lines)))
 
 
+def _describe(source: "InputSummary") -> list[str]:
+    since = f" from {source.observed_from}" if source.observed_from else ""
+    window = f"recorded{since} until {source.observed_until}" if source.observed_until else "complete"
+    columns = [role if role == title else f"{role}={title}" for role, title in source.columns.items()]
+    assumed = [f"{what} {value}" for what, value in source.assumed.items()]
+    if source.assumed_from:
+        assumed.append(f"start {source.assumed_from} (give --since if collection began earlier)")
+    return [
+        f"{source.name} ({source.format}): {source.rows:,} rows, {source.cascades:,} cascades",
+        *([f"  columns: {', '.join(columns)}"] if columns else []),
+        *([f"  assumed: {'; '.join(assumed)}"] if assumed else []),
+        f"  edges {source.edges or 'unknown'}; {window}",
+        f"  {source.parents_missing:,} parents missing, {source.roots_missing:,} roots missing, "
+        f"{source.start_missed:,} starts not observed, {source.incomplete:,} cascades mostly absent",
+    ]
+
+
+def _is_detector(path: str) -> bool:
+    if not (Path(path).is_file() and zipfile.is_zipfile(path)):
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("manifest.json") as manifest:
+            return b'"rumorshape detector"' in manifest.read(2**20)
+    except (KeyError, RuntimeError, zipfile.BadZipFile):  # the readers say what is wrong with another archive
+        return False
+
+
 @options.reads
-def convert(inputs: options.Inputs, output: options.Output = None, **reading: Any) -> None:
-    """Write any input as an event table, before repair and without its text."""
-    terminal.deliver(lambda: rs.convert(inputs, **reading), output)
+def convert(
+    inputs: options.Inputs,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write .csv, .tsv, .parquet, .jsonl or .xlsx, or the repaired trees as .gexf or .graphml.",
+        ),
+    ] = None,
+    repaired: Annotated[bool, Option("--repaired", help="Write the trees as they are after repair.")] = False,
+    shared_links: Annotated[
+        bool, Option("--shared-links", help="Keep the address that each root shares, for --stories link.")
+    ] = False,
+    **reading: Any,
+) -> None:
+    """Write any input as an event table, without its text."""
+    from rumorshape import write
+    from rumorshape.cascades.graphs import GRAPH_SUFFIXES, write_graph
+
+    if output is not None and output.suffix.lower() in GRAPH_SUFFIXES:
+        write.check_writable(output)
+        write_graph(rs.convert(inputs, repaired=True, **reading), output)
+    else:
+        terminal.deliver(
+            lambda: rs.convert(inputs, repaired=repaired, shared_links=shared_links, **reading), output
+        )
 
 
 def simulate(

@@ -21,17 +21,18 @@ READING = [
         "column", list[str] | None, "ROLE=NAME", "Name a table's column, as in post=tweet. Repeatable."
     ),
     reading_option("time_unit", str | None, "UNIT", "The unit of numeric times: ns, us, ms, s, min, h or d."),
-    reading_option("date_order", Literal["day-first", "month-first"] | None, None, "How to read 01/02/2024."),
+    reading_option("date_order", str | None, "ORDER", "For 01/02/24: day-first, month-first or year-first."),
+    reading_option("encoding", str | None, "NAME", "The encoding of text inputs, such as utf-8 or cp1252."),
     reading_option("skip_damaged", bool, None, "Count damaged JSON lines and carry on.", default=False),
     reading_option("as_of", str | None, "TIME", "When observation ended. Default: the input's latest time."),
     reading_option("since", str | None, "TIME", "When observation began. Older roots are out of scope."),
     reading_option(
-        "edges", Literal["observed", "flat"] | None, None, "Whether the trees are real or imposed."
+        "edges", Literal["observed", "flat"] | None, "observed|flat", "Whether the trees are real or imposed."
     ),
     reading_option(
         "early_posts",
         Literal["clamp", "shift"] | None,
-        None,
+        "clamp|shift",
         "Posts dated before their root get delay zero (clamp, the default), or shift the cascade.",
     ),
 ]

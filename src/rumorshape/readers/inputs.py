@@ -12,20 +12,24 @@ import polars as pl
 from rumorshape import progress
 from rumorshape.errors import InputError, OptionError
 from rumorshape.events import Source
-from rumorshape.readers import formats, labels
+from rumorshape.readers import formats
 from rumorshape.readers.containers import Text, unpack
 from rumorshape.readers.files import File, Location, UnrecognisedError, Upload, find, scaled
-from rumorshape.readers.formats import twitter15
+from rumorshape.readers.formats.benchmark import Benchmark, Findings
 from rumorshape.readers.formats.graph import from_graph, is_graph
-from rumorshape.readers.jsonlines import is_json, record_lines
+from rumorshape.readers.labels import reading as labels
 from rumorshape.readers.labels.spelling import merge
-from rumorshape.readers.lines import LineReader
 from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.records.decoding import is_json, record_lines
+from rumorshape.readers.records.reader import LineReader
+from rumorshape.readers.roles.choice import choose_columns
+from rumorshape.readers.roles.layouts import LAYOUTS, find_layout
 from rumorshape.readers.roles.mapping import read_table
-from rumorshape.readers.shapes import Benchmark, Findings
+from rumorshape.readers.series_names import SeriesError, refuse_series_text
 from rumorshape.readers.sources import Gate, ReadLog
 from rumorshape.readers.tables import Table, from_frame
 
+_TOOLS = tuple(dict.fromkeys(layout.name for layout in LAYOUTS))
 _JSON = ("jsonl", *(format.name for format in formats.RECORDS))
 #: The values of `ReadOptions.format`.
 FORMATS = (
@@ -34,12 +38,13 @@ FORMATS = (
     "excel",
     "parquet",
     *_JSON,
-    *(format.name for format in (*formats.LAYOUTS, *formats.BENCHMARKS)),
+    *_TOOLS,
+    *(format.name for format in formats.BENCHMARKS),
 )
 
 #: Posts held as Python objects before they become a batch, and the most text that may go into one.
 _HELD_POSTS, _HELD_TABLE_BYTES = 50_000, 2**24
-_PROSE = ("readme", "license", "licence", "source_tweets")
+_PROSE = ("readme", "license", "licence")
 _NOT_DATA = (".md", ".rst", ".py", ".r", ".sh", ".ipynb", ".html", ".pdf", ".png", ".jpg", ".detector")
 
 
@@ -62,6 +67,7 @@ def batches(inputs: Sequence[Any], log: ReadLog, options: ReadOptions) -> Iterat
             name = f"the {kind}" if len(inputs) == 1 else f"{kind} {number}"
             table = from_graph(item, name, options) if is_graph(item) else from_frame(item, name)
             yield from (batch for batch in read_table(table, log, options) if batch.height)
+    log.finish()
     if len(log.sources) == opened_before:
         names = ", ".join(item.name if isinstance(item, Upload) else str(item) for item in located[:3])
         raise InputError(
@@ -69,13 +75,29 @@ def batches(inputs: Sequence[Any], log: ReadLog, options: ReadOptions) -> Iterat
         )
 
 
-def input_files(inputs: Sequence[Location]) -> list[Path]:
+def input_files(inputs: Sequence[Location], options: ReadOptions | None = None) -> list[Path]:
     """The files on disk that `inputs` stand for, without the labels and notes that a folder may hold."""
     return [
         Path(file.path)
         for file in _distinct(inputs)
-        if file.path and (file.named or (not _is_prose(file) and _holds_posts(file)))
+        if file.path
+        and (file.named or (not _is_prose(file) and _holds_posts(file, options or ReadOptions())))
     ]
+
+
+def is_read(path: Path, inputs: Sequence[Location]) -> bool:
+    """Whether reading `inputs` would take posts or labels from the existing file `path`."""
+    for file in _distinct(inputs):
+        if file.path and path.samefile(file.path):
+            if file.named or any(benchmark.depth(file.parts) for benchmark in formats.BENCHMARKS):
+                return True
+            log = ReadLog()
+            try:
+                next(_Reading(log, ReadOptions()).files([file], lambda _amount: None), None)
+            except InputError:  # only what looks like an input is refused, and other options may read it
+                return True
+            return bool(log.sources) or log.labels is not None
+    return False
 
 
 def _distinct(locations: Sequence[Location]) -> list[File]:
@@ -90,26 +112,48 @@ def _shared_folder(files: Sequence[File]) -> str:
 
 def _is_prose(file: File) -> bool:
     name = file.parts[-1].lower()
-    return not file.named and (name.endswith(_NOT_DATA) or name.startswith(_PROSE))
+    return not file.named and (
+        name.endswith(_NOT_DATA) or file.stem.lower() in _PROSE or name == "source_tweets.txt"
+    )
 
 
-def _holds_posts(file: File) -> bool:
+def _holds_posts(file: File, options: ReadOptions) -> bool:
     try:
         with ExitStack() as stack:
-            part = unpack(file, stack)[0]
-            if isinstance(part, Text) and not (is_json(part.head) or twitter15.is_tree(part.head)):
-                part = part.table()
+            part = unpack(file, stack, options)[0]
+            if isinstance(part, Text) and not (
+                is_json(part.head) or _benchmark_of(part, file, options.format)
+            ):
+                part = part.table(options.stated_names)
             if isinstance(part, Table):
-                return not labels.sort_out(part)[0]
+                return not _is_labels(part, options) and bool(choose_columns(part, options))
             return True
-    except UnrecognisedError:
+    except (UnrecognisedError, SeriesError):
         return False
+
+
+def _benchmark_of(text: Text, file: File, format: str | None) -> Benchmark | None:
+    """The benchmark that a file belongs to by its content, wherever it lies."""
+    for benchmark in formats.BENCHMARKS:
+        is_forced = file.named and format == benchmark.name == "twitter15"
+        if is_forced or (format in (None, benchmark.name) and benchmark.recognises(text.head)):
+            return benchmark
+    return None
+
+
+def _is_labels(table: Table, options: ReadOptions) -> bool:
+    """Whether a table holds labels and not posts. A queue holds neither."""
+    if labels.is_queue(table.header):
+        raise UnrecognisedError(
+            f"{table.name} is a queue that rumorshape wrote. Give the posts that it was made from."
+        )
+    claimed = any(options.columns.get(role) in table.header for role in ("time", "parent"))
+    return not claimed and not find_layout(table.header, options.format) and labels.holds_labels(table)
 
 
 class _Reading:
     def __init__(self, log: ReadLog, options: ReadOptions) -> None:
         self._log, self._options = log, options
-        self._stated = [name for name in options.columns.values() if name]
         #: Why the first file that was passed over is not an input.
         self.passed_over = ""
 
@@ -128,8 +172,8 @@ class _Reading:
         for file in loose:
             try:
                 yield from self._file(file, advance)
-            except UnrecognisedError as error:
-                if file.named:
+            except (UnrecognisedError, SeriesError) as error:
+                if file.named or (isinstance(error, SeriesError) and len(files) == 1):
                     raise
                 self._pass_over(file.name, str(error))
 
@@ -139,7 +183,7 @@ class _Reading:
 
     def _benchmark(self, benchmark: Benchmark, files: Sequence[File]) -> Iterator[pl.DataFrame]:
         name = _shared_folder(files)
-        findings, gate = Findings(self._log.ledger), None
+        findings, gate = Findings(self._log.ledger, self._options), None
         for rows in benchmark.read(files, findings):
             gate = gate or Gate(
                 self._log, Source(name, benchmark.name, benchmark.platform, "observed"), complete=True
@@ -156,7 +200,11 @@ class _Reading:
         if _is_prose(file):
             raise UnrecognisedError(f"{file.name} is not a table or an export.")
         with ExitStack() as stack:
-            parts = unpack(file, stack, self._stated, advance)
+            parts = unpack(file, stack, self._options, advance)
+            # Beside a known tool's sheet of posts, its other sheets list accounts and groups.
+            parts = [
+                part for part in parts if isinstance(part, Table) and find_layout(part.header, None)
+            ] or parts
             opened_before = len(self._log.sources)
             for part in parts:
                 if isinstance(part, list):
@@ -178,39 +226,44 @@ class _Reading:
         stated = self._options.format
         # A stated format is forced on the files that the user named, and not on all else in a folder.
         forced = stated if file.named else None
-        if forced == "twitter15" or (stated in (None, "twitter15") and twitter15.is_tree(text.head)):
-            yield from self._benchmark(twitter15.FORMAT, [file.holding(text.head, text.rest)])
+        refuse_series_text(text.head, text.name)
+        if benchmark := _benchmark_of(text, file, stated):
+            yield from self._benchmark(benchmark, [file if file.path else file.holding(text.head, text.rest)])
         elif forced in _JSON or (is_json(text.head) and stated in (None, *_JSON)):
             if file.stem.lower().endswith("labels"):
                 yield from self._table(text.table())
             else:
-                yield from self._json(text)
+                yield from self._json(text, file)
         else:
-            yield from self._table(text.table(self._stated))
+            yield from self._table(text.table(self._options.stated_names))
 
     def _table(self, table: Table) -> Iterator[pl.DataFrame]:
-        is_labels, table = labels.sort_out(table)
-        claimed = any(self._options.columns.get(role) in table.header for role in ("time", "parent"))
-        if is_labels and not claimed:
+        if _is_labels(table, self._options):
             self._add_labels([labels.from_table(table)])
             self.passed_over = f"{table.name} has labels and no trees. Give it to --labels."
             return
         stated = self._options.format
-        fitting = (None, table.format, *(layout.name for layout in formats.LAYOUTS))
+        fitting = (None, table.format, *_TOOLS)
         if ("csv" if stated == "tsv" else stated) not in fitting:
             raise UnrecognisedError(
                 f"--format is {stated}, but {table.name} is {table.format}. Leave the option out."
             )
         yield from read_table(table, self._log, self._options)
 
-    def _json(self, text: Text) -> Iterator[pl.DataFrame]:
+    def _json(self, text: Text, file: File) -> Iterator[pl.DataFrame]:
         reader = LineReader(text.name, self._log, self._options)
         held = 0
-        for piece in record_lines(text.head, text.rest, text.name):
-            reader.push(piece)
-            # Rows of a table are held whole, with their text, until they are taken.
-            held += len(piece) if reader.source and not reader.source.export else 0
-            if reader.waiting >= _HELD_POSTS or held >= _HELD_TABLE_BYTES:
-                yield reader.take()
-                held = 0
-        yield reader.take(last=True)
+        try:
+            for piece in record_lines(text.head, text.rest, text.name):
+                reader.push(piece)
+                # Rows of a table are held whole, with their text, until they are taken.
+                held += len(piece) if reader.source and not reader.source.export else 0
+                if reader.waiting >= _HELD_POSTS or held >= _HELD_TABLE_BYTES:
+                    yield reader.take()
+                    held = 0
+            yield reader.take(last=True)
+        except InputError as error:
+            # Notes may begin as JSON does.
+            if reader.source is None and not file.named and "json" not in file.parts[-1].lower():
+                raise UnrecognisedError(str(error)) from None
+            raise

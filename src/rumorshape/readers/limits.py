@@ -13,8 +13,8 @@ EXPANSION_FLOOR = 64 * MEGABYTE
 HELD_BYTES = 1024 * MEGABYTE
 #: Archives inside archives.
 ARCHIVE_DEPTH = 3
-#: Cells in the rectangle that a worksheet spans.
-SHEET_CELLS = 100_000_000
+#: Memory that a workbook, or one row group of a Parquet file, may take once it is unpacked.
+UNPACKED_BYTES = 4096 * MEGABYTE
 TABLE_COLUMNS = 16_384
 #: Rows that may stand above a table's header.
 TITLE_ROWS = 50
@@ -22,3 +22,5 @@ TITLE_ROWS = 50
 #: Small enough to stay in the processor's cache from reading to parsing.
 BLOCK_BYTES = MEGABYTE // 4
 BATCH_ROWS = 1_000_000
+#: The rows whose values confirm which column is which.
+SAMPLE_ROWS = 10_000

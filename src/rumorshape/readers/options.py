@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rumorshape.errors import OptionError
-from rumorshape.readers.times import unit_microseconds
+from rumorshape.readers.times import DATE_ORDERS, unit_microseconds
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,10 @@ class ReadOptions:
     time_unit: str | None = None
     #: The table's own name for a column of the event table. An empty name says that there is none.
     columns: Mapping[str, str] = field(default_factory=dict)
-    #: ``day-first`` or ``month-first``, for dates like 01/02/2024.
+    #: One of `DATE_ORDERS`, for dates like 01/02/24.
     date_order: str | None = None
+    #: The encoding of text files, such as ``utf-8`` or ``cp1252``.
+    encoding: str | None = None
     #: Count damaged JSON lines and carry on.
     skip_damaged: bool = False
     #: Keep each root's author and opening words, for display.
@@ -27,5 +29,23 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.time_unit is not None:
             unit_microseconds(self.time_unit)
-        if self.date_order not in (None, "day-first", "month-first"):
-            raise OptionError(f"--date-order is {self.date_order!r}. Give day-first or month-first.")
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise OptionError(f"--date-order is {self.date_order!r}. Give one of {', '.join(DATE_ORDERS)}.")
+        if self.encoding is not None:
+            try:
+                b"text".decode(self.encoding, "replace")
+            except (LookupError, TypeError, ValueError):
+                raise OptionError(
+                    f"--encoding is {self.encoding!r}. Give a name such as utf-8, utf-16, cp1252 or gbk."
+                ) from None
+        is_mapping = isinstance(self.columns, Mapping)
+        if not is_mapping or not all(isinstance(name, str) for name in self.columns.values()):
+            raise OptionError(f"columns is {self.columns!r}. Give a mapping such as {{'post': 'tweet_id'}}.")
+        for name in ("skip_damaged", "show_text", "shared_links"):
+            if getattr(self, name) not in (True, False):
+                raise OptionError(f"{name} is {getattr(self, name)!r}. Give True or False.")
+
+    @property
+    def stated_names(self) -> list[str]:
+        """The names of the columns that the caller has given a role."""
+        return [name for name in self.columns.values() if name]

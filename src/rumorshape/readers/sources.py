@@ -1,9 +1,12 @@
 """The log of a read: each source, what it observed, and what was skipped."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rumorshape.events import FOREVER, Source, as_batch
 from rumorshape.ledger import Ledger
@@ -12,6 +15,26 @@ from rumorshape.ledger import Ledger
 CLOCK_SKEW = 10 * 60 * 1_000_000
 #: A search or a stream is taken to have begun this long before its earliest record.
 LEAD_IN = 5 * 60 * 1_000_000
+#: At most this many posts can have a mistyped date. More of them, close together, are believed.
+_MOST_STRAYS = 4
+#: A file's end is judged by its latest times, if it has enough of them.
+_LATEST_TIMES, _FEWEST_TIMES = 1_000, 20
+#: In a file, a stray comes after a week of silence that is also many times the longest pause.
+_LONG_SILENCE, _LONG_PAUSES = 7 * 86_400 * 1_000_000, 20
+
+
+def last_believed(latest: Sequence[int] | NDArray[np.int64], allowance: int, pauses: int = 2) -> int:
+    """When observation ended, given a source's `latest` times, so that one wrong date cannot move it.
+
+    The last few are passed over if they follow a silence that is longer than `allowance`, and than `pauses`
+    times the longest pause before it.
+    """
+    times = np.sort(np.asarray(latest, np.int64))
+    gaps = np.diff(times)
+    for position in range(len(gaps) - min(_MOST_STRAYS, len(times) // 2), len(gaps)):
+        if gaps[position] > max(allowance, pauses * int(gaps[:position].max(initial=0))):
+            return int(times[position])
+    return int(times[-1])
 
 
 @dataclass
@@ -22,6 +45,15 @@ class ReadLog:
     ledger: Ledger = field(default_factory=Ledger)
     #: The labels that came with the input: a benchmark's own, or a table beside the events.
     labels: pl.DataFrame | None = None
+    #: By a source's position, the number of its posts that `last_believed` has passed over so far.
+    strays: dict[int, int] = field(default_factory=dict)
+
+    def finish(self) -> None:
+        """Count what shows only once every source is read through."""
+        cause = "posts dated long after all others, which takes --as-of to believe"
+        for position, count in self.strays.items():
+            self.ledger.add(cause, count, self.sources[position].name)
+        self.strays.clear()
 
 
 class Gate:
@@ -33,10 +65,11 @@ class Gate:
     def __init__(self, log: ReadLog, source: Source, *, complete: bool = False, searched: bool = False):
         self.source = source
         self._searched = searched
-        self._ledger = log.ledger
+        self._log = log
         self._position = len(log.sources)
         self._complete = complete
-        self._latest: int | None = None
+        self._latest = np.empty(0, np.int64)
+        self._collected_at: int | None = None
         log.sources.append(source)
 
     def admit(self, rows: pl.DataFrame, collected_at: int | None = None) -> pl.DataFrame:
@@ -52,9 +85,9 @@ class Gate:
 
         self.source.rows += rows.height
         if not self._complete:
-            known = (self._latest, collected_at, _extreme(rows["time"], latest=True))
-            self._latest = max((at for at in known if at is not None and at <= now), default=None)
-            self.source.observed_until = FOREVER if self._latest is None else self._latest
+            if collected_at is not None and collected_at <= now:
+                self._collected_at = max(collected_at, self._collected_at or collected_at)
+            self._move_end(rows["time"].to_physical().to_numpy())
         marked = "embedded" in rows.columns
         if self._searched:
             first = _extreme(rows["time"].filter(~rows["embedded"]) if marked else rows["time"], latest=False)
@@ -63,10 +96,21 @@ class Gate:
         batch = as_batch(rows.with_columns(source=pl.lit(self._position, pl.UInt32)))
         return batch.with_columns(rows["embedded"]) if marked else batch
 
+    def _move_end(self, times: NDArray[np.int64]) -> None:
+        if len(times) > _LATEST_TIMES:
+            times = np.partition(times, -_LATEST_TIMES)[-_LATEST_TIMES:]
+        latest = self._latest = np.sort(np.concatenate([self._latest, times]))[-_LATEST_TIMES:]
+        ends = [] if self._collected_at is None else [self._collected_at]
+        if len(latest):
+            judged = latest if len(latest) >= _FEWEST_TIMES else latest[-1:]
+            ends.append(last_believed(judged, _LONG_SILENCE, _LONG_PAUSES))
+        self.source.observed_until = max(ends, default=FOREVER)
+        self._log.strays[self._position] = int((latest > self.source.observed_until).sum())
+
     def _drop(self, rows: pl.DataFrame, unusable: pl.Expr, cause: str) -> pl.DataFrame:
         dropped = rows.filter(unusable)
         name = dropped["file"][0] if "file" in rows.columns else self.source.name
-        self._ledger.add(cause, dropped.height, f"{name} line {dropped['line'][0]}")
+        self._log.ledger.add(cause, dropped.height, f"{name} line {dropped['line'][0]}")
         return rows.filter(~unusable)
 
 

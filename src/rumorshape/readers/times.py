@@ -27,12 +27,18 @@ _DATES = (
     rf"^{_MONTH}[ -]{_DAY},?[ -]{_YEAR}$",
     rf"^{_DAY}[ /-]?{_MONTH},?[ /-]?{_YEAR}$",
 )
-_EITHER_ORDER = rf"^(?<first>\d{{1,2}})[-/.] ?(?<other>\d{{1,2}})[-/.] ?{_YEAR}$"
+_ANY_ORDER = r"^(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d{1,2})\.?$"
+#: What the three numbers of a date like 01/02/24 can stand for.
+DATE_ORDERS = {
+    "day-first": ("day", "month", "year"),
+    "month-first": ("month", "day", "year"),
+    "year-first": ("year", "month", "day"),
+}
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)"
 
 
 def unit_microseconds(unit: str) -> float:
-    name = unit.strip().lower()
+    name = str(unit).strip().lower()
     name = name if name in MICROSECONDS else _UNIT_NAMES.get(name) or _UNIT_NAMES.get(name[:-1], name)
     if name not in MICROSECONDS:
         raise OptionError(f"--time-unit is {unit!r}. Give one of {', '.join(MICROSECONDS)}.")
@@ -83,9 +89,8 @@ def _from_any_spelling(text: pl.Series, date_order: str | None) -> pl.Series:
     date = tidy.str.replace(_CLOCK, " ").str.strip_chars(" ,")
     readings = [date.str.extract_groups(pattern).struct.unnest() for pattern in _DATES]
     if date_order:
-        first, other = ("day", "month") if date_order == "day-first" else ("month", "day")
-        either = date.str.extract_groups(_EITHER_ORDER).struct.unnest()
-        readings.append(either.rename({"first": first, "other": other}))
+        numbers = date.str.extract_groups(_ANY_ORDER).struct.rename_fields(DATE_ORDERS[date_order])
+        readings.append(numbers.struct.unnest().with_columns(pl.col("year").str.extract(r"^(\d\d+)$")))
     parts = tidy.str.extract_groups(_CLOCK).struct.unnest()
     parts = parts.with_columns(
         pl.coalesce(reading[name] for reading in readings) for name in ("year", "month", "day")
@@ -103,4 +108,5 @@ def _from_any_spelling(text: pl.Series, date_order: str | None) -> pl.Series:
     seconds = midnight.cast(pl.Int64) * 86_400 + (hour * 60 + number("minute") - zone) * 60 + number("second")
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False).fill_null(0)
     valid = (number("hour") <= 24) & (number("minute") < 60) & (number("second") <= 60) & (zone.abs() < 1440)
+    valid &= pl.col("half").ne_missing("a") | (number("hour") <= 12)
     return parts.select(pl.when(valid).then(seconds * 1_000_000 + fraction).cast(TIME)).to_series()

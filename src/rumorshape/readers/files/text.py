@@ -6,30 +6,24 @@ from itertools import chain
 
 import numpy as np
 
-from rumorshape.errors import InputError, LimitError
+from rumorshape.errors import LimitError
 from rumorshape.readers import limits
 from rumorshape.readers.files.stored import UnrecognisedError
 
 
-def as_utf8(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """The same text in UTF-8, without a byte order mark. chardet names the encoding, once ASCII ends."""
-    for position, block in enumerate(blocks):
-        if block.isascii() and (position or b"\0" not in block[:64]):
-            yield block
-            continue
+def as_utf8(blocks: Iterator[bytes], name: str, encoding: str | None) -> tuple[str, Iterator[bytes]]:
+    """The encoding, which chardet names unless it is given, and the same text in UTF-8."""
+    head = next(blocks, b"")
+    if encoding is None and not head.isascii():
         import chardet
 
-        # A block may end inside a character, and long ASCII would drown the bytes that tell encodings apart.
-        head = block + next(blocks, b"")
-        start = max(0, int(np.argmax(np.frombuffer(block, np.uint8) > 127)) - 1024) // 4 * 4
-        encoding = chardet.detect(head[start : start + 16_384])["encoding"]
-        if encoding is None:
-            error = InputError if position else UnrecognisedError
-            raise error(f"{name} holds binary data, not text. Give a table or a platform's JSON export.")
-        rest = chain([head], blocks)
-        recoded = map(str.encode, codecs.iterdecode(rest, encoding, "replace"))
-        yield from rest if encoding == "utf-8" else recoded
-        return
+        if not (encoding := chardet.detect(head)["encoding"]):
+            raise UnrecognisedError(
+                f"{name} holds binary data, not text. Give a table or a platform's JSON export."
+            )
+    encoding, blocks = codecs.lookup(encoding or "utf-8").name, chain([head], blocks)
+    recoded = map(str.encode, codecs.iterdecode(blocks, encoding, "replace"))
+    return encoding, blocks if encoding == "utf-8" else recoded
 
 
 def whole_lines(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:

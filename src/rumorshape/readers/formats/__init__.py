@@ -5,13 +5,11 @@ from rumorshape.readers.formats import (
     casflow,
     ced,
     fakenewsnet,
-    fourcat,
     jetstream,
     mastodon,
     pheme,
     reddit,
     telegram,
-    twarc_csv,
     twitter15,
     x_v1,
     x_v2,
@@ -23,5 +21,3 @@ RECORDS = tuple(
     module.FORMAT for module in (jetstream, bluesky, zeeschuimer, x_v1, x_v2, mastodon, reddit, telegram)
 )
 BENCHMARKS = (twitter15.FORMAT, ced.FORMAT, pheme.FORMAT, fakenewsnet.FORMAT, casflow.FORMAT)
-
-LAYOUTS = (twarc_csv.FORMAT, fourcat.FORMAT)

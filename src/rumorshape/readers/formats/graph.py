@@ -6,7 +6,7 @@ import polars as pl
 
 from rumorshape.errors import InputError
 from rumorshape.readers.options import ReadOptions
-from rumorshape.readers.roles import names as headers
+from rumorshape.readers.roles.names import EVENT_NAMES, match
 from rumorshape.readers.tables import Table, from_frame, from_objects
 
 
@@ -25,8 +25,8 @@ def from_graph(graph: Any, label: str, options: ReadOptions) -> Table:
             name for _, values in graph.nodes(data=True) for name in values if isinstance(name, str)
         )
     )
-    vocabulary = {role: headers.EVENT_NAMES[role] for role in ("time", "user", "kind", "cascade")}
-    roles = headers.match(names, vocabulary, label, options.columns)
+    vocabulary = {role: EVENT_NAMES[role] for role in ("time", "user", "kind", "cascade")}
+    roles = match(names, vocabulary, label, options.columns)
     if "time" not in roles:
         raise InputError(
             "The graph's nodes have no time. Give each a 'time', or name it with columns={'time': NAME}."

@@ -11,7 +11,7 @@ from rumorshape.events import KIND, TIME, x_id_time
 from rumorshape.readers import limits
 from rumorshape.readers.files import File, count_lines
 from rumorshape.readers.formats.benchmark import Benchmark, Findings
-from rumorshape.readers.labels import label_lines, normalise
+from rumorshape.readers.labels.spelling import label_lines, normalise
 from rumorshape.readers.tables import LINE, column
 
 _CHUNK_BYTES = 6 * limits.MEGABYTE

@@ -4,8 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -14,9 +12,9 @@ from rumorshape.errors import InputError, LabelError
 from rumorshape.readers.containers import unpack
 from rumorshape.readers.files import File, UnrecognisedError, Upload, find
 from rumorshape.readers.labels.spelling import label_lines, merge, normalise
-from rumorshape.readers.roles import names as headers
+from rumorshape.readers.roles import names
 from rumorshape.readers.roles.names import EVENT_NAMES, LABEL_NAMES, POINTERS
-from rumorshape.readers.tables import LINE, Table, column, from_frame, pick
+from rumorshape.readers.tables import LINE, Column, Table, column, from_frame
 
 
 def read_labels(source: Any) -> pl.DataFrame:
@@ -29,35 +27,61 @@ def read_stories(source: Any) -> pl.DataFrame:
     return _read(source, "story").select("cascade", "story")
 
 
-def sort_out(table: Table) -> tuple[bool, Table]:
-    """Whether a table among the inputs holds labels, and the table to read on from.
+def is_queue(header: Sequence[str]) -> bool:
+    """Whether a table is a queue that rumorshape wrote, whose verdicts nobody has checked."""
+    titles = set(map(names.key, header))
+    has_probabilities = any(re.match(r"p_\w", title.strip().lower()) for title in header)
+    signs = len(titles & {"likely", "status", "why", "priority", "tocome"}) + has_probabilities
+    is_judged = bool(titles & {"verdict", "likely"})
+    return is_judged and (signs > 1 or has_probabilities or {"verdict", "likely"} <= titles)
+
+
+def holds_labels(table: Table) -> bool:
+    """Whether a table among the inputs holds labels.
 
     Labels may be dated and posts may be labelled. Then it is labels if it has one row for each cascade.
     """
-    names = {headers.key(name): name for name in table.header}
+    by_key = {names.key(title): title for title in table.header}
 
     def titles(usual: Sequence[str]) -> list[str]:
-        return [names[name] for name in map(headers.key, usual) if name in names]
+        return [by_key[name] for name in map(names.key, usual) if name in by_key]
 
     ids, labels = titles(LABEL_NAMES["cascade"]), titles(LABEL_NAMES["label"])
-    linked = any(titles(EVENT_NAMES[role]) for role in ("parent", *POINTERS))
-    # A queue that `score` left in the folder has verdicts, which nobody has checked.
-    if linked or not (ids and labels) or {"likely", "status"} <= names.keys():
-        return False, table
+    if any(titles(EVENT_NAMES[role]) for role in ("parent", *POINTERS)) or not (ids and labels):
+        return False
     if not titles(EVENT_NAMES["time"]):
-        return True, table
-    chunks = table.chunks([title for title in dict.fromkeys(table.header) if title])
-    first = list(islice(chunks, 1))
-    cascades = [column(chunk, ids[0], table.name).text().drop_nulls() for chunk in first]
-    blank = all(column(chunk, labels[0], table.name).text().count() == 0 for chunk in first)
+        return True
+    sample = table.sample()
+    cascades = column(sample, ids[0], table.name).text().drop_nulls()
     # A row of labels is easily there twice. A table with ids for both posts and cascades gets no such slack.
-    share = 0.75 if len(ids) == 1 else 1
+    one_each = cascades.n_unique() >= (0.75 if len(ids) == 1 else 1) * len(cascades)
+    return one_each and column(sample, labels[0], table.name).text().count() > 0
 
-    def replay(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        return (pick(chunk, chunk.columns, wanted, chunk[LINE]) for chunk in chain(first, chunks))
 
-    one_each = all(values.n_unique() >= share * len(values) for values in cascades)
-    return one_each and not blank, replace(table, chunks=replay)
+def _roles(table: Table) -> dict[str, str]:
+    """The columns for `LABEL_NAMES`. In a queue, the labels are in a column that the user added."""
+    if not is_queue(table.header):
+        return names.match(table.header, LABEL_NAMES, table.name)
+    own = [title for title in table.header if names.key(title) not in ("verdict", "likely")]
+    roles = names.match(own, LABEL_NAMES, table.name)
+    if "label" not in roles:
+        sample = table.sample()
+        added = [
+            title
+            for title in own
+            if re.search("label|verdict|veracity|rating", names.key(title))
+            or (
+                sample[title].dtype in (pl.String, pl.Boolean)
+                and _has_usual_labels(column(sample, title, table.name))
+            )
+        ]
+        roles |= {"label": added[0]} if len(added) == 1 else {}
+    return roles
+
+
+def _has_usual_labels(cells: Column) -> bool:
+    labels = set(cells.words().drop_nulls())
+    return bool(labels) and labels <= {"true", "false", "unverified", "rumor", "non-rumor"}
 
 
 def _read(source: Any, needed: str) -> pl.DataFrame:
@@ -68,9 +92,7 @@ def _read(source: Any, needed: str) -> pl.DataFrame:
             tables = [from_frame(source, f"the table of {needed} names")]
         if not tables:
             raise InputError(f"{source} holds no table. Give one with the columns cascade and {needed}.")
-        fitting = [
-            table for table in tables if needed in headers.match(table.header, LABEL_NAMES, table.name)
-        ]
+        fitting = [table for table in tables if needed in _roles(table)]
         found = merge([from_table(table, needed) for table in fitting or tables[:1]], needed)
     if found.is_empty():
         raise LabelError(f"{tables[0].name} has no row with both a cascade and a {needed}. Fill it in.")
@@ -98,23 +120,30 @@ def _tables(file: File, stack: ExitStack) -> Iterator[Table]:
 
 def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
     """The table's rows, with `file` and `line` for `merge` to point at."""
-    roles = headers.match(table.header, LABEL_NAMES, table.name)
+    roles = _roles(table)
     others = [title for title in dict.fromkeys(table.header) if title and title not in roles.values()]
-    headers.refuse_near_misses(
-        others, [role for role in LABEL_NAMES if role not in roles], LABEL_NAMES, table.name
-    )
-    for role in ("cascade", needed):
-        if role not in roles:
-            raise InputError(
-                f"{table.name} has no {role} column. {headers.listing(table.header)} Rename one to {role}."
-            )
-    names = {title: role for role, title in roles.items()}
-    names |= {title: title.strip().lower() for title in others if title.strip().lower() not in roles}
-    names = {title: name for name, title in {name: title for title, name in names.items()}.items()}
-    parts = [pl.DataFrame(schema={**dict.fromkeys(names.values(), pl.String), LINE: pl.UInt32})]
-    for chunk in table.chunks(list(names)):
+    if needed == "label" and needed not in roles and is_queue(table.header):
+        raise LabelError(
+            f"{table.name} is a queue, whose verdict and likely are the detector's own guesses and no labels. "
+            "Add a column named label with what you have checked."
+        )
+    gaps = []
+    for role, usual in LABEL_NAMES.items():
+        if role not in roles and (slip := names.near_miss(others, usual)):
+            gaps.append(f"no {role} column, but {slip!r} looks like one")
+        elif role not in roles and role in ("cascade", needed):
+            gaps.append(f"no {role} column")
+    if gaps:
+        raise InputError(
+            f"{table.name} has {', and '.join(gaps)}. {names.listing(table.header)} Rename the right ones."
+        )
+    renamed = {title: role for role, title in roles.items()}
+    renamed |= {title: title.strip().lower() for title in others if title.strip().lower() not in roles}
+    renamed = {title: name for name, title in {name: title for title, name in renamed.items()}.items()}
+    parts = [pl.DataFrame(schema={**dict.fromkeys(renamed.values(), pl.String), LINE: pl.UInt32})]
+    for chunk in table.chunks(list(renamed)):
         found = {}
-        for title, name in names.items():
+        for title, name in renamed.items():
             cells = column(chunk, title, table.name)
             if name == "label":
                 found[name] = normalise(cells)
@@ -125,6 +154,8 @@ def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
         stated = column(chunk, roles[needed], table.name)
         orphan = found["cascade"].is_null() & found[needed].is_not_null()
         stated.refuse(orphan, "in a row with no cascade. Fill it in, or delete the row.")
+        if "story" in found:
+            column(chunk, roles["story"], table.name).refuse_merged(found["story"])
         rows = pl.DataFrame(found).with_columns(chunk[LINE])
         parts.append(rows.filter(pl.col("cascade") != roles["cascade"]))
     rows = pl.concat(parts, how="diagonal")

@@ -15,6 +15,7 @@ _BOOLEANS = {
 
 
 def normalise(cells: Column) -> pl.Series:
+    cells.refuse_undecoded()
     labels = cells.words().str.replace(r"^(\d+)[.,]0+$", "$1").str.replace(r"^rumou?rs?$", "rumor")
     labels = labels.str.replace(r"^non[\s_\-‐‑–]?rumou?rs?$", "non-rumor")
     return labels.replace(_BOOLEANS)

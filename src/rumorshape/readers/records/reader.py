@@ -13,7 +13,7 @@ import polars as pl
 from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.events import BATCH, FOREVER, Source
 from rumorshape.progress import notes
-from rumorshape.readers import formats
+from rumorshape.readers import formats, limits
 from rumorshape.readers.files import UnrecognisedError, count_lines
 from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.records.decoding import FAULTS, OBJECTS, as_chunk, damaged, is_cut, salvage
@@ -21,6 +21,7 @@ from rumorshape.readers.records.posts import Notice, Posts, RecordFormat, withou
 from rumorshape.readers.roles import names as headers
 from rumorshape.readers.roles.mapping import EventMapper
 from rumorshape.readers.sources import Gate, ReadLog
+from rumorshape.readers.tables import Table
 from rumorshape.readers.times import from_text
 
 NOT_POSTS = "records that are not posts"
@@ -223,7 +224,14 @@ class LineReader:
         self._header |= dict.fromkeys(chain.from_iterable(records))
         if not self._header:
             return BATCH.to_frame()
-        chunk = as_chunk(records, cells[1::2], mapper.fit(list(self._header), growing=not last))
+        lines, first = cells[1::2], slice(limits.SAMPLE_ROWS)
+        table = Table(
+            self.name,
+            "jsonl",
+            list(self._header),
+            lambda keys: iter([as_chunk(records[first], lines[first], keys)]),
+        )
+        chunk = as_chunk(records, lines, mapper.fit(table, growing=not last))
         return pl.concat([BATCH.to_frame(), *mapper.push(chunk), *(mapper.flush() if last else ())])
 
     def _platform_rows(self, format: RecordFormat, gate: Gate) -> pl.DataFrame:

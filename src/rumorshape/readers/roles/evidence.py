@@ -1,64 +1,151 @@
-"""Columns are picked by name. Here their values may show that another one was meant."""
+"""What the values in a table's first rows show: which columns hold ids, point at them, or hold times."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
 from rumorshape.errors import InputError
-from rumorshape.readers.roles.plans import Plan
+from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.tables import Column, TimeReader, column
 
-#: Two clocks for one event may differ by a time zone, and by this much more in microseconds.
-_SAME_CLOCK = 600_000_000
-_MINUTE, _HOUR = 60_000_000, 3_600_000_000
-_FEW_ROWS, _SAMPLE_ROWS = 10, 10_000
+#: What may stand before a post's id in a pointer: Reddit's type, or the rest of the post's address.
+BEFORE_ID = r"^(?:t[13]_|https?://.*/)"
+#: Ids such as 12, which a count or a row number equals by chance, and short words such as "en".
+COMMON_VALUE = r"(?s)^(?:-?\d{1,7}|\D{1,7}|.*\s.*)$"
+_NO_PARENT = re.compile(r"0|-\d+|\D*")
+_MINUTE = 60_000_000
+
+Cells = list[str | None]
 
 
-def refuse_wrong_columns(plan: Plan, chunk: pl.DataFrame, rows: pl.DataFrame, file: str) -> None:
-    """Refuse a table in which an unused column of `chunk` may be the right one, and give other `rows`."""
-    for role, titles in plan.rivals.items():
-        for title in titles:
-            if title in chunk and not chunk[title].dtype.is_nested():
-                rival, chosen = column(chunk, title, file), plan.roles[role]
-                faulty, problem = (_other_times if role == "time" else _better_ids)(rival, rows)
-                options = f"--column {role}={title} or --column {role}={chosen}"
-                rival.refuse(
-                    faulty, f"{problem.format(repr(chosen))}. Say which holds each post's own: {options}."
-                )
-    if plan.spare:
-        column(chunk, plan.roles["post"], file).refuse(
-            _reused(rows.head(_SAMPLE_ROWS)),
-            "which comes again at another time, as many ids do. If each cascade numbers its own posts, give "
-            f"--column cascade=NAME (perhaps {plan.spare[0]}). If not, give --column cascade=.",
+@dataclass(frozen=True)
+class Links:
+    """What one column would give if it named each post's parent."""
+
+    #: Pairs of rows: a post, and the other post that it names.
+    pairs: list[tuple[int, int]]
+    #: The share of the pairs in which the post named is the later one.
+    backward: float
+    #: Some id among them is too particular to be there by chance.
+    certain: bool
+    #: `certain`, or else most values name an earlier post and the first post names none.
+    likely: bool
+
+    @property
+    def forward(self) -> float:
+        return len(self.pairs) * (1 - self.backward)
+
+
+class Evidence:
+    """A sample of a table, asked about one column at a time. Each answer is worked out once."""
+
+    def __init__(self, sample: pl.DataFrame, file: str, options: ReadOptions) -> None:
+        self._sample, self._file, self._options = sample, file, options
+        self.height = sample.height
+        self.ids, self.times, self._rows_by_id = cache(self._ids), cache(self._times), cache(self._index)
+
+    def cells(self, title: str) -> Column:
+        return column(self._sample, title, self._file)
+
+    def _ids(self, title: str | None) -> Cells:
+        if title is not None:
+            for read in (Column.ids, Column.text):
+                try:
+                    return read(self.cells(title)).to_list()
+                except InputError:  # if the column gets a role, reading it will say what is wrong
+                    continue
+        return [None] * self.height
+
+    def _times(self, title: str | None) -> list[int | None] | None:
+        """In microseconds, or None if the column does not hold times."""
+        if title is None:
+            return None
+        cells = self.cells(title)
+        if cells.values.dtype == pl.String:  # without a header that comes again
+            cells = Column(cells.values.replace(title, None), cells.lines, cells.file)
+        for order in [self._options.date_order] if self._options.date_order else ["day-first", "month-first"]:
+            try:
+                times = TimeReader(self._options.time_unit, order).read(cells)
+            except InputError:
+                continue
+            return times.to_physical().to_list() if times.count() else None
+        return None
+
+    def _index(
+        self, post: str, cascade: str | None
+    ) -> tuple[Cells, dict[tuple[str | None, str | None], int]]:
+        """Each row's scope, and the first row of each post. Ids that cascades reuse count within their own."""
+        ids = self.ids(post)
+        reused = cascade is not None and len(set(ids)) < 0.9 * len(
+            set(zip(self.ids(cascade), ids, strict=True))
+        )
+        scopes = self.ids(cascade if reused else None)
+        keys = reversed(list(enumerate(zip(scopes, ids, strict=True))))
+        return scopes, {key: row for row, key in keys if key[1] is not None}
+
+    def distinct(self, post: str, cascade: str | None) -> int:
+        return len(self._rows_by_id(post, cascade)[1])
+
+    def could_be_posts(self, title: str, cascade: str | None) -> bool:
+        """Whether a column's values are nearly unique, as the ids of posts are."""
+        is_time = any(re.search(r"\d:\d\d", value or "") for value in self.ids(title)[:3])
+        return not is_time and self.distinct(title, cascade) >= 0.9 * self.height
+
+    def reused(self, post: str, cascade: str | None, time: str) -> list[int]:
+        """The rows whose id an earlier row has at another time."""
+        scopes, rows = self._rows_by_id(post, cascade)
+        if len(rows) > 0.75 * self.height or not (times := self.times(time)):
+            return []
+        first = (rows.get(key, row) for row, key in enumerate(zip(scopes, self.ids(post), strict=True)))
+        return [
+            row for row, other in enumerate(first) if abs((times[row] or 0) - (times[other] or 0)) > _MINUTE
+        ]
+
+    def needs_trimming(self, pointer: str, post: str) -> bool:
+        """Whether `pointer` has something before each id that `post` does not."""
+        first = next(filter(None, self.ids(post)), "")
+        return not re.match(rf"{BEFORE_ID}|at:", first) and any(
+            re.match(BEFORE_ID, value) for value in set(filter(None, self.ids(pointer)[:1000]))
         )
 
+    def pointers(self, pointer: str, post: str) -> Cells:
+        values = self.ids(pointer)
+        if self.needs_trimming(pointer, post):
+            return [value and re.sub(BEFORE_ID, "", value) for value in values]
+        return values
 
-def _reused(rows: pl.DataFrame) -> pl.Series:
-    time = pl.col("time").to_physical()
-    again = pl.col("post").is_not_null() & ((time.max() - time.min()).over("post") > _MINUTE)
-    return rows.select(again & (again.sum() > max(_FEW_ROWS, rows.height // 4))).to_series()
+    def links(self, pointer: str, post: str, cascade: str | None, time: str | None) -> Links:
+        scopes, rows = self._rows_by_id(post, cascade)
+        values, ids = self.pointers(pointer, post), self.ids(post)
+        named = map(rows.get, zip(scopes, values, strict=True))
+        pairs = [
+            (row, other) for row, other in enumerate(named) if other is not None and ids[row] != ids[other]
+        ]
+        if not pairs:
+            return Links([], 0, False, False)
+        times = [time or 0 for time in self.times(time) or range(self.height)]
+        timed = (
+            [(row, other) for row, other in pairs if times[row] and times[other]] if self.times(time) else []
+        )
+        backward = sum(times[other] > times[row] for row, other in timed) / (len(timed) or 1)
+        if any(not re.match(COMMON_VALUE, values[row] or "") for row, _ in pairs):
+            return Links(pairs, backward, True, True)
+        linked = {row for row, _ in pairs}
+        absent = sum(
+            row not in linked and value != ids[row] and not _NO_PARENT.fullmatch(value or "")
+            for row, value in enumerate(values)
+        )
+        first = min(range(self.height), key=times.__getitem__)
+        has_root = any(times[row] == times[first] and row not in linked for row in range(self.height))
+        return Links(pairs, backward, False, has_root and len(pairs) > absent and backward <= 0.05)
 
+    def alike(self, pointer: str, post: str) -> bool:
+        """Whether some value of `pointer` is spelled as the ids of `post` are, or it has no value yet."""
 
-def _better_ids(rival: Column, rows: pl.DataFrame) -> tuple[pl.Series, str]:
-    ids = rival.text()
-    if "parent" in rows:
-        parents = rows["parent"].drop_nulls().implode()
-        if not rows["post"].is_in(parents).any() and (named := ids.is_in(parents)).any():
-            return named, "which other rows name as their parent, while none names a value of {}"
-    # As where post_id is the post that a comment is on, and id is the comment's.
-    posts = rows.select(name for name in ("cascade", "post") if name in rows).n_unique()
-    return ids.is_not_null() & (ids.n_unique() > 2 * posts), "and tells rows apart that have the same {}"
+        def spellings(values: Cells) -> set[tuple[bool, bool]]:
+            return {(value.isdigit(), "://" in value) for value in set(filter(None, values))}
 
-
-def _other_times(rival: Column, rows: pl.DataFrame) -> tuple[pl.Series, str]:
-    chosen = rows["time"].to_physical()
-    if (chosen % (24 * _HOUR) == 0).all() and rival.text().n_unique() > chosen.n_unique():
-        return rival.text().is_not_null(), "while {} has only days"
-    problem = "which disagrees with {}"
-    try:
-        times = TimeReader().read(Column(rival.values.head(_SAMPLE_ROWS), rival.lines, rival.file))
-    except InputError:
-        return pl.Series([False]), problem
-    gaps = times.to_physical() - chosen.head(_SAMPLE_ROWS)
-    drift = pl.select((pl.lit(gaps) - pl.lit(gaps).median()).abs()).to_series()
-    # Neither the change to summer time nor a few stray rows make another clock.
-    apart = (drift > _SAME_CLOCK) & (drift != _HOUR)
-    return apart & (10 * apart.sum() > apart.count()), problem
+        found = spellings(self.pointers(pointer, post))
+        return not found or not found.isdisjoint(spellings(self.ids(post)))

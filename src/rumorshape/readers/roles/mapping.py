@@ -1,38 +1,31 @@
-"""The columns of a table to the columns of the event table."""
+"""The rows of a table as events, once its columns have their roles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import PurePath
 
 import polars as pl
 
-from rumorshape.events import FACTS, KIND, KINDS, TIME, Source
+from rumorshape.events import FACTS, KIND, TIME, Source
+from rumorshape.readers import limits
+from rumorshape.readers.labels.spelling import merge, normalise
 from rumorshape.readers.options import ReadOptions
-from rumorshape.readers.roles.evidence import refuse_wrong_columns
-from rumorshape.readers.roles.names import POINTERS
-from rumorshape.readers.roles.plans import plan_columns
+from rumorshape.readers.roles.choice import Choice, choose_columns
+from rumorshape.readers.roles.evidence import BEFORE_ID, COMMON_VALUE
+from rumorshape.readers.roles.ids import USUAL_PLACEHOLDERS, RowNames, placeholders_in
+from rumorshape.readers.roles.names import KIND_WORDS, POINTERS
 from rumorshape.readers.sources import Gate, ReadLog
-from rumorshape.readers.tables import LINE, Column, Table, TimeReader, column, numbered
+from rumorshape.readers.tables import LINE, Column, Table, TimeReader, column
+from rumorshape.readers.times import from_text
 
-_KIND_WORDS = {
-    **{kind: kind for kind in KINDS},
-    **dict.fromkeys(("original", "root", "source", "tweet", "submission"), "post"),
-    **dict.fromkeys(
-        ("retweet", "retweeted", "rt", "reblog", "boost", "share", "reshare", "forward"), "repost"
-    ),
-    **dict.fromkeys(("comment", "replied_to", "replied to"), "reply"),
-    **dict.fromkeys(("quoted", "quote tweet", "quote_tweet"), "quote"),
-}
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _EDGES = {"observed": "observed", "flat": "flat"}
-_IDS = ("cascade", "post", "parent", "user", *POINTERS)
-_NO_PARENT = ("-1", "none", "NONE", "ROOT")
-#: Whether a `parent` of 0 is a post shows only in the whole input, so linking and repair settle that.
-_PLACEHOLDERS = {"parent": _NO_PARENT, **dict.fromkeys(POINTERS, (*_NO_PARENT, "0")), "user": ("[deleted]",)}
+_IDS = ("cascade", "post", "parent", "user", "ancestor", "reached", "reposter", "story", *POINTERS)
+_COUNTS = {"responses": pl.UInt32, "replies": pl.UInt32, "platform_count": pl.Int64}
 
 
 def read_table(table: Table, log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
     mapper = EventMapper(table.name, table.format, log, options)
-    for chunk in table.chunks(mapper.fit(table.header)):
+    for chunk in table.chunks(mapper.fit(table)):
         yield from mapper.push(chunk)
     yield from mapper.flush()
 
@@ -43,71 +36,159 @@ class EventMapper:
     def __init__(self, name: str, container: str, log: ReadLog, options: ReadOptions) -> None:
         self.source = Source(name, container)
         self._log, self._options = log, options
-        self._clock = TimeReader(options.time_unit, options.date_order)
+        self._times = TimeReader(options.time_unit, options.date_order)
         self._gate: Gate | None = None
-        self._numbered = 0
+        self._header: list[str] = []
+        self._choice: Choice
+        self._row_names = RowNames()
+        self._placeholders = {role: set(words) for role, words in USUAL_PLACEHOLDERS.items()}
+        self._first_posts: pl.Series | None = None
         self._waiting: list[pl.DataFrame] = []
 
-    def fit(self, header: Sequence[str], *, growing: bool = False) -> list[str]:
+    def fit(self, table: Table, *, growing: bool = False) -> list[str]:
         """Find the columns and return those to read. A `growing` header may yet gain a parent column."""
-        self._plan = plan = plan_columns(header, self.source.name, self._options, growing=growing)
-        self.source.edges = None if plan.linked and not plan.layout else "flat"
-        if plan.layout:
-            self.source.format, self.source.platform = plan.layout.name, plan.layout.platform
-            self.source.export = True
-        searched = bool(plan.layout and plan.layout.searched)
-        self._gate = self._gate or Gate(self._log, self.source, searched=searched)
-        return plan.wanted
+        if not self._gate or table.header != self._header or self._choice.provisional:
+            self._choose(table, growing)
+        choice = self._choice
+        return list(dict.fromkeys(filter(None, [*choice.roles.values(), choice.date, *choice.unseen])))
+
+    def _choose(self, table: Table, growing: bool) -> None:
+        self._choice = choice = choose_columns(table, self._options, growing=growing)
+        self._header, source, layout = list(table.header), self.source, choice.layout
+        source.columns = choice.roles
+        source.edges = layout.edges if layout else None if choice.linked else "flat"
+        if layout:
+            source.format, source.platform = layout.name, layout.platform
+        # As in an export, a post may be stated again without fault.
+        source.export = bool(layout)
+        if table.encoding:
+            source.assumed["encoding"] = table.encoding
+        for role in choice.by_values:
+            self._log.ledger.add(
+                "columns known by their values", 1, f"{source.name}: {choice.roles[role]} as {role}"
+            )
+        self._gate = self._gate or Gate(
+            self._log,
+            source,
+            searched=bool(layout and layout.searched),
+            complete=bool(layout and layout.complete),
+        )
 
     def push(self, chunk: pl.DataFrame) -> list[pl.DataFrame]:
-        """The batches that are ready. Rows wait for as long as nothing shows whether dates are day-first."""
+        """The batches that are ready. Rows wait for as long as nothing shows the order of their dates."""
         self._waiting.append(self._without_empty_rows(chunk))
-        return [] if self._clock.undecided(self._time_column(chunk)) else self.flush()
+        undecided = self._times.undecided(self._time_column(chunk))
+        return [] if undecided or (self._choice.layout and self._choice.layout.whole) else self.flush()
 
     def flush(self) -> list[pl.DataFrame]:
         chunks, self._waiting = self._waiting, []
+        if chunks and self._choice.layout and self._choice.layout.whole:
+            chunks = [pl.concat(chunks, how="diagonal")]
         return [self._events(chunk) for chunk in chunks]
 
     def _events(self, chunk: pl.DataFrame) -> pl.DataFrame:
         assert self._gate is not None
-        plan, name = self._plan, self.source.name
-        cells = {role: column(chunk, title, name) for role, title in plan.roles.items() if title in chunk}
-        found = {role: cells[role].ids() for role in _IDS if role in cells}
-        if found.keys() & {"parent", *POINTERS} == {"reply"}:
-            # A lone reply column is how many tables spell "parent", whatever the kind.
-            found["parent"] = found.pop("reply")
-        found["time"] = self._clock.read(self._time_column(chunk))
-        found["line"] = chunk[LINE]
-        if "kind" in cells:
-            found["kind"] = self._kinds(cells["kind"])
-        if "post" not in found:
-            if "cascade" in found:
-                cells["cascade"].refuse(
-                    found["cascade"].is_null() & found["time"].is_not_null(),
-                    "and nothing else ties the row to a cascade. Fill in the column; if cells were merged "
-                    "in a spreadsheet, unmerge them and fill down.",
-                )
-            # With the file's name, so that the rows of one cascade in two files stay apart.
-            found["post"] = f"{name}:" + numbered(self._numbered + 1, chunk.height).cast(pl.String)
-            self._numbered += chunk.height
-        rows = self._with_parents(_without_placeholders(pl.DataFrame(found | _facts(cells))))
-        if not self.source.rows:  # a later chunk may lack the parents of all its rows
-            refuse_wrong_columns(plan, chunk, rows, name)
-        rows = self._without_false_cascades(rows)
-        if plan.single:
+        choice, name = self._choice, self.source.name
+        cells = {role: column(chunk, title, name) for role, title in choice.roles.items() if title in chunk}
+        found = {role: self._read(role, values) for role, values in cells.items() if role != "time"}
+        rows = pl.DataFrame(
+            {**found, "time": self._times.read(self._time_column(chunk)), "line": chunk[LINE]}
+        )
+        self.source.assumed |= self._times.assumed
+        if choice.trimmed:
+            rows = rows.with_columns(
+                pl.col(role).str.replace(BEFORE_ID, "") for role in choice.trimmed if role in rows
+            )
+        if choice.single:
             rows = rows.with_columns(cascade=pl.lit(PurePath(name).name.partition(".")[0]))
-        if plan.layout:
-            extras = {
-                extra: column(chunk, title, name) for extra, title in plan.extras.items() if title in chunk
-            }
-            rows = plan.layout.finish(rows, extras)
+        elif "cascade" in rows and not choice.linked and not choice.layout:
+            _refuse_untied(cells["cascade"], rows)
+        if "post" not in rows:
+            rows = rows.with_columns(post=self._row_names(rows))
+        self._refuse_late_pointers(chunk, rows["post"])
+        rows = self._with_parents(self._without_placeholders(rows))
+        if choice.layout:
+            rows = self._mended(rows)
+        rows = _with_own_counts(self._without_false_cascades(rows))
         collected = rows["collected_at"].to_physical().max() if "collected_at" in rows else None
         batch = self._gate.admit(rows, collected if isinstance(collected, int) else None)
         return batch.drop("embedded", strict=False)
 
+    def _read(self, role: str, cells: Column) -> pl.Series:
+        if role in _IDS:
+            return cells.ids()
+        if role in FACTS:
+            return _fact(cells, FACTS[role])
+        if role == "kind":
+            return self._kinds(cells)
+        if role == "label":
+            return normalise(cells)
+        # The rest is for display or to say more, so a cell that cannot be used is no fault of the table's.
+        values = cells.values
+        if values.dtype == pl.List(pl.String):
+            values = values.list.join(" ")
+        elif not _is_plain(values):
+            values = pl.Series(dtype=pl.String).clear(len(values))
+        text = Column(values, cells.lines, cells.file).text()
+        if role in _COUNTS:
+            return text.cast(pl.Float64, strict=False).cast(_COUNTS[role], strict=False)
+        return from_text(text) if role == "collected_at" else text
+
+    def _mended(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A known tool's rows as events. Its labels go to the log."""
+        assert self._choice.layout is not None
+        if "parent" not in rows:
+            rows = rows.with_columns(parent=pl.lit(None, pl.String))
+        rows = self._choice.layout.mend(rows)
+        if "label" in rows:
+            labels = rows.select(name for name in ("cascade", "label", "story", "topic") if name in rows)
+            earlier = [] if self._log.labels is None else [self._log.labels]
+            self._log.labels = merge([*earlier, labels.unique(maintain_order=True)])
+        if "kind" in rows and "cascade" not in rows:
+            self._count(
+                rows,
+                pl.col("parent").is_null() & (pl.col("kind") != "post"),
+                "reshares that name no original",
+            )
+        return rows
+
+    def _count(self, rows: pl.DataFrame, which: pl.Expr | pl.Series, cause: str) -> None:
+        if len(lines := rows.filter(which)["line"]):
+            self._log.ledger.add(cause, len(lines), f"{self.source.name} line {lines[0]}")
+
+    def _refuse_late_pointers(self, chunk: pl.DataFrame, posts: pl.Series) -> None:
+        """A column that was empty in the rows that settled the roles must not turn out to name posts."""
+        if self._first_posts is None:
+            self._first_posts = posts.head(limits.SAMPLE_ROWS)
+        for title in self._choice.unseen:
+            if title in chunk and chunk[title].count() and _is_plain(chunk[title]):
+                cells = column(chunk, title, self.source.name)
+                ids = cells.text()
+                names_post = ids.is_in(pl.concat([self._first_posts, posts]).implode()) & (ids != posts)
+                cells.refuse(
+                    names_post & ~ids.str.contains(COMMON_VALUE),
+                    f"which is another post's id. If it is the parent, give --column parent={title}. If not, "
+                    "say which column is, or give --column parent= if there is none.",
+                    wanted="parent",
+                )
+
+    def _without_placeholders(self, rows: pl.DataFrame) -> pl.DataFrame:
+        for role, words in self._placeholders.items():
+            if role not in rows:
+                continue
+            if role != "user" and not self._choice.layout:
+                words.update(placeholders_in(rows, role))
+            if (stands_in := _is_among(rows[role], words)).any():
+                # Such a word is a parent after all if some post has it as its id.
+                stands_in &= ~rows[role].is_in(rows["post"].implode()) | (role == "user")
+                for word in words.difference(USUAL_PLACEHOLDERS[role]):
+                    self._count(rows, stands_in & (rows[role] == word), f"posts with {word!r} for no parent")
+                rows = rows.with_columns(pl.when(~stands_in).then(role).alias(role))
+        return rows
+
     def _without_empty_rows(self, chunk: pl.DataFrame) -> pl.DataFrame:
         """Drop blank rows, and the header where it comes again because files were joined end to end."""
-        title = self._plan.roles["time"]
+        title = self._choice.roles["time"]
         if set(chunk.drop(LINE).dtypes) != {pl.String}:
             return chunk
         if (repeated := chunk[title].eq_missing(title)).any():
@@ -120,8 +201,8 @@ class EventMapper:
 
     def _time_column(self, chunk: pl.DataFrame) -> Column:
         """The times, joined to their dates where the table holds the two apart."""
-        times = column(chunk, self._plan.roles["time"], self.source.name)
-        if (date := self._plan.date) and date in chunk and times.values.dtype in (pl.String, pl.Time):
+        times = column(chunk, self._choice.roles["time"], self.source.name)
+        if (date := self._choice.date) and date in chunk and times.values.dtype in (pl.String, pl.Time):
             # A spreadsheet stores a time of day on its day zero, and a date at midnight.
             clock = times.text().str.replace(r"^1899-12-3[01] ", "")
             if clock.str.contains(r"^\d{1,2}:\d\d").any():
@@ -135,7 +216,7 @@ class EventMapper:
         kinds = cells.values.cast(KIND, strict=False) if cells.values.dtype == pl.String else None
         if kinds is None or kinds.null_count() > cells.values.null_count():
             words = cells.words()
-            kinds = words.replace_strict(_KIND_WORDS, default=None, return_dtype=pl.String).cast(KIND)
+            kinds = words.replace_strict(KIND_WORDS, default=None, return_dtype=pl.String).cast(KIND)
             if (unknown := kinds.is_null() & words.is_not_null()).any():
                 example = f"{cells.file} line {cells.lines.filter(unknown)[0]}"
                 self._log.ledger.add("rows of an unknown kind (kept)", int(unknown.sum()), example)
@@ -146,8 +227,10 @@ class EventMapper:
         pointers = [role for role in POINTERS if role in rows]
         if not pointers:
             return rows
+        # A lone reply column is how many tables spell "parent", whatever the kind.
+        is_lone_reply = pointers == ["reply"] and not self._choice.layout
         rows = rows.with_columns(parent=pl.coalesce(role for role in ("parent", *pointers) if role in rows))
-        if pointers == ["reply"]:
+        if is_lone_reply:
             return rows
         kinds = [pl.col("kind")] if "kind" in rows else []
         kinds += [pl.when(pl.col(role) == pl.col("parent")).then(pl.lit(role, KIND)) for role in pointers]
@@ -157,11 +240,11 @@ class EventMapper:
 
     def _without_false_cascades(self, rows: pl.DataFrame) -> pl.DataFrame:
         """X gives every retweet and quote a conversation of its own, which then only bridges a reply."""
-        if not self._plan.conversations or not {"cascade", "parent"} <= set(rows.columns):
+        if not self._choice.conversations or not {"cascade", "parent"} <= set(rows.columns):
             return rows
         has_parent = pl.col("parent") != pl.col("post")
         starts_own = has_parent & (pl.col("cascade") == pl.col("post"))
-        if not ({"repost", "quote"} & self._plan.roles.keys() or rows.select(starts_own.any()).item()):
+        if not ({"repost", "quote"} & self._choice.roles.keys() or rows.select(starts_own.any()).item()):
             return rows
         is_reply = has_parent & ~starts_own
         if "kind" in rows:
@@ -169,28 +252,48 @@ class EventMapper:
         return rows.with_columns(ancestor=pl.when(is_reply).then("cascade")).drop("cascade")
 
 
-def _without_placeholders(rows: pl.DataFrame) -> pl.DataFrame:
-    for role, placeholders in _PLACEHOLDERS.items():
-        if role in rows and (stands_in := rows[role].is_in(placeholders)).any():
-            # Such a word is a parent after all if some post has it as its id.
-            is_post = rows[role].is_in(rows["post"].implode()) & (role != "user")
-            rows = rows.with_columns(pl.when(~stands_in | is_post).then(role).alias(role))
-    return rows
+def _is_plain(values: pl.Series) -> bool:
+    return not values.dtype.is_nested() and values.dtype not in (pl.Object, pl.Binary)
 
 
-def _facts(cells: dict[str, Column]) -> dict[str, pl.Series]:
-    """What was observed, from the columns that `convert` writes."""
-    facts: dict[str, pl.Series] = {}
-    for name, dtype in FACTS.items():
-        if name not in cells:
-            continue
-        if cells[name].values.dtype == dtype:
-            facts[name] = cells[name].values
-        elif dtype == TIME:
-            facts[name] = TimeReader().read(cells[name])
-        else:
-            facts[name] = _word(cells[name], _TRUTH if dtype == pl.Boolean else _EDGES).cast(dtype)
-    return facts
+def _is_among(values: pl.Series, words: set[str]) -> pl.Series:
+    return values.is_in(list(words))
+
+
+def _refuse_untied(cascades: Column, rows: pl.DataFrame) -> None:
+    """Without parents, only the cascade column ties a row to the others."""
+    if "post" in rows:
+        cascades.refuse_merged(rows["cascade"])
+    else:
+        cascades.refuse(
+            rows["cascade"].is_null() & rows["time"].is_not_null(),
+            "and nothing else ties the row to a cascade. Fill in the column; if cells were merged in a "
+            "spreadsheet, unmerge them and fill down.",
+        )
+
+
+def _with_own_counts(rows: pl.DataFrame) -> pl.DataFrame:
+    """A repost carries a copy of its original's counts, which must not be added up again."""
+    if "responses" not in rows:
+        return rows
+    is_own = (
+        pl.col("post") == pl.col("cascade") if "parent" not in rows and "cascade" in rows else pl.lit(True)
+    )
+    if "parent" in rows:
+        is_own = pl.col("parent").is_null() | (pl.col("parent") == pl.col("post"))
+    if "kind" in rows:
+        is_own = (pl.col("kind") != "repost").fill_null(is_own)
+    replies = pl.col("replies").fill_null(0) if "replies" in rows else 0
+    return rows.with_columns(responses=pl.when(is_own).then(pl.col("responses") + replies))
+
+
+def _fact(cells: Column, dtype: pl.DataType) -> pl.Series:
+    """What was observed, from a column that `convert` writes."""
+    if cells.values.dtype == dtype:
+        return cells.values
+    if dtype == TIME:
+        return TimeReader().read(cells)
+    return _word(cells, _TRUTH if dtype == pl.Boolean else _EDGES).cast(dtype)
 
 
 def _word(cells: Column, meanings: dict[str, str] | dict[str, bool]) -> pl.Series:

@@ -1,13 +1,17 @@
-"""Which column of a table is which, by name."""
+"""What the names in a header propose. `choice` holds them against the values."""
 
 import difflib
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from rumorshape.errors import InputError, OptionError
-from rumorshape.events import FACTS
+from rumorshape.events import FACTS, KINDS
 
 Vocabulary = Mapping[str, Sequence[str]]
+
+#: What `convert` writes of how a cascade was observed.
+OBSERVED = (*FACTS, "platform_count")
 
 #: The usual names for each role, best first. Case, spaces and punctuation do not count.
 EVENT_NAMES: Vocabulary = {
@@ -30,20 +34,39 @@ EVENT_NAMES: Vocabulary = {
         "in_reply_to_tweet_id in_reply_to_id in_reply_to reply_to_status_id reply_to_id reply_to "
         "replied_to_id",
         "quote": "referenced_tweets.quoted.id quoted_status_id_str quoted_status_id quoted_tweet_id "
-        "quoted_id quote_of quoted_status quoted_tweet",
-        **{fact: fact for fact in FACTS},
+        "quote_tweet_id quoted_id quote_of quoted_status quoted_tweet",
+        "responses": "retweet_count repost_count reblogs_count",
+        "post_link": "post_link post_url tweet_url permalink",
+        "shared_link": "shared_link expanded_url expanded_urls urls links",
+        "text": "text full_text body content message title",
+        "author": "username screen_name user_screen_name author_handle user_handle author_username "
+        "user_username author author_name user_name handle user",
+        **{name: name for name in (*OBSERVED, "platform")},
     }.items()
 }
+#: The roles that a user is asked about.
+ROLES = ("post", "parent", "cascade", "user", "time", "kind")
 #: Columns that point at a parent and tell the kind too, in the order in which they win.
 POINTERS = ("repost", "reply", "quote")
+
+KIND_WORDS = {
+    **{kind: kind for kind in KINDS},
+    **dict.fromkeys(("original", "root", "origin", "source", "tweet", "submission"), "post"),
+    **dict.fromkeys(
+        ("retweet", "retweeted", "rt", "reblog", "boost", "share", "reshare", "forward"), "repost"
+    ),
+    **dict.fromkeys(("comment", "replied_to", "replied to"), "reply"),
+    **dict.fromkeys(("quoted", "quote tweet", "quote_tweet"), "quote"),
+}
 
 LABEL_NAMES: Vocabulary = {
     "cascade": [*EVENT_NAMES["cascade"], "tweet_id", "post_id", "post", "id", "source_id", "root"],
     "label": ["label", "labels", "veracity", "class", "verdict", "rating"],
-    "story": ["story", "story_id", "claim_id", "claim"],
+    "story": ["story", "story_id", "claim_id", "claim", "rumor_id"],
 }
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
@@ -53,65 +76,84 @@ def keys(vocabulary: Vocabulary) -> frozenset[str]:
 
 
 #: Every name that marks a row as a header.
-KNOWN = keys(EVENT_NAMES) | keys(LABEL_NAMES)
+KNOWN = keys({role: EVENT_NAMES[role] for role in (*ROLES, *POINTERS)}) | keys(LABEL_NAMES)
+_NUMBER_OR_TIME = re.compile(r"-?\d[\d\WTZe]*|.*\d:\d\d.*")
 
 
-def header_row(rows: Iterable[Sequence[str]], stated: Collection[str] = ()) -> int | None:
-    """The position of the first row with the most known column names, so that titles above it are passed."""
-    known = KNOWN | {key(name) for name in stated if name}
-    scores = [len(known.intersection(key(cell[:100]) for cell in row)) for row in rows]
-    return scores.index(max(scores)) if any(scores) else None
+def header_rank(cells: Sequence[str], stated: Collection[str] = ()) -> tuple[int, int, int]:
+    """How much a row looks like a header: the first of the highest is one, and below zero it is data.
+
+    Known names count most. Without them, a header is told from a title by its width.
+    """
+    filled = [cell for cell in (cell[:100].strip(" \r\"'") for cell in cells) if cell]
+    known = len((KNOWN | set(map(key, stated))).intersection(map(key, filled)))
+    is_data = not filled or any(map(_NUMBER_OR_TIME.fullmatch, filled))
+    return (known if known > 1 else 0) - 3 * is_data, len(filled), known
+
+
+def candidates(header: Sequence[str], usual: Iterable[str], file: str) -> list[str]:
+    """The header's names that are among the `usual` ones, best first."""
+    found = []
+    titles = _by_key(tuple(header))
+    for name in usual:
+        alike = titles.get(key(name), [])
+        # Beside author_id, twarc-csv has an author.id, which is the profile's.
+        found.append([title for title in alike if title.strip().casefold() == name] or alike)
+    best = next(filter(None, found), [])
+    if len(best) > 1:
+        raise InputError(f"{file} has {len(best)} columns named {best[0]!r}. Rename or remove the wrong one.")
+    return list(dict.fromkeys(alike[0] for alike in found if alike))
+
+
+@lru_cache(maxsize=8)
+def _by_key(header: tuple[str, ...]) -> dict[str, list[str]]:
+    titles: dict[str, list[str]] = {}
+    for title in header:
+        titles.setdefault(key(title), []).append(title)
+    return titles
 
 
 def match(
     header: Sequence[str], vocabulary: Vocabulary, file: str, stated: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """The header's name for each role that it has. `stated` overrides the usual names."""
-    by_key: dict[str, list[str]] = {}
-    for name in header:
-        by_key.setdefault(key(name), []).append(name)
     roles: dict[str, str] = {}
-    stated = stated or {}
-    for role, name in stated.items():
+    for role, name in (stated or {}).items():
         if role not in vocabulary:
-            raise OptionError(f"--column names {role!r}. Give post, parent, cascade, user, time or kind.")
+            raise OptionError(f"--column names {role!r}. Give one of {', '.join(list(vocabulary)[:9])}.")
         if name:
-            if name not in header and key(name) not in by_key:
+            found = [name] if name in header else candidates(header, [name], file)
+            if not found:
                 raise InputError(f"{file} has no column {name!r} for --column {role}. {listing(header)}")
-            roles[role] = name if name in header else by_key[key(name)][0]
+            roles[role] = found[0]
     for role, usual in vocabulary.items():
-        if role in stated:
-            continue
-        # Beside author_id, twarc-csv has an author.id, which is the profile's.
-        found = (_closest(by_key.get(key(name), []), name) for name in usual)
-        names = next((names for names in found if names and names[0] not in roles.values()), None)
-        if names and len(names) > 1:
-            raise InputError(
-                f"{file} has {len(names)} columns named {names[0]!r}. Rename or remove the wrong one."
-            )
-        if names:
-            roles[role] = names[0]
+        if role not in (stated or {}):
+            free = [title for title in candidates(header, usual, file) if title not in roles.values()]
+            if free:
+                roles[role] = free[0]
     return roles
 
 
-def _closest(titles: list[str], name: str) -> list[str]:
-    return [title for title in titles if title.strip().casefold() == name] or titles
+def familiar_roles(header: Sequence[str], stated: Mapping[str, str]) -> int:
+    """How many of a post's roles the header has a name for. Under two, it is more likely some other table."""
+    titles = set(map(key, header))
+    return sum(
+        not titles.isdisjoint(map(key, [*EVENT_NAMES[role], stated.get(role) or role]))
+        for role in (*ROLES, *POINTERS)
+    )
 
 
-def refuse_near_misses(
-    unused: Iterable[str], absent: Iterable[str], vocabulary: Vocabulary, file: str
-) -> None:
-    """Refuse a column that looks meant for an `absent` role. Ignored, it would change the result unseen."""
-    usual = [(role, key(name)) for role in absent for name in vocabulary[role]]
-    for name in unused:
-        typed = key(name)
-        for role, meant in usual:
-            if _is_slip(typed, meant) or (role == meant == "parent" and _suggests_parent(typed)):
-                fix = f"Rename it to {role}"
-                if vocabulary is EVENT_NAMES:
-                    role = "parent" if role in POINTERS else role
-                    fix = f"Rename it, or give --column {role}={name}, or --column {role}= if there is none"
-                raise InputError(f"{file} has no {role} column, but {name!r} looks like one. {fix}.")
+def near_miss(unused: Iterable[str], usual: Sequence[str]) -> str | None:
+    """A column that looks meant for the role with these `usual` names."""
+    return next(
+        (
+            title
+            for title in unused
+            if any(_is_slip(key(title), key(name)) for name in usual)
+            or ("parent" in usual and _suggests_parent(key(title)))
+        ),
+        None,
+    )
 
 
 def _suggests_parent(typed: str) -> bool:
@@ -136,5 +178,5 @@ def _is_slip(typed: str, meant: str) -> bool:
 
 
 def listing(header: Sequence[str]) -> str:
-    shown = ", ".join(repr(name[:40]) for name in header[:12])
-    return f"Its columns are {shown}{' and more' if len(header) > 12 else ''}."
+    shown = ", ".join(repr(name[:40]) for name in header[:30])
+    return f"Its columns are {shown}{' and more' if len(header) > 30 else ''}."

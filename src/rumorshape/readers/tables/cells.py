@@ -1,13 +1,31 @@
 """One column of a table as ids or plain text, and the refusal of a cell that cannot be trusted."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from rumorshape.errors import InputError
+from rumorshape.errors import InputError, LimitError
+from rumorshape.readers import limits
 
 #: How R, pandas, SQL and spreadsheets write a missing value.
-MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N", "-")
+MISSING = (
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "<NA>",
+    "NaN",
+    "nan",
+    "NaT",
+    "NULL",
+    "null",
+    "None",
+    "\\N",
+    "-",
+    "?",
+)
 
 #: A double holds 15 decimal digits for certain, and a spreadsheet keeps no more.
 _EXACT_DIGITS = 15
@@ -23,6 +41,24 @@ _REEXPORT = (
 )
 
 
+class UnclearTableError(InputError):
+    """A table that can be read once the user has answered a question about it."""
+
+    def __init__(
+        self,
+        message: str,
+        wanted: Sequence[str] = (),
+        roles: Mapping[str, str] | None = None,
+        header: Sequence[str] = (),
+    ) -> None:
+        super().__init__(message)
+        #: The roles whose column must be named, or ``date_order``, ``time_unit`` or ``encoding``.
+        self.wanted = tuple(wanted)
+        #: The column for each role, as far as it was worked out.
+        self.roles = dict(roles or {})
+        self.header = list(header)
+
+
 @dataclass(frozen=True)
 class Column:
     """The cells of one column, with what a message needs to point at one of them."""
@@ -31,13 +67,23 @@ class Column:
     lines: pl.Series
     file: str
 
-    def refuse(self, faulty: pl.Series, problem: str) -> None:
-        """Raise for the first cell that is `faulty`, if any. `problem` continues a sentence on its value."""
+    def refuse(self, faulty: pl.Series, problem: str, wanted: str | None = None) -> None:
+        """Raise for the first cell that is `faulty`, if any. `problem` continues a sentence on its value.
+
+        `wanted` is the option that would settle it, as in `UnclearTableError`.
+        """
         if faulty.any():
             row = faulty.arg_true()[0]
             value = str(self.values[row])[:80]
-            raise InputError(
-                f"{self.file} line {self.lines[row]}: {self.values.name} is {value!r}, {problem}"
+            message = f"{self.file} line {self.lines[row]}: {self.values.name} is {value!r}, {problem}"
+            raise UnclearTableError(message, [wanted]) if wanted else InputError(message)
+
+    def refuse_merged(self, names: pl.Series) -> None:
+        """Refuse `names` of groups that each stand once above blanks, as merged cells do in a CSV."""
+        if 2 <= names.count() <= names.null_count() and names[0] and names.drop_nulls().is_unique().all():
+            self.refuse(
+                names.is_null(),
+                "and each value stands only once, as if cells were merged. Fill the column down.",
             )
 
     def text(self) -> pl.Series:
@@ -59,10 +105,18 @@ class Column:
             numbers = self.values.fill_nan(None)
             self.refuse(numbers.abs() >= exact, f"a long id stored as a float. {_REEXPORT}")
         ids = self._strings()
+        lengths = ids.str.len_bytes()
+        # Parquet stores a repeated value once, so a small file can stand for any amount of text.
+        if lengths.cast(pl.Int64).sum() > limits.HELD_BYTES:
+            raise LimitError(
+                f"{self.file}: {ids.name} holds over {limits.HELD_BYTES >> 20:,} MB. Give the column of ids."
+            )
         # Most columns hold none of these characters, and one search of all their text shows it.
         joined = ids.str.join("").cast(pl.Binary)[0]
         if not joined.isascii() or any(mark in joined for mark in b".,+ \t\r\n"):
+            self.refuse_undecoded()
             ids = ids.str.strip_chars()
+            lengths = ids.str.len_bytes()
             if (is_round := ids.str.contains(_ROUND).fill_null(False)).any():
                 whole = ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
                 ids = whole.cast(pl.String).zip_with(is_round, ids)
@@ -74,8 +128,12 @@ class Column:
                 self.refuse(long, f"a long id stored as a float. {_REEXPORT}")
                 ids = ids.str.replace(_WHOLE_FLOAT, "$1")
         self._refuse_zeroed(ids)
-        lengths = ids.str.len_bytes()
         return _without(ids, ids.is_in(MISSING)) if (lengths <= 4).any() else ids
+
+    def refuse_undecoded(self) -> None:
+        """Names that lost a letter on decoding may no longer be told apart."""
+        problem = "with a letter that was not valid UTF-8. Give the file's encoding, as in --encoding cp1252."
+        self.refuse(self._strings().str.contains("\ufffd", literal=True), problem, wanted="encoding")
 
     def _refuse_zeroed(self, ids: pl.Series) -> None:
         """A spreadsheet that shows a long number in full has still replaced its last digits with zeros."""

@@ -1,10 +1,8 @@
-"""CSV and its relatives, as programs write them and as people save them."""
+"""CSV and its relatives, as programs write them and as people save them. Polars does all the parsing."""
 
-import csv
-import io
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -12,161 +10,192 @@ import polars as pl
 from rumorshape.errors import InputError, LimitError
 from rumorshape.readers import limits
 from rumorshape.readers.files import UnrecognisedError, check_record, count_lines, reporting, whole_lines
-from rumorshape.readers.roles import names as headers
-from rumorshape.readers.tables.table import Table, numbered, pick
+from rumorshape.readers.roles.names import header_rank
+from rumorshape.readers.tables.table import LINE, Table, column, numbered, pick
 
 _DELIMITERS = ",;\t|"
-_CHUNK_BYTES = 16 * limits.MEGABYTE
-_SAMPLE_BYTES = 2**18
+_CHUNK_BYTES = 32 * limits.MEGABYTE
+_SAMPLE_BLOCKS = 8
+#: A line with more words than this is prose, and no header with spaces between its names.
+_MOST_WORDS = 8
 
 
-def from_delimited(head: bytes, rest: Iterator[bytes], name: str, stated: Collection[str] = ()) -> Table:
-    """The table in UTF-8 text. Its header is the row with the most known names, `stated` ones included."""
-    lines = head[:_SAMPLE_BYTES].split(b"\n", limits.TITLE_ROWS + 1)[: limits.TITLE_ROWS + 1]
-    texts = [line.decode(errors="ignore") for line in lines]
-    # Data rows are rarely known names, and scoring fifty wide ones would be most of a small file's time.
-    cells = [re.split(f"[{_DELIMITERS}]", text) for text in texts]
-    plain = len(headers.KNOWN.intersection(cells[0])) >= 3
-    position = 0 if plain else headers.header_row(cells, stated)
-    if position is None:
-        position = headers.header_row((text.split() for text in texts[:1] if len(text.split()) < 9), stated)
-    if position is None:
-        first = next((text.strip() for text in texts if text.strip()), "")
+def from_delimited(
+    head: bytes, rest: Iterator[bytes], name: str, stated: Collection[str], encoding: str, *, guessed: bool
+) -> Table:
+    """The table in UTF-8 text, which was stored in `encoding`. `stated` names help to find its header."""
+    lines = head.split(b"\n", limits.TITLE_ROWS + 1)[: limits.TITLE_ROWS + 1]
+    position, delimiter = _find_header([line.decode(errors="replace") for line in lines], name, stated)
+    if lines[position].count(delimiter.encode()) >= limits.TABLE_COLUMNS:
+        raise LimitError(f"{name} is past the limit of {limits.TABLE_COLUMNS:,} columns. Remove some.")
+    parser = _Parser(name, delimiter, "'" if lines[position].startswith(b"'") else '"')
+    header = parser.header(lines[position])
+    start = sum(len(line) + 1 for line in lines[: position + 1])
+    body = whole_lines(chain([head[start:]], rest), name)
+    ahead: list[bytes] = []
+
+    def first_rows(wanted: Sequence[str]) -> pl.DataFrame:
+        ahead.extend(islice(body, _SAMPLE_BLOCKS - len(ahead)))
+        return parser.rows(b"".join(ahead), header, wanted, position + 2, most=limits.SAMPLE_ROWS)[0]
+
+    def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        for chunk in parser.chunks(chain(ahead, body), header, wanted, position + 2):
+            if guessed and not encoding.startswith("utf"):
+                _refuse_garbled(chunk.head(limits.SAMPLE_ROWS), name, encoding)
+            yield chunk
+
+    return Table(name, "csv", header, chunks, first_rows, encoding)
+
+
+def _find_header(lines: Sequence[str], name: str, stated: Collection[str]) -> tuple[int, str]:
+    """The header's position among `lines`, and its delimiter."""
+    ranks: dict[tuple[int, str], tuple[int, int, int]] = {}
+    for position, line in enumerate(lines):
+        found = [delimiter for delimiter in _DELIMITERS if delimiter in line]
+        for delimiter in found or ",":
+            ranks[position, delimiter] = header_rank(line.split(delimiter), stated)
+        if (
+            not found
+            and len(line.split()) <= _MOST_WORDS
+            and (rank := header_rank(line.split(), stated))[0] > 0
+        ):
+            ranks[position, " "] = rank
+        if max(ranks.values())[0] >= 3:  # no title and no row of data has that many known names
+            break
+    best = max(ranks, key=ranks.__getitem__)
+    if ranks[best][0] < 0:
+        first = next(line.strip() for line in [*lines, "."] if line.strip())
         raise UnrecognisedError(
             f"{name} is not a format that rumorshape knows: it begins {first[:60]!r}. A table needs a header "
-            "row with names like post, parent and time; give other names with --column post=NAME."
+            "row that names its columns, such as post,parent,time."
         )
-
-    start = sum(len(line) + 1 for line in lines[:position])
-    with reporting(name):
-        delimiter, quote = _dialect(texts[position], head[start : start + 8192].decode(errors="ignore"))
-    try:
-        header = next(
-            csv.reader(
-                [texts[position].strip("\r")], delimiter=delimiter, quotechar=quote, skipinitialspace=True
-            )
-        )
-    except csv.Error:
-        raise InputError(
-            f"{name} line {position + 1} is not a well-formed header. Save it again as CSV."
-        ) from None
-    if len(header) > limits.TABLE_COLUMNS:
-        raise LimitError(f"{name} is past the limit of {limits.TABLE_COLUMNS:,} columns. Remove some.")
-    header = [cell.strip() for cell in header]
-    body = whole_lines(chain([head[start + len(lines[position]) + 1 :]], rest), name)
-    parser = _Parser(name, header, delimiter, quote, line=position + 2)
-    return Table(name, "csv", header, lambda wanted: parser.chunks(body, wanted))
-
-
-def _dialect(header: str, sample: str) -> tuple[str, str]:
-    candidates = [delimiter for delimiter in _DELIMITERS if delimiter in header]
-    quote = "'" if header.startswith("'") else '"'
-    if len(candidates) <= 1:
-        return (candidates or [" " if " " in header.strip() else ","])[0], quote
-    import clevercsv
-
-    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-    return (dialect and dialect.delimiter) or candidates[0], quote
+    return best
 
 
 class _Parser:
-    """Polars parses the regular chunks. The csv module takes the rest, and can name a faulty line."""
+    def __init__(self, name: str, delimiter: str, quote: str) -> None:
+        self._name, self._delimiter, self._quote = name, delimiter, quote
 
-    def __init__(self, name: str, header: list[str], delimiter: str, quote: str, line: int) -> None:
-        self._name, self._header, self._delimiter, self._quote = name, header, delimiter, quote
-        self._schema = dict.fromkeys(map(str, range(len(header))), pl.String)
-        self._line = line
+    def header(self, line: bytes) -> list[str]:
+        line = self._requoted(self._single_spaced(line.strip(b"\r")))
+        if line.count(self._quote.encode()) % 2:
+            raise UnrecognisedError(f"{self._name} has a header with a quote that never closes. Remove it.")
+        width = (
+            line.count(self._delimiter.encode())
+            + 1
+            - sum(quoted.count(self._delimiter.encode()) for quoted in line.split(self._quote.encode())[1::2])
+        )
+        return [(cell or "").strip() for cell in self._parse(line + b"\n", width, range(width)).row(0)]
 
-    def chunks(self, pieces: Iterator[bytes], wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def chunks(
+        self, pieces: Iterator[bytes], header: Sequence[str], wanted: Sequence[str], line: int
+    ) -> Iterator[pl.DataFrame]:
         held: list[bytes] = []
-        lines, goal = 0, _CHUNK_BYTES
+        size, lines, goal = 0, 0, _CHUNK_BYTES
         for piece in chain(pieces, [b""]):
             if not held and piece.isspace():
-                self._line += count_lines(piece)
+                line += count_lines(piece)
                 continue
             held.append(piece)
-            lines += count_lines(piece)
-            if (
-                piece
-                and sum(map(len, held)) < goal
-                and lines * len(self._header) < 6 * limits.BATCH_ROWS
-                and lines < limits.BATCH_ROWS
-            ):
+            size, lines = size + len(piece), lines + count_lines(piece)
+            if piece and size < goal and lines * max(len(wanted), 6) < 6 * limits.BATCH_ROWS:
                 continue
             data = b"".join(held)
-            if not data:
-                return
-            rows, starts, used = self._regular(data, last=not piece) or self._irregular(data, last=not piece)
-            chunk = pick(rows, self._header, wanted, starts + self._line)
-            yield _unescaped(chunk) if b"'" in data or b"=" in data else chunk
-            self._line += count_lines(data[:used])
-            held, lines = [data[used:]] if used < len(data) else [], 0
-            check_record(len(data) - used, f"{self._name} line {self._line}")
-            goal = max(_CHUNK_BYTES, 2 * (len(data) - used))
+            chunk, left = self.rows(data, header, wanted, line)
+            line += lines - count_lines(left)
+            if left and not piece:
+                raise InputError(f"{self._name} line {line} opens a quote that never closes. Remove it.")
+            check_record(len(left), f"{self._name} line {line}")
+            if chunk.height:
+                yield chunk
+            held, size, lines = [left] if left else [], len(left), count_lines(left)
+            goal = max(_CHUNK_BYTES, 2 * size)
 
-    def _regular(self, data: bytes, *, last: bool) -> tuple[pl.DataFrame, pl.Series, int] | None:
-        """The rows, the line that each starts on from zero, and the bytes used; None if irregular."""
-        starts = None
-        if self._delimiter == " ":
-            return None
+    def rows(
+        self, data: bytes, header: Sequence[str], wanted: Sequence[str], line: int, most: int | None = None
+    ) -> tuple[pl.DataFrame, bytes]:
+        """The whole rows of `data`, which begins on `line`, and the lines of a row whose quote is still open."""
+        data = self._single_spaced(data + b"\n" * (data[-1:] not in b"\n"))
+        left, starts = b"", None
         if self._quote.encode() in data:
-            codes = np.frombuffer(data + b"\n" * (not data.endswith(b"\n")), np.uint8)
+            tidy = data if self._is_regular(data) else self._requoted(data)
+            codes = np.frombuffer(tidy, np.uint8)
             quotes, feeds = np.flatnonzero(codes == ord(self._quote)), np.flatnonzero(codes == ord("\n"))
             ends = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
-            # An opening quote follows a delimiter, a line feed or, when doubled, another quote.
-            openers = np.frombuffer(f"{self._delimiter}\n{self._quote}".encode(), np.uint8)
-            if (
-                not len(ends)
-                or (last and len(quotes) % 2)
-                or not np.isin(codes[quotes[::2] - 1], openers).all()
-            ):
-                return None
-            data = data[: feeds[ends[-1]] + 1]
-            starts = pl.Series(np.concatenate([[0], ends[:-1] + 1]))
-        else:
-            starts = numbered(0, count_lines(data) + (not data.endswith(b"\n")))
-        try:
-            # A header of our own keeps Polars from guessing the width, or a compression, from the first row.
-            rows = pl.read_csv(
-                (self._delimiter.join(self._schema) + "\n").encode() + data,
-                schema=self._schema,
+            starts = pl.Series(np.concatenate([[0], ends + 1])[:-1])
+            used = feeds[ends[-1]] + 1 if len(ends) else 0
+            data, left = tidy[:used], tidy[used:]
+        # One column more than the header has shows a row with too many cells.
+        positions = sorted({*map(header.index, wanted), len(header)})
+        cells = self._parse(data, len(header) + 1, positions, most)
+        lines = numbered(line, cells.height) if starts is None else starts.head(cells.height) + line
+        excess = cells.to_series(-1)
+        if excess.count() and (overlong := excess.str.strip_chars() != "").any():
+            raise InputError(
+                f"{self._name} line {lines.filter(overlong)[0]} has more cells than its {len(header)} columns, "
+                f"such as {excess.filter(overlong)[0][:60]!r}. Put quotes around a value that holds "
+                f"{self._delimiter!r}."
+            )
+        chunk = pick(cells, [header[position] for position in positions[:-1]], wanted, lines)
+        return _unescaped(chunk) if b"'" in data or b"=" in data else chunk, left
+
+    def _parse(
+        self, data: bytes, width: int, positions: Sequence[int], most: int | None = None
+    ) -> pl.DataFrame:
+        schema = dict.fromkeys(map(str, range(width)), pl.String)
+        # A header of our own keeps Polars from guessing the width, or a compression, from the first row.
+        with reporting(self._name):
+            return pl.read_csv(
+                (self._delimiter.join(schema) + "\n").encode() + data,
+                columns=[str(position) for position in positions],
+                schema=schema,
                 separator=self._delimiter,
                 quote_char=self._quote,
+                n_rows=most,
+                encoding="utf8" if data.isascii() else "utf8-lossy",
+                truncate_ragged_lines=True,
             )
-        except pl.exceptions.PolarsError:
-            return None
-        return (rows, starts, len(data)) if rows.height == len(starts) else None
 
-    def _irregular(self, data: bytes, *, last: bool) -> tuple[pl.DataFrame, pl.Series, int]:
-        csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD_BYTES))
-        lines = io.BytesIO(data).readlines()
-        # A line after the end is a row of its own, unless a quote is still open.
-        texts = chain((line.decode(errors="replace").replace("\r", "") for line in lines), ["."])
-        reader = csv.reader(texts, delimiter=self._delimiter, quotechar=self._quote, skipinitialspace=True)
-        width, start = len(self._header), 0
-        rows, starts = [], []
-        for row in reader:
-            if reader.line_num > len(lines):
-                break
-            if any(cell.strip() for cell in row[width:]):
-                raise InputError(
-                    f"{self._name} line {self._line + start} has {len(row)} cells for {width} columns: "
-                    f"{lines[start].decode(errors='replace').strip()[:80]!r}. "
-                    f"Put quotes around a value that holds {self._delimiter!r}."
-                )
-            if row:
-                rows.append(row[:width] + [""] * (width - len(row)))
-                starts.append(start)
-            start = reader.line_num
-        if last and start < len(lines):
-            raise InputError(
-                f"{self._name} line {self._line + start} opens a quote that never closes. Remove it."
-            )
-        frame = pl.DataFrame(rows, schema=self._schema, orient="row")
-        return frame, pl.Series(starts, dtype=pl.Int64), sum(map(len, lines[:start]))
+    def _single_spaced(self, data: bytes) -> bytes:
+        return re.sub(rb"(?m)^ +| +(?=[ \r\n])", b"", data) if self._delimiter == " " else data
+
+    def _is_regular(self, data: bytes) -> bool:
+        """Whether every quote opens a cell, closes one or is doubled. `data` ends with a line feed."""
+        codes = np.frombuffer(data, np.uint8)
+        quotes = np.flatnonzero(codes == ord(self._quote))
+        edges = np.frombuffer(f"{self._delimiter}\r\n{self._quote}".encode(), np.uint8)
+        return bool(
+            np.isin(codes[quotes[::2] - 1], edges).all() and np.isin(codes[quotes[1::2] + 1], edges).all()
+        )
+
+    def _requoted(self, data: bytes) -> bytes:
+        """`data` with regular quotes, where a cell had spaces before its quote or a loose one: a 5" disk."""
+        quote, delimiter = self._quote, re.escape(self._delimiter)
+        quoted = rf" *{quote}((?:[^{quote}]++|{quote}{quote})*+)(?:{quote}([^{delimiter}\r\n]*+)|(\Z))"
+        loose = rf"([^{delimiter}\r\n{quote}]++{quote}[^{delimiter}\r\n]*+)"
+        mark = quote.encode()
+
+        def regular(cell: re.Match[bytes]) -> bytes:
+            inside, after, unclosed, plain = cell.groups()
+            outside = (plain or after or b"").replace(mark, 2 * mark)
+            return mark + (inside or b"") + outside + (mark if unclosed is None else b"")
+
+        return re.sub(rf"(?<![^{delimiter}\n])(?:{quoted}|{loose})".encode(), regular, data)
 
 
 def _unescaped(chunk: pl.DataFrame) -> pl.DataFrame:
     """Undo the two ways of keeping a spreadsheet's hands off a value: ``="123"``, and our leading ``'``."""
-    text = pl.col(pl.String).str.replace(r'^="([^"]*)"$', "$1")
-    return chunk.with_columns(text.str.replace(r"^'('*[=+\-@\t\r])", "$1"))
+    guarded = [pl.col(pl.String).str.replace(r'^="([^"]*)"$', "$1").str.replace(r"^'('*[=+\-@\t\r])", "$1")]
+    return chunk.with_columns(guarded)
+
+
+def _refuse_garbled(chunk: pl.DataFrame, name: str, encoding: str) -> None:
+    """One cut character makes UTF-8 look like an older encoding, which would garble every other accent."""
+    for values in chunk.drop(LINE):
+        accented = values.str.contains(r"[^\x00-\x7f]")
+        stored = [value.encode(encoding, "replace") for value in set(values.filter(accented))]
+        if sum("\ufffd" not in value.decode(errors="replace") for value in stored) > 0.8 * len(stored):
+            problem = (
+                f"because the file is not all valid UTF-8 and was read as {encoding}. Give --encoding utf-8."
+            )
+            column(chunk, values.name, name).refuse(accented, problem, wanted="encoding")

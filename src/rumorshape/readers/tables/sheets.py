@@ -1,18 +1,23 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
+from html import unescape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rumorshape.errors import LimitError
 from rumorshape.readers import limits
-from rumorshape.readers.files import File, UnrecognisedError, reporting
-from rumorshape.readers.roles import names as headers
+from rumorshape.readers.files import File, UnrecognisedError, gather, reporting
+from rumorshape.readers.roles.names import header_rank
 from rumorshape.readers.tables.table import Table, numbered, pick
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+#: What one cell of a sheet's rectangle takes in memory while it is loaded, empty or not.
+_CELL_BYTES = 48
 
 
 def is_workbook(members: Sequence[File]) -> bool:
@@ -28,68 +33,112 @@ def from_workbook(
     """One table for each sheet that has a header."""
     import fastexcel
 
-    for member in members:
-        if "/worksheets/" in member.name:
-            _check_extent(member, name)
-    tables = []
+    if (size := workbook_size(members)) > limits.UNPACKED_BYTES:
+        raise LimitError(
+            f"{name} has cells that would unpack to {size >> 30:,} GB, past the limit of "
+            f"{limits.UNPACKED_BYTES >> 30} GB. Delete any stray cells far from the table, or save it as CSV."
+        )
+    tables, files = [], _sheet_files(members)
     with reporting(name):
         # Given a path, the library would go by its suffix.
         workbook = fastexcel.read_excel(source if isinstance(source, bytes) else Path(source).read_bytes())
         for sheet in workbook.sheet_names:
             label = name if len(workbook.sheet_names) == 1 else f"{name} sheet {sheet}"
-            if table := _from_sheet(workbook, sheet, label, stated):
+            if table := _from_sheet(workbook, sheet, label, files.get(sheet), stated):
                 tables.append(table)
     if not tables:
-        raise UnrecognisedError(
-            f"{name} has no sheet with a header row. Name the columns post, parent and time, or give their "
-            "names with --column post=NAME."
-        )
+        raise UnrecognisedError(f"{name} has no sheet with a header row, such as post, parent and time.")
     return tables
 
 
-def _from_sheet(workbook: Any, sheet: str, name: str, stated: Collection[str]) -> Table | None:
-    def load(dtype: str) -> pl.DataFrame:
-        return pl.DataFrame(workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
-
-    cells = load("string")
+def _from_sheet(
+    workbook: Any, sheet: str, name: str, file: File | None, stated: Collection[str]
+) -> Table | None:
+    loaded = workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+    cells = pl.DataFrame(loaded)
     top = [[cell or "" for cell in row] for row in cells.head(limits.TITLE_ROWS + 1).rows()]
-    position = headers.header_row(top, stated)
-    if position is None:
+    ranks = [header_rank(row, stated) for row in top]
+    if not ranks or max(ranks) <= (0, 1, 0):  # only data, or a column of notes
         return None
+    position = ranks.index(max(ranks))
     header = [cell.strip() for cell in top[position]]
+    if any(values.str.contains(r"^\d{16,}$").any() for values in cells):
+        # Only numbers convert to booleans. A long one is marked as the float that it is stored as.
+        numbers = pl.DataFrame(workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="boolean"))
+        cells = pl.DataFrame(
+            text.str.replace(r"^\d{16,}$", "${0}.0").zip_with(is_number.is_not_null(), text)
+            for text, is_number in zip(cells, numbers, strict=True)
+        )
+    if file:
+        cells = _unmerged(cells, _xml(file), position + 1, loaded.selected_columns[0].absolute_index)
+    body = cells.slice(position + 1)
 
     def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        rows = cells
-        if any(values.str.contains(r"^\d{16,}$").any() for values in cells):
-            # Only numbers convert to booleans. A long one is marked as the float that it is stored as.
-            with reporting(name):
-                numbers = load("boolean")
-            rows = cells.with_columns(
-                pl.when(is_number.is_not_null())
-                .then(text.str.replace(r"^\d{16,}$", "${0}.0"))
-                .otherwise(text)
-                .alias(text.name)
-                for text, is_number in zip(cells, numbers, strict=True)
-            )
-        body = rows.slice(position + 1)
         yield pick(body, header, wanted, numbered(position + 2, body.height))
 
     return Table(name, "excel", header, chunks)
 
 
-def _check_extent(sheet: File, name: str) -> None:
-    """A sheet is loaded as one rectangle, so a single far cell could claim all memory."""
-    columns = rows = 0
-    for block in sheet.blocks():
-        places = pl.Series([block.decode(errors="ignore")]).str.extract_all(r' r="[A-Z]{1,3}\d{1,9}"')[0]
-        if len(places):
-            letters = max(places.str.extract(r"([A-Z]+)").unique(), key=lambda text: (len(text), text))
-            columns = max(
-                columns, sum((ord(letter) - 64) * 26**power for power, letter in enumerate(letters[::-1]))
-            )
-            rows = max(rows, places.str.extract(r"(\d+)").cast(pl.Int64).sort()[-1])
-        if columns * rows > limits.SHEET_CELLS:
-            raise LimitError(
-                f"{name} has a sheet of {rows:,} rows by {columns:,} columns, past the limit of "
-                f"{limits.SHEET_CELLS:,} cells. Delete the stray cells, or save it as CSV."
-            )
+def _unmerged(cells: pl.DataFrame, xml: str, first_row: int, first_column: int) -> pl.DataFrame:
+    """`cells` with the value of each merged range in all of its rows. A workbook stores it in the first."""
+    origins: dict[int, Any] = {}
+    for letters, top, bottom in re.findall(r'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"', xml):
+        position = _column_number(letters) - 1 - first_column
+        if 0 <= position < cells.width and first_row < int(top) <= cells.height:
+            if position not in origins:
+                origins[position] = np.arange(cells.height)
+            origins[position][int(top) : int(bottom)] = int(top) - 1
+    return cells.with_columns(cells.to_series(position).gather(rows) for position, rows in origins.items())
+
+
+def workbook_size(members: Sequence[File]) -> int:
+    """About how many bytes the sheets of an .xlsx take once they are loaded.
+
+    A sheet is loaded as one rectangle, however far a stray cell is, and each cell gets its own copy of a text
+    that the file stores once.
+    """
+    shared = "".join(_xml(file) for file in members if file.name.lower().endswith("/sharedstrings.xml"))
+    lengths = pl.Series(map(len, re.split(r"<(?:\w+:)?si\b", shared)[1:]), dtype=pl.Int64)
+    size = 0
+    for file in _sheet_files(members).values():
+        xml = pl.Series([_xml(file)])
+        places = xml.str.extract_all(r"""\sr=["'][A-Z]+\d{1,9}""")[0]
+        rows = xml.str.extract_all(r"(?s)<(?:\w+:)?row\b.*?(?:row>|$)")[0]
+        # A cell need not state its place, and then follows the one before it.
+        width = max(
+            *map(_column_number, places.str.extract(r"([A-Z]+)").unique()),
+            rows.str.count_matches(r"<(?:\w+:)?c\b").max() or 0,
+            0,
+        )
+        height = max(places.str.extract(r"(\d+)").cast(pl.Int64).max() or 0, len(rows))
+        uses = xml.str.extract_all(r"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>\d{1,9}""")[0]
+        texts = uses.str.extract(r"(\d+)$").cast(pl.Int64)
+        size += width * height * _CELL_BYTES + 2 * int(
+            lengths.gather(texts.filter(texts < len(lengths))).sum()
+        )
+    return size
+
+
+def _sheet_files(members: Sequence[File]) -> dict[str, File]:
+    """The file of each sheet of an .xlsx, by the sheet's name."""
+
+    def tags(suffix: str, tag: str) -> list[dict[str, str]]:
+        xml = "".join(_xml(file) for file in members if file.name.endswith(suffix))
+        found = re.findall(rf"<(?:\w+:)?{tag}\s([^>]*)", xml)
+        return [dict(re.findall(r'(\w+)="([^"]*)"', attributes)) for attributes in found]
+
+    targets = {tag.get("Id"): tag.get("Target", "") for tag in tags("/workbook.xml.rels", "Relationship")}
+    return {
+        unescape(tag.get("name", "")): file
+        for tag in tags("/xl/workbook.xml", "sheet")
+        for file in members
+        if file.name.endswith("/" + targets.get(tag.get("id"), "").lstrip("/"))
+    }
+
+
+def _xml(file: File) -> str:
+    return gather(file.blocks(), file.name, limits.HELD_BYTES, "Save it as CSV.").decode(errors="replace")
+
+
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(letters[::-1]))

@@ -1,6 +1,5 @@
-"""A table of any kind as a header and a stream of rows: frames and Parquet here, CSV and Excel beside."""
+"""A table of any kind as a header and a stream of rows: frames here, and files in the modules beside."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +7,7 @@ from typing import Any
 import polars as pl
 
 from rumorshape.errors import InputError
-from rumorshape.progress import Advance
 from rumorshape.readers import limits
-from rumorshape.readers.files import reporting
 from rumorshape.readers.tables.cells import Column
 
 #: The column that numbers the rows, under a name that no user's column has.
@@ -25,6 +22,17 @@ class Table:
     header: Sequence[str]
     #: Yields the given columns and `LINE`, a batch at a time.
     chunks: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
+    #: The same for the first rows alone, where `chunks` can be called only once or would cost much more.
+    first_rows: Callable[[Sequence[str]], pl.DataFrame] | None = None
+    encoding: str | None = None
+
+    def sample(self) -> pl.DataFrame:
+        """The first rows of every column, to judge the table by."""
+        every = list(dict.fromkeys(self.header))
+        rows = self.first_rows(every) if self.first_rows else next(self.chunks(every), None)
+        if rows is None:
+            return pl.DataFrame(schema={**dict.fromkeys(every, pl.String), LINE: pl.UInt32})
+        return rows.head(limits.SAMPLE_ROWS)
 
 
 def column(chunk: pl.DataFrame, name: str, file: str) -> Column:
@@ -41,24 +49,6 @@ def numbered(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True)
 
 
-def from_parquet(source: str | bytes, name: str, advance: Advance) -> Table:
-    """`advance` hears of each further share of the rows that is read."""
-    with reporting(name):
-        scan = pl.scan_parquet(source if isinstance(source, str) else io.BytesIO(source), glob=False)
-        header = scan.collect_schema().names()
-        height = scan.select(pl.len()).collect().item()
-
-    def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        for start in range(0, height, limits.BATCH_ROWS):
-            with reporting(name):
-                rows = scan.select(pl.nth([header.index(name) for name in wanted]))
-                chunk = rows.slice(start, limits.BATCH_ROWS).collect()
-            advance(chunk.height / height)
-            yield pick(chunk, wanted, wanted, numbered(start + 1, chunk.height))
-
-    return Table(name, "parquet", header, chunks)
-
-
 def from_frame(frame: Any, name: str) -> Table:
     """A Polars, pandas or Arrow table. Only the columns that are wanted get converted."""
     if isinstance(frame, pl.LazyFrame):
@@ -67,23 +57,30 @@ def from_frame(frame: Any, name: str) -> Table:
         frame = frame.reset_index([level for level in frame.index.names if level and level not in frame])
         header = [str(label) for label in frame.columns]
 
-        def series(position: int) -> pl.Series:
-            return _from_pandas(frame.iloc[:, position])
+        def series(position: int, count: int | None) -> pl.Series:
+            return _from_pandas(frame.iloc[:count, position])
 
     elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
         frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
-        header, series = frame.columns, frame.to_series
+        header = frame.columns
+
+        def series(position: int, count: int | None) -> pl.Series:
+            values: pl.Series = frame.to_series(position)[:count]
+            return values
+
     else:
         raise InputError(
             f"A {type(frame).__name__} cannot be read. Give a path, a Polars, pandas or Arrow table, or a "
             "networkx graph."
         )
 
-    def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        rows = pl.DataFrame([series(header.index(name)).alias(name) for name in wanted])
-        yield from pick(rows, wanted, wanted, numbered(1, rows.height)).iter_slices(limits.BATCH_ROWS)
+    def take(wanted: Sequence[str], count: int | None = limits.SAMPLE_ROWS) -> pl.DataFrame:
+        rows = pl.DataFrame([series(header.index(name), count).alias(name) for name in wanted])
+        return pick(rows, wanted, wanted, numbered(1, rows.height))
 
-    return Table(name, "table", header, chunks)
+    return Table(
+        name, "table", header, lambda wanted: take(wanted, None).iter_slices(limits.BATCH_ROWS), take
+    )
 
 
 def _from_pandas(values: Any) -> pl.Series:

@@ -1,5 +1,7 @@
 """A table's column of times, whose unit and order of dates must be worked out."""
 
+from datetime import UTC, datetime
+
 import polars as pl
 
 from rumorshape.events import TIME
@@ -8,7 +10,7 @@ from rumorshape.readers.times import MICROSECONDS, from_numbers, from_text, unit
 
 _UNIX_UNITS = ("s", "ms", "us", "ns")
 _YEAR_2000, _YEAR_2100 = 946_684_800e6, 4_102_444_800e6
-_STARTS_EITHER_ORDER = r"^(?:[A-Za-z]+,? )?(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?\d"
+_ANY_ORDER = r"^(?:[A-Za-z]+,? )?(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{1,4})"
 
 
 class TimeReader:
@@ -18,19 +20,26 @@ class TimeReader:
         self._stated = None if unit is None else unit_microseconds(unit)
         self._unix_unit: str | None = None
         self._date_order = date_order
+        #: The numbers of the dates that have not settled their order yet.
+        self._dates: set[tuple[int, int, int]] = set()
+        #: What was worked out, for `inspect`.
+        self.assumed: dict[str, str] = {}
 
     def undecided(self, column: Column) -> bool:
-        """Whether `column` has dates that nothing so far shows to be day-first or month-first."""
+        """Whether `column` has dates like 01/02/24, and nothing so far shows their order."""
         if self._date_order or column.values.dtype != pl.String:
             return False
-        text = column.values.str.strip_chars_start()
-        if not (either := text.str.contains(_STARTS_EITHER_ORDER)).any():
+        # Such a date has a separator among its first three characters, or begins with a weekday.
+        if (
+            column.values.str.head(3).cast(pl.UInt16, strict=False).fill_null(0).ge(100).sum()
+            == column.values.count()
+        ):
             return False
-        pairs = text.filter(either).str.extract_groups(_STARTS_EITHER_ORDER).struct.unnest()
-        first, other = (numbers.cast(pl.Int64, strict=False) for numbers in pairs)
-        if (first > 12).any() or (other > 12).any():
-            self._date_order = "day-first" if (first > 12).sum() >= (other > 12).sum() else "month-first"
-        return self._date_order is None
+        starts = column.values.str.strip_chars_start().str.extract_groups(_ANY_ORDER).struct.unnest()
+        self._dates.update(starts.drop_nulls().unique().cast(pl.Int64, strict=False).drop_nulls().rows())
+        if self._dates and len(orders := _possible_orders(self._dates)) == 1:
+            self._date_order = self.assumed["date order"] = orders[0]
+        return bool(self._dates) and self._date_order is None
 
     def read(self, column: Column) -> pl.Series:
         values = column.values
@@ -46,7 +55,7 @@ class TimeReader:
             return self._numbers(values if values.dtype.is_integer() else values.cast(pl.Float64), column)
 
         text = column.text()
-        numbers = _as_numbers(text, column)
+        numbers = as_numbers(text, column)
         times = self._numbers(numbers, column)
         if numbers.null_count() == text.null_count():
             return times
@@ -56,11 +65,10 @@ class TimeReader:
             )
         times = times.fill_null(from_text(text, self._date_order))
         unread = times.is_null() & text.is_not_null()
-        if unread.any() and self._date_order is None:
-            column.refuse(
-                unread & text.str.contains(_STARTS_EITHER_ORDER),
-                "which could be day-first or month-first. Give --date-order day-first or month-first.",
-            )
+        if unread.any() and self._date_order is None and self._dates:
+            orders = " or ".join(_possible_orders(self._dates))
+            problem = f"which could be {orders}. Give --date-order {orders}."
+            column.refuse(unread & text.str.contains(_ANY_ORDER), problem, wanted="date_order")
         order = f" The table's other dates are {self._date_order}." if self._date_order else ""
         column.refuse(
             unread, f"which is not a time.{order} Write it like 2024-05-01T12:00:00Z, or leave it empty."
@@ -85,7 +93,9 @@ class TimeReader:
                     floats.is_not_null() & ~fits[self._unix_unit],
                     "which is not a Unix time. If times count from the start, give their unit with "
                     "--time-unit (s, min, h or d).",
+                    wanted="time_unit",
                 )
+            self.assumed["time unit"] = self._unix_unit
         for unit, fitting in fits.items():
             # A stray value is one bad row, skipped or repaired later. More are two exports run together.
             if unit != self._unix_unit and fitting.sum() > max(1, floats.count() / 10):
@@ -93,7 +103,23 @@ class TimeReader:
         return from_numbers(numbers, MICROSECONDS[self._unix_unit])
 
 
-def _as_numbers(text: pl.Series, column: Column) -> pl.Series:
+def _possible_orders(dates: set[tuple[int, int, int]]) -> list[str]:
+    """The orders that dates, as their three numbers, may be written in."""
+    first, middle, last = zip(*dates, strict=True)
+    day_first, month_first = sum(number > 12 for number in first), sum(number > 12 for number in middle)
+    orders = ["day-first"] * (day_first >= month_first) + ["month-first"] * (
+        not day_first or month_first > day_first
+    )
+    this_year = datetime.now(UTC).year % 100
+    if month_first or max(last) > 31 or max(first) > this_year:
+        return orders
+    # Days change more often than years.
+    if len(set(last)) > len(set(first)) or min(last) > this_year:
+        return ["year-first"]
+    return orders if len(set(first) if day_first else dates) > len(set(last)) else [*orders, "year-first"]
+
+
+def as_numbers(text: pl.Series, column: Column) -> pl.Series:
     """The cells that are numbers, with decimal commas and thousands separators; null for the others."""
     whole = text.cast(pl.Int64, strict=False)
     if whole.null_count() == text.null_count() or text.str.contains(":", literal=True).all():

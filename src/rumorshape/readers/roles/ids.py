@@ -1,0 +1,81 @@
+"""Values that stand where an id should and are none, and ids for rows that have none."""
+
+import numpy as np
+import polars as pl
+
+from rumorshape.readers import limits
+from rumorshape.readers.roles.names import POINTERS
+
+_NO_PARENT = ("-1", "none", "NONE", "ROOT")
+#: Whether a `parent` of 0 is a post shows only in the whole input, so linking and repair settle that.
+USUAL_PLACEHOLDERS = {
+    "parent": _NO_PARENT,
+    **dict.fromkeys(POINTERS, (*_NO_PARENT, "0")),
+    "user": ("[deleted]",),
+}
+#: A table has a word for "no parent" and perhaps one for "unknown". More are the names of absent posts.
+_MOST_PLACEHOLDERS = 2
+
+
+def placeholders_in(rows: pl.DataFrame, role: str) -> list[str]:
+    """The words, in any language, that several rows give in the column `role` to say that they have no parent."""
+    # Where some parents are empty, that is how the table says it, and its first rows show any other word.
+    some = rows.head(limits.SAMPLE_ROWS) if rows[role].has_nulls() else rows
+    word, posts = pl.col(role), rows["post"]
+    sharing = some.filter(word.str.contains(r"^(?:-\d+|\D+)$"))
+    if sharing.height < 2:
+        return []
+    is_root = pl.col("kind").eq_missing("post").all() if "kind" in rows else pl.lit(False)
+    cascades = pl.col("cascade") if "cascade" in rows else pl.lit(None, pl.String)
+    words = (
+        sharing.filter(~word.is_in(posts.implode()))
+        .with_columns(answered=pl.col("post").is_in(some[role].implode()))
+        .group_by(role)
+        .agg(
+            shared=(pl.len() > 1) & ~(cascades == word).any(),
+            of_roots=is_root | (cascades.drop_nulls().n_unique() > 1),
+            answered=pl.any("answered"),
+        )
+        .filter("shared")
+    )
+    if not 0 < words.height <= _MOST_PLACEHOLDERS:
+        return []
+    lengths = set(posts.filter(~posts.str.contains(r"\d")).str.len_chars())
+
+    def could_be_id(text: str, answered: bool) -> bool:
+        # Where ids are words too, it takes posts with trees of their own to tell roots from reshares.
+        return (
+            len(text) in lengths or bool(lengths and not answered) or bool(posts.str.starts_with(text).any())
+        )
+
+    return [
+        text
+        for text, _, of_roots, answered in words.iter_rows()
+        if of_roots or not could_be_id(text, answered)
+    ]
+
+
+class RowNames:
+    """Ids for rows that have none, from what they say, so that a row in two overlapping exports is one post.
+
+    Equal rows of one table are different posts, and are numbered.
+    """
+
+    def __init__(self) -> None:
+        #: A hash of each row so far, in order of value.
+        self._seen = np.empty(0, np.uint64)
+
+    def __call__(self, rows: pl.DataFrame) -> pl.Series:
+        parts = [pl.col(role).fill_null("") for role in ("cascade", "user") if role in rows]
+        names = rows.select(
+            pl.concat_str(*parts, pl.col("time").to_physical().fill_null(0), separator=":")
+        ).to_series()
+        hashes = names.hash().to_numpy()
+        order = np.argsort(hashes)
+        ordered = hashes[order]
+        places = np.searchsorted(self._seen, ordered, "right")
+        earlier = places - np.searchsorted(self._seen, ordered)
+        copies = np.empty(len(order), np.int64)
+        copies[order] = earlier + np.arange(len(order)) - np.searchsorted(ordered, ordered)
+        self._seen = np.insert(self._seen, places, ordered)
+        return names + ":" + pl.Series(copies + 1).cast(pl.String)

@@ -1,0 +1,247 @@
+"""The tables that known tools write: how to tell each, its columns' roles, and how it was collected.
+
+A layout lists only what the usual names would miss or get wrong. Above each is where it is defined.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from rumorshape.events import Edges
+from rumorshape.readers.roles import quirks
+from rumorshape.readers.roles.names import EVENT_NAMES, Vocabulary, key
+
+
+@dataclass(frozen=True)
+class Layout:
+    #: The value of ``--format``. One tool may have a layout for each platform.
+    name: str
+    #: Columns that together only this layout has.
+    signature: str
+    #: The names for a role, best first, in place of the usual ones. An empty string says that it has none.
+    #: A key that is no role is a further column for `mend`.
+    names: Mapping[str, str] = field(default_factory=dict)
+    platform: str | None = None
+    edges: Edges = "flat"
+    #: It holds the results of a search, which saw nothing before it began.
+    searched: bool = False
+    #: It is a corpus whose cascades were followed to their end.
+    complete: bool = False
+    #: Turns rows, whose columns are named for their roles, into events.
+    mend: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows
+    #: `mend` must see every row at once.
+    whole: bool = False
+    #: It stands for many platforms' tables, so its columns are confirmed by their values like any other's.
+    general: bool = False
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return {**EVENT_NAMES, **{role: names.split() for role, names in self.names.items()}}
+
+
+_4CAT = "id thread_id author body timestamp"
+
+#: The first whose signature a header has is its layout.
+LAYOUTS = (
+    # DocNow/twarc-csv, dataframe_converter.py
+    Layout(
+        "twarc-csv",
+        "referenced_tweets.retweeted.id",
+        {
+            "responses": "public_metrics.retweet_count",
+            "shared_link": "entities.urls",
+            "collected_at": "__twarc.retrieved_at",
+        },
+        platform="x",
+        searched=True,
+        mend=quirks.mark_copied_originals,
+    ),
+    # DocNow/hydrator, app/utils/twitter.js
+    Layout(
+        "hydrator",
+        "id created_at in_reply_to_status_id retweet_id user_screen_name",
+        {"repost": "retweet_id", "quote": "quote_id"},
+        platform="x",
+        searched=True,
+    ),
+    # medialab/twitwi, twitwi/constants.py
+    Layout(
+        "minet",
+        "id timestamp_utc to_tweetid",
+        {"reply": "to_tweetid", "matched": "match_query"},
+        platform="x",
+        searched=True,
+        mend=quirks.mark_unmatched,
+    ),
+    # medialab/twitwi, twitwi/bluesky/types.py
+    Layout(
+        "minet",
+        "uri timestamp_utc user_did to_post_uri",
+        {
+            "user": "user_did",
+            "reply": "to_post_uri",
+            "quote": "quoted_uri",
+            "ancestor": "to_root_post_uri",
+            "replies": "reply_count",
+            "reposter": "repost_by_user_did",
+            "reposted_at": "repost_timestamp_utc",
+        },
+        platform="bluesky",
+        edges="observed",
+        mend=quirks.add_reposts_of_feeds,
+    ),
+    # cjbarrie/academictwitteR, R/bind_tweets.R, whose tidy format leaves out a reply's parent
+    Layout(
+        "academictwitter",
+        "tweet_id sourcetweet_type sourcetweet_id",
+        {"parent": "sourcetweet_id", "kind": "sourcetweet_type"},
+        platform="x",
+        searched=True,
+        mend=quirks.hang_replies_from_threads,
+    ),
+    # JBGruber/atrrr, R/parse.r
+    Layout(
+        "atrrr",
+        "uri indexed_at in_reply_to in_reply_root",
+        {
+            "time": "indexed_at",
+            "user": "author_handle",
+            "quote": "quotes",
+            "ancestor": "in_reply_root",
+            "replies": "reply_count",
+        },
+        platform="bluesky",
+        edges="observed",
+        mend=quirks.accounts_from_uris,
+    ),
+    # IUNetSci/hoaxy-backend, db_query_network. A row is an edge between accounts, and id is the article's.
+    Layout(
+        "hoaxy",
+        "id tweet_id tweet_created_at from_user_id to_user_id",
+        {
+            "cascade": "id",
+            "time": "tweet_created_at",
+            "user": "from_user_id",
+            "text": "title",
+            "shared_link": "canonical_url",
+            "reached": "to_user_id",
+            "mention": "is_mention",
+        },
+        mend=quirks.authors_of_edges,
+    ),
+    # The Edges sheet of NodeXL's importer. ID numbers the rows.
+    Layout(
+        "nodexl",
+        "vertex_1 imported_id tweet_date_utc",
+        {
+            "post": "imported_id",
+            "time": "tweet_date_utc",
+            "user": "vertex_1",
+            "kind": "",
+            "repost": "retweet_id",
+            "text": "tweet",
+            "author": "vertex_1",
+            "shared_link": "urls_in_tweet",
+        },
+        platform="x",
+        searched=True,
+    ),
+    # Meta Content Library's data dictionary
+    Layout(
+        "meta-content-library",
+        "id creation_time post_owner.id shared_post_id",
+        {
+            "time": "creation_time",
+            "user": "post_owner.id",
+            "repost": "shared_post_id",
+            "responses": "statistics.share_count",
+            "author": "post_owner.username post_owner.name",
+            "post_link": "mcl_url",
+            "shared_link": "link_attachment.link link_attachment.url",
+        },
+        platform="facebook",
+    ),
+    # Vosoughi, Roy and Aral (2018), raw_data_anon.csv
+    Layout(
+        "vosoughi",
+        "tid parent_tid cascade_id tweet_date",
+        {
+            "post": "tid",
+            "parent": "parent_tid",
+            "time": "tweet_date",
+            "label": "veracity",
+            "story": "rumor_id",
+            "topic": "rumor_category",
+        },
+        edges="observed",
+        complete=True,
+    ),
+    # Reddit's own fields, as the converters of its dumps write them: comments, and then submissions
+    *(
+        Layout(
+            "reddit-csv",
+            signature,
+            {"post": "id", "ancestor": "link_id", "repost": "crosspost_parent", "responses": "num_comments"},
+            platform="reddit",
+            edges="observed",
+            mend=quirks.prefix_reddit_ids,
+        )
+        for signature in ("id link_id parent_id created_utc", "id num_comments created_utc")
+    ),
+    # digitalmethodsinitiative/4cat, the map_item of each module under datasources/
+    Layout(
+        "4cat",
+        f"{_4CAT} replied_to_post quoted_post",
+        {
+            "cascade": "",
+            "ancestor": "thread_id",
+            "reply": "replied_to_post",
+            "quote": "quoted_post",
+            "replies": "reply_count",
+            "handle": "author",
+        },
+        platform="bluesky",
+        edges="observed",
+        mend=quirks.uris_from_links,
+        whole=True,
+    ),
+    Layout(
+        "4cat",
+        f"{_4CAT} chat reply_to",
+        {
+            "cascade": "",
+            "chat": "thread_id",
+            "author": "author_username author",
+            "shared_link": "link_attached",
+        },
+        platform="telegram",
+        edges="observed",
+        mend=quirks.prefix_chats,
+    ),
+    Layout(
+        "4cat",
+        _4CAT,
+        {
+            "post": "id",
+            "cascade": "thread_id",
+            "post_link": "link",
+            "is_repost": "is_retweet",
+            "is_quote": "is_quote_tweet",
+        },
+        mend=quirks.hang_replies_from_threads,
+        general=True,
+    ),
+)
+
+
+def find_layout(header: Sequence[str], format: str | None) -> Layout | None:
+    """The layout of a table with this `header`, among those that ``--format`` allows."""
+    titles = set(map(key, header))
+    allowed = [layout for layout in LAYOUTS if format in (None, layout.name)]
+    for layout in allowed:
+        if titles.issuperset(map(key, layout.signature.split())):
+            # A table that names each post's parent is an event table, whoever wrote it.
+            has_parents = layout.general and not titles.isdisjoint(map(key, EVENT_NAMES["parent"]))
+            return None if has_parents else layout
+    return allowed[-1] if format and allowed else None

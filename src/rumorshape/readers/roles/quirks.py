@@ -1,0 +1,117 @@
+"""What a known tool's rows need beyond a role for each column. `layouts` says which tool needs which."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from rumorshape.events import KIND
+from rumorshape.readers.times import from_numbers
+
+_POST, _PARENT, _TIME = pl.col("post"), pl.col("parent"), pl.col("time")
+
+
+def _optional(rows: pl.DataFrame, name: str) -> pl.Expr:
+    return pl.col(name).cast(pl.String) if name in rows else pl.lit(None, pl.String)
+
+
+def _says_yes(rows: pl.DataFrame, name: str) -> pl.Expr:
+    return _optional(rows, name).str.to_lowercase().is_in(["yes", "true", "1"])
+
+
+def mark_copied_originals(rows: pl.DataFrame) -> pl.DataFrame:
+    """twarc-csv can copy in the tweets that a result refers to, just above it and so out of order."""
+    above_response = (_PARENT.shift(-1) == _POST) | (_PARENT.shift(-2) == _POST)
+    above_response = above_response.fill_null(False)
+    results = _TIME.filter(~above_response)
+    # A stream runs oldest first, so a copy in its first row shows only by its age.
+    is_stream = pl.col("collected_at").first() <= _TIME.max() if "collected_at" in rows else pl.lit(True)
+    is_old = is_stream & (_TIME.shift(-1) - _TIME > timedelta(hours=1))
+    out_of_order = (results.first() > results.last()) | (_TIME.shift(1) > _TIME).fill_null(is_old)
+    return rows.with_columns(embedded=(above_response & out_of_order).fill_null(False))
+
+
+def mark_unmatched(rows: pl.DataFrame) -> pl.DataFrame:
+    """minet adds the tweets that a result refers to, and says that they did not match the query."""
+    return rows.with_columns(embedded=(~_says_yes(rows, "matched")).fill_null(False))
+
+
+def add_reposts_of_feeds(rows: pl.DataFrame) -> pl.DataFrame:
+    """In an account's feed, minet writes a repost as the original's row with who reposted it and when."""
+    if not {"reposter", "reposted_at"} <= set(rows.columns):
+        return rows
+    reposts = rows.drop_nulls("reposter")
+    reposts = reposts.select(
+        "line",
+        post=pl.format("{}#{}", "post", "reposter"),
+        parent="post",
+        user="reposter",
+        time=from_numbers(reposts["reposted_at"].cast(pl.Float64, strict=False), 1e6),
+        kind=pl.lit("repost", KIND),
+    )
+    return pl.concat([rows, reposts], how="diagonal")
+
+
+def hang_replies_from_threads(rows: pl.DataFrame) -> pl.DataFrame:
+    """A reply that names only its thread hangs from the thread's top, and one that also quotes is a reply."""
+    thread, kind = _optional(rows, "cascade"), _optional(rows, "kind")
+    is_repost = _says_yes(rows, "is_repost").fill_null(False) | kind.eq_missing("repost")
+    is_reply = (thread != _POST).fill_null(False) & ~is_repost
+    return rows.with_columns(
+        parent=pl.when(is_reply & (_PARENT.is_null() | kind.eq_missing("quote")))
+        .then(thread)
+        .otherwise(_PARENT),
+        ancestor=pl.when(is_reply).then(thread),
+        kind=pl.coalesce(
+            pl.when(is_repost).then(pl.lit("repost")),
+            pl.when(is_reply).then(pl.lit("reply")),
+            pl.when(_says_yes(rows, "is_quote")).then(pl.lit("quote")),
+            kind,
+            pl.lit("post"),
+        ).cast(KIND),
+    ).drop("cascade", strict=False)
+
+
+def accounts_from_uris(rows: pl.DataFrame) -> pl.DataFrame:
+    """A handle can change, and a post's URI holds the account's lasting id."""
+    return rows.with_columns(user=_POST.str.extract(r"^at://([^/]+)/"))
+
+
+def authors_of_edges(rows: pl.DataFrame) -> pl.DataFrame:
+    """Hoaxy's edges follow the link: to whoever retweets or quotes, and from whoever replies or mentions."""
+    reshares = _optional(rows, "kind").is_in(["repost", "quote"]) & ~_says_yes(rows, "mention").fill_null(
+        False
+    )
+    return rows.with_columns(user=pl.when(reshares).then("reached").otherwise("user"))
+
+
+def prefix_reddit_ids(rows: pl.DataFrame) -> pl.DataFrame:
+    """Pointers say t1_ before a comment's id and t3_ before a submission's. The id column says neither."""
+    thread = _optional(rows, "ancestor").str.replace(r"^(t3_)?", "t3_")
+    is_comment, bare = thread.is_not_null(), _PARENT.str.replace(r"^t[13]_", "")
+    in_thread = pl.when(_PARENT.str.starts_with("t1_") | (thread != "t3_" + bare)).then("t1_" + bare)
+    return rows.with_columns(
+        post=pl.when(is_comment).then(pl.lit("t1_")).otherwise(pl.lit("t3_"))
+        + _POST.str.replace(r"^t[13]_", ""),
+        parent=pl.when(is_comment).then(in_thread.otherwise(thread)).otherwise("t3_" + bare),
+        ancestor=thread,
+        kind=pl.when(is_comment)
+        .then(pl.lit("reply"))
+        .otherwise(_optional(rows, "kind").fill_null("post"))
+        .cast(KIND),
+    )
+
+
+def uris_from_links(rows: pl.DataFrame) -> pl.DataFrame:
+    """4CAT points at a Bluesky post by its web address, which has the handle in place of the account's id."""
+    accounts = rows.select("handle", did=_POST.str.extract(r"^at://([^/]+)/")).drop_nulls().unique("handle")
+    address = _PARENT.str.extract_groups(r"/profile/([^/]+)/post/([^/?]+)")
+    account = address.struct[0].replace(accounts["handle"], accounts["did"])
+    uri = pl.format("at://{}/app.bsky.feed.post/{}", account, address.struct[1])
+    # The top of the thread is named by its URI, even where it has no row.
+    is_top = _optional(rows, "ancestor").str.ends_with("/" + address.struct[1])
+    return rows.with_columns(parent=pl.when(is_top).then(_optional(rows, "ancestor")).otherwise(uri))
+
+
+def prefix_chats(rows: pl.DataFrame) -> pl.DataFrame:
+    """4CAT writes a Telegram message's id as chat-number, and what it replies to as the number alone."""
+    return rows.with_columns(parent=pl.format("{}-{}", "chat", "parent"))
