@@ -268,7 +268,7 @@ class _Chooser:
             ]
 
         found = pairs([post]) if post else []
-        if not found and "post" not in self._stated:
+        if not found and "post" not in self._stated and not self._layout:
             # The ids of posts may stand under an account's name.
             others = self._unused if post or "user" not in roles else [*self._unused, roles["user"]]
             found = pairs([title for title in others if evidence.could_be_posts(title, cascade)])
