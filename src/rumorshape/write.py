@@ -1,6 +1,8 @@
 """Writing results: whole or not at all, and with text that stays text in a spreadsheet."""
 
+import io
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
@@ -15,7 +17,8 @@ from rumorshape.errors import OutputError
 Table = pl.DataFrame | pl.LazyFrame
 
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.6fZ"
-_EXCEL_ROWS = 1_048_575
+_OS_ERROR = re.compile(r"([^:]+) \(os error \d+\)")
+_FORMULA = r"^'*[=+\-@\t\r]"
 
 
 def check_writable(path: str | os.PathLike[str]) -> Path:
@@ -45,35 +48,63 @@ def atomic(path: str | os.PathLike[str], *, private: bool = False) -> Iterator[P
             os.fsync(written.fileno())
         partial.replace(target)
     except OSError as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise OutputError(f"Cannot write {path}: {_cause(error)}.") from error
+    except pl.exceptions.ComputeError as error:  # which is how Parquet's writer reports a full disk
+        if not _OS_ERROR.search(str(error)):
+            raise
+        raise OutputError(f"Cannot write {path}: {_cause(error)}.") from error
     finally:
         partial.unlink(missing_ok=True)
 
 
+def _cause(error: Exception) -> str:
+    """The operating system's words, without those of the library that passed them on."""
+    words = _OS_ERROR.search(str(error))
+    return words[1].strip() if words else getattr(error, "strerror", None) or str(error)
+
+
+def history_path(detector: str | os.PathLike[str]) -> Path:
+    """Where the spreader history of the detector at this path is kept."""
+    return Path(f"{os.fspath(detector)}.history")
+
+
 def write_table(table: Table, path: str | os.PathLike[str]) -> None:
-    """Write CSV, TSV, Parquet, JSON Lines or Excel, by suffix."""
+    """Write CSV, TSV, Parquet, JSON Lines or Excel, by suffix.
+
+    >>> write_table(pl.DataFrame({"cascade": ["=1+1"]}), "queue.csv")
+    >>> Path("queue.csv").read_text().split()
+    ['cascade', "'=1+1"]
+    """
     write = writer_for(path)
     with atomic(path) as partial:
         write(table.lazy(), partial)
 
 
 def csv_text(rows: pl.DataFrame, *, header: bool) -> bytes:
-    return (
-        _guarded(rows.lazy())
-        .collect()
-        .write_csv(include_header=header, datetime_format=_TIME_FORMAT)
-        .encode()
-    )
+    text = io.BytesIO()
+    _for_csv(rows.lazy()).collect().write_csv(text, include_header=header)
+    return text.getvalue()
+
+
+def json_lines(rows: pl.DataFrame) -> bytes:
+    return _with_times_as_text(rows.lazy()).collect().write_ndjson().encode()
 
 
 def _write_csv(table: pl.LazyFrame, path: Path, separator: str = ",") -> None:
-    _guarded(table).sink_csv(path, separator=separator, datetime_format=_TIME_FORMAT)
+    _for_csv(table).sink_csv(path, separator=separator)
 
 
-def _guarded(table: pl.LazyFrame) -> pl.LazyFrame:
+def _for_csv(table: pl.LazyFrame) -> pl.LazyFrame:
+    text = (cs.string() | cs.enum() | cs.categorical()).cast(pl.String)
+    return _with_times_as_text(table.with_columns(text.map_batches(_guarded, pl.String, is_elementwise=True)))
+
+
+def _guarded(text: pl.Series) -> pl.Series:
     """Put ``'`` before text that a spreadsheet would run as a formula. Our reader takes it off again."""
-    formula = r"^('*[=+\-@\t\r])"
-    return table.with_columns((cs.string() | cs.enum()).cast(pl.String).str.replace(formula, "'$1"))
+    # Each character that matters is below "A", so most columns need no closer look.
+    if not (text < "A").any() or not text.str.contains(_FORMULA).any():
+        return text
+    return text.str.replace(_FORMULA, "'$0")
 
 
 def _with_times_as_text(table: pl.LazyFrame) -> pl.LazyFrame:
@@ -81,22 +112,9 @@ def _with_times_as_text(table: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _write_excel(table: pl.LazyFrame, path: Path) -> None:
-    import xlsxwriter
+    from rumorshape import workbook
 
-    rows = _with_times_as_text(table).head(_EXCEL_ROWS + 1).collect()
-    if rows.height > _EXCEL_ROWS:
-        raise OutputError(
-            f"An Excel sheet holds {_EXCEL_ROWS:,} rows and this has more. Write .parquet or .csv."
-        )
-    with xlsxwriter.Workbook(path, {"nan_inf_to_errors": True, "constant_memory": True}) as workbook:
-        sheet = workbook.add_worksheet()
-        # Left to itself, the writer makes formulas and links of text that looks like them.
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-        sheet.freeze_panes(1, 0)
-        sheet.set_column(0, rows.width - 1, 20)
-        sheet.write_row(0, 0, rows.columns, workbook.add_format({"bold": True}))
-        for number, row in enumerate(rows.iter_rows(), 1):
-            sheet.write_row(number, 0, row)
+    workbook.write_workbook(_with_times_as_text(table).head(workbook.MOST_ROWS + 1).collect(), path)
 
 
 _WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {

@@ -14,6 +14,7 @@ from rich.text import Text
 from rumorshape import progress
 from rumorshape.cli import terminal
 from rumorshape.detector import sort_queue
+from rumorshape.scoring import Rank
 from rumorshape.service.live import Update
 from rumorshape.service.live.held.tracker import LATE
 from rumorshape.service.live.settings import HOUR, SECOND
@@ -26,8 +27,8 @@ _LINES_AROUND_TABLE = 6
 class Queue:
     """Each cascade's latest result, for a day of the stream's time."""
 
-    def __init__(self, suspect: str) -> None:
-        self._suspect, self._rows = suspect, pl.DataFrame()
+    def __init__(self, suspect: str, rank: Rank) -> None:
+        self._suspect, self._rank, self._rows = suspect, rank, pl.DataFrame()
 
     def take(self, update: Update) -> None:
         if update.results.height:
@@ -35,7 +36,7 @@ class Queue:
             rows = rows.unique("cascade", keep="last", maintain_order=True)
             at = pl.col("at").to_physical()
             recent = rows.filter(at > at.max() - _KEPT_HOURS * HOUR)
-            self._rows = sort_queue(recent, self._suspect).head(_KEPT_ROWS)
+            self._rows = sort_queue(recent, self._suspect, self._rank).head(_KEPT_ROWS)
 
     def picture(self, update: Update, width: int, height: int) -> Group:
         now = datetime.fromtimestamp(update.now / SECOND, UTC) if update.now else None
@@ -65,8 +66,8 @@ class Queue:
 
 
 @contextmanager
-def live_queue(suspect: str) -> Iterator[Callable[[Update], None]]:
-    console, queue = Console(stderr=True), Queue(suspect)
+def live_queue(suspect: str, rank: Rank) -> Iterator[Callable[[Update], None]]:
+    console, queue = Console(stderr=True), Queue(suspect, rank)
     with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
 
         def show(update: Update) -> None:

@@ -1,20 +1,22 @@
 """What keeps a command from harming the user's files."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rumorshape.errors import OutputError
+#: The options that name a file to write.
+_WRITTEN = ("output", "plot")
+#: Any other option that is a `Path` is read, and so are these, which may also be something else.
+_READ = ("inputs", "source", "stories", "test")
 
 
 def protect_inputs(options: dict[str, Any]) -> None:
-    """Refuse an output that would replace something the command reads."""
-    output = options.get("output")
-    if not isinstance(output, Path) or not output.is_file():
-        return
-    from rumorshape.readers import input_files
+    """Refuse an output that would replace something that the command reads."""
+    from rumorshape.api import protection
 
-    paths: Sequence[Path] = input_files([name for name in options.get("inputs", []) if name != "-"])
-    others = [value for name, value in options.items() if isinstance(value, Path) and name != "output"]
-    if any(path.exists() and path.samefile(output) for path in [*paths, *others]):
-        raise OutputError(f"{output} is an input of this command. Write the result to another file.")
+    read = [
+        value
+        for name, value in options.items()
+        if name in _READ or (isinstance(value, Path) and name not in _WRITTEN)
+    ]
+    for name in _WRITTEN:
+        protection.protect_inputs(options.get(name), *read)

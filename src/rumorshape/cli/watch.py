@@ -11,7 +11,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rumorshape.cli import options
-from rumorshape.errors import OutputError
 from rumorshape.scoring import ScoreOptions
 
 
@@ -64,8 +63,6 @@ def watch(
         usual = getattr(settings, part)
         stated = {field.name: reading[field.name] for field in fields(usual) if field.name in reading}
         settings = replace(settings, **{part: replace(usual, **stated)})
-    if output and output.exists() and Path(source).exists() and output.samefile(source):
-        raise OutputError(f"{output} is the input of this command. Write the results to another file.")
 
     scorer = open_detector(detector)
     with ExitStack() as stack:
@@ -75,7 +72,7 @@ def watch(
         if sys.stderr.isatty() and (output or sys.stdout.isatty() or sys.stdout.seekable()):
             from rumorshape.cli.live_queue import live_queue
 
-            show = stack.enter_context(live_queue(scorer.suspect))
+            show = stack.enter_context(live_queue(scorer.suspect, scoring.rank))
         updates = live.watch(source, scorer, settings, state=state, save=save, stop=_stop_on_signals(stack))
         for update in updates:
             if not (show and results.isatty()):

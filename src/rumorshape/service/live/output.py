@@ -16,7 +16,7 @@ _LONGEST_LINE = 2**16
 
 def write_lines(results: pl.DataFrame, file: BinaryIO) -> None:
     if results.height:
-        file.write(results.with_columns(pl.col("at").dt.strftime("%FT%T%.6fZ")).write_ndjson().encode())
+        file.write(write.json_lines(results))
         file.flush()
 
 

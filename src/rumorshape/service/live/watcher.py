@@ -15,8 +15,8 @@ from rumorshape.events import FOREVER, Source
 from rumorshape.ledger import Ledger
 from rumorshape.progress import notes
 from rumorshape.readers.sources import LEAD_IN
+from rumorshape.service.live.file_facts import FileFacts, read_ahead
 from rumorshape.service.live.held.tracker import LATE, SHED, Tracker
-from rumorshape.service.live.preview import Preview, preview
 from rumorshape.service.live.results import Scorer, StreamFacts
 from rumorshape.service.live.saving import Saver
 from rumorshape.service.live.settings import NEVER, Settings
@@ -86,7 +86,9 @@ class Watcher:
         self._time, self._ledger = checkpoint.time, Ledger(checkpoint.counts)
         reading = replace(settings.reading, show_text=settings.scoring.show_text)
         self._stream = Stream(source, reading, checkpoint, self._ledger)
-        self._preview = preview(self._stream.file, settings.reading) if self._stream.file else Preview()
+        self._file_facts = (
+            read_ahead(self._stream.file, settings.reading) if self._stream.file else FileFacts()
+        )
         self._saver = Saver(save, checkpoint.saved) if save else None
         checkpoint.saved = self._saver.saved if self._saver else None
         #: Posts since the last checkpoint.
@@ -158,8 +160,8 @@ class Watcher:
 
     def _facts(self) -> StreamFacts:
         source = self._source()
-        edges = source.edges if source.export else self._preview.edges
-        return StreamFacts(source, edges, self._time.gaps(), self._preview.mostly_absent)
+        edges = source.edges if source.export else self._file_facts.edges
+        return StreamFacts(source, edges, self._time.gaps(), self._file_facts.mostly_absent)
 
     def _began(self) -> int:
         stated = self._settings.observation.overrides().get("observed_from")

@@ -7,6 +7,7 @@ import numpy as np
 
 from rumorshape.events import FOREVER
 from rumorshape.kernels import Ints, kernel
+from rumorshape.readers import last_believed
 from rumorshape.service.live.settings import HOUR, NEVER, SECOND
 
 #: The time is the latest that `MAJORITY` of the last `ACCOUNTS` accounts have reached.
@@ -73,9 +74,10 @@ class StreamTime(msgspec.Struct):
     def latest(self, allowance: int = 0, claimed: int = NEVER) -> int:
         """The last time that was observed: the latest heard or `claimed`, unless it stands alone by more
         than `allowance` and the usual pause."""
-        *_, second, first = sorted(self.times)
+        heard = [time for time in sorted(self.times)[-MAJORITY:] if time > NEVER]
+        allowance = max(allowance, 2 * self.longest_pause)
+        latest = max(self.now, last_believed(heard, allowance) if heard else NEVER)
         allowance = max(allowance, self.usual_pause())
-        latest = max(self.now, first if first - second <= allowance or second == NEVER else second)
         return claimed if 0 < claimed - latest <= allowance else latest
 
 
