@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import rumorshape as rs
-from benchmarks.measure import DATA, Result, seconds, show
+from benchmarks.measure import COMMAND, DATA, Result, process, seconds, show
 from tests.browser import launched
 
 
@@ -21,6 +21,7 @@ def run() -> Iterator[Result]:
         inputs["Twitter16"] = lambda: DATA / "twitter16"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.html"
+        yield _beside_score(path)
         for name, source in inputs.items():
             writing = seconds(partial(rs.write_report, rs.read(source()), path), repeat=2)
             size, target = f"{path.stat().st_size / 1e6:.1f} MB", "15 MB" if name == "Twitter16" else ""
@@ -29,12 +30,26 @@ def run() -> Iterator[Result]:
                 yield from _in_browser(path, name)
 
 
+def _beside_score(path: Path) -> Result:
+    example = Path(__file__).parents[1] / "examples" / "simulated.csv"
+    commands = {"report": path, "score": path.with_suffix(".csv")}
+    runs = [
+        [process(COMMAND, name, example, "-o", output)[0] for name, output in commands.items()]
+        for _ in range(6)
+    ]
+    report, score = map(min, zip(*runs, strict=True))
+    figure = f"{report / score:.2f} times its time"
+    return Result(
+        "report of the example, whole command", show(report), f"score: {show(score)}", figure, "1.5 times"
+    )
+
+
 def _in_browser(path: Path, name: str) -> Iterator[Result]:
     with launched() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
 
         def drawn() -> None:
-            page.wait_for_function("() => document.querySelector('#charts').ariaBusy === 'false'")
+            page.wait_for_function("() => !document.querySelector('cascade-view[aria-busy=true]')")
 
         def load() -> None:
             page.goto(path.as_uri())

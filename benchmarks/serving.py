@@ -1,26 +1,61 @@
-"""`serve` on loopback: a warm request, 32 clients for a minute, and /health beside a large request."""
+"""`serve` on loopback: a warm request, 32 clients beside the first release, and /health under load.
 
+The release is taken from git, or from the checkout that RUMORSHAPE_RELEASED names.
+"""
+
+import io
 import json
 import os
 import re
 import subprocess
+import sys
+import tarfile
+import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from pathlib import Path
 
 import numpy as np
 import psutil
 
 import rumorshape as rs
-from benchmarks.measure import COMMAND, Result, show
+from benchmarks.measure import Result, show
 
 ALL_CORES = True
 
 CLIENTS = 32
-SECONDS = float(os.environ.get("RUMORSHAPE_SECONDS", 60))
+SECONDS = float(os.environ.get("RUMORSHAPE_SECONDS", 15))
 QUERY = "/score?as_of=2025-01-01"
+RELEASE = "a8e4a2a"
+
+#: A body, and the answer that it must get.
+Case = tuple[bytes, bytes]
+
+
+@contextmanager
+def serving(source: Path) -> Iterator[tuple[int, psutil.Process]]:
+    environment = os.environ | {"RUMORSHAPE_TOKEN": "", "PYTHONPATH": str(source)}
+    command = [sys.executable, "-m", "rumorshape", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            port = next(int(found[1]) for line in server.stderr if (found := re.search(r":(\d+)/", line)))
+            yield port, psutil.Process(server.pid)
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def released_source() -> Iterator[Path]:
+    if "RUMORSHAPE_RELEASED" in os.environ:
+        yield Path(os.environ["RUMORSHAPE_RELEASED"], "src")
+        return
+    archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=Path(__file__).parents[1])
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+        yield Path(folder, "src")
 
 
 def ask(connection: HTTPConnection, path: str, body: bytes | None = None) -> tuple[float, int, bytes]:
@@ -31,10 +66,19 @@ def ask(connection: HTTPConnection, path: str, body: bytes | None = None) -> tup
     return time.perf_counter() - start, answer.status, content
 
 
-def warm_requests(port: int, cases: list[tuple[bytes, list[dict]]], kind: str) -> Result:
+def cases_of(port: int, server: psutil.Process, bodies: list[bytes]) -> list[Case]:
+    """Each body with the answer that it gets alone. This returns once the server has settled."""
+    with closing(HTTPConnection("127.0.0.1", port)) as connection:
+        cases = [(body, ask(connection, QUERY, body)[2]) for body in bodies]
+    while any(child.cpu_percent(interval=0.5) for child in server.children()):
+        pass
+    return cases
+
+
+def warm_requests(port: int, cases: list[Case], kind: str) -> Result:
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         answers = [ask(connection, QUERY, body) for body, _ in cases * 10]
-    assert [json.loads(content) for *_, content in answers] == [rows for _, rows in cases] * 10
+    assert [content for *_, content in answers] == [content for _, content in cases] * 10
     median, slow = np.quantile([seconds for seconds, *_ in answers], [0.5, 0.99])
     return Result(
         f"serve, a warm request of 500 posts as {kind}",
@@ -45,40 +89,26 @@ def warm_requests(port: int, cases: list[tuple[bytes, list[dict]]], kind: str) -
     )
 
 
-def crowd(port: int, cases: list[tuple[bytes, list[dict]]], server: psutil.Process) -> Iterator[Result]:
+def crowd(port: int, cases: list[Case], server: psutil.Process) -> tuple[float, int, list[float]]:
+    """Requests a second, how many were wrong or refused, and the server's memory in MB as it went."""
     end = time.monotonic() + SECONDS
 
     def client(seed: int) -> list[bool]:
         random, right = np.random.default_rng(seed), []
         with closing(HTTPConnection("127.0.0.1", port)) as connection:
             while time.monotonic() < end:
-                body, rows = cases[random.integers(len(cases))]
+                body, expected = cases[random.integers(len(cases))]
                 _, status, content = ask(connection, QUERY, body)
-                right.append(status == 200 and json.loads(content) == rows)
+                right.append(status == 200 and content == expected)
         return right
 
     with ThreadPoolExecutor(CLIENTS) as pool:
         clients, memory = pool.map(client, range(CLIENTS)), []
         while time.monotonic() < end:
-            memory.append(server.memory_info().rss / 1e6)
-            time.sleep(0.1)
+            memory.append(sum(it.memory_info().rss for it in (server, *server.children())) / 1e6)
+            time.sleep(SECONDS / 20)
         right = np.concatenate(list(clients))
-    work = f"serve, {CLIENTS} clients for {SECONDS:.0f} s"
-    yield Result(
-        work,
-        f"{len(right) / SECONDS:.0f} requests a second",
-        "",
-        f"{np.count_nonzero(~right)} wrong or refused",
-        "0",
-    )
-    quarters = [np.median(quarter) for quarter in np.array_split(memory, 4)]
-    yield Result(
-        "serve, memory in each quarter of that run",
-        ", ".join(f"{size:.0f}" for size in quarters) + " MB",
-        "",
-        f"{quarters[3] - quarters[1]:+.0f} MB in the last two",
-        "no growth",
-    )
+    return len(right) / SECONDS, np.count_nonzero(~right), memory
 
 
 def health_beside_large_request(port: int) -> Result:
@@ -105,20 +135,32 @@ def health_beside_large_request(port: int) -> Result:
 
 def run() -> Iterator[Result]:
     tables = [rs.simulate(1, 500, seed=seed) for seed in range(20)]
-    expected = [rs.score(table, as_of="2025-01-01").to_dicts() for table in tables]
+    expected = [json.loads(rs.score(table, as_of="2025-01-01").write_json()) for table in tables]
     # Cascades out of scope would be answered without a model or reasons, and so too quickly.
     cases = [(table, rows) for table, rows in zip(tables, expected, strict=True) if rows[0]["status"] == "ok"]
-    as_csv = [(table.write_csv().encode(), rows) for table, rows in cases]
-    as_json = [(table.drop("cascade").write_json().encode(), rows) for table, rows in cases]
-    environment = os.environ | {"RUMORSHAPE_TOKEN": ""}
-    with subprocess.Popen(
-        [COMMAND, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True, env=environment
-    ) as server:
-        try:
-            port = next(int(found[1]) for line in server.stderr if (found := re.search(r":(\d+)/", line)))
-            yield warm_requests(port, as_csv, "CSV")
-            yield warm_requests(port, as_json, "JSON")
-            yield from crowd(port, as_csv + as_json, psutil.Process(server.pid))
-            yield health_beside_large_request(port)
-        finally:
-            server.terminate()
+    as_csv = [table.write_csv().encode() for table, _ in cases]
+    as_json = [table.drop("cascade").write_json().encode() for table, _ in cases]
+    with released_source() as source, serving(source) as (port, server):
+        before, _, memory_before = crowd(port, cases_of(port, server, as_csv + as_json), server)
+    with serving(Path(rs.__file__).parents[1]) as (port, server):
+        answered = cases_of(port, server, as_csv + as_json)
+        assert [json.loads(content) for _, content in answered] == [rows for _, rows in cases] * 2
+        yield warm_requests(port, answered[: len(as_csv)], "CSV")
+        yield warm_requests(port, answered[len(as_csv) :], "JSON")
+        rate, wrong, memory = crowd(port, answered, server)
+        yield Result(
+            f"serve, {CLIENTS} clients for {SECONDS:.0f} s",
+            f"{rate:.0f} requests a second, {wrong} wrong or refused",
+            f"the first release: {before:.0f}",
+            f"{rate / before:.2f}×",
+            "2×",
+        )
+        quarters = [np.median(quarter) for quarter in np.array_split(memory, 4)]
+        yield Result(
+            "serve, memory of its processes in each quarter of that run",
+            ", ".join(f"{size:.0f}" for size in quarters) + " MB",
+            f"the first release: {np.median(memory_before):.0f} MB",
+            f"{quarters[3] - quarters[1]:+.0f} MB in the last two",
+            "no growth",
+        )
+        yield health_beside_large_request(port)

@@ -39,7 +39,7 @@ def cascade_of(parents, name="c"):
 
 @pytest.fixture(scope="module")
 def top(cascades):
-    return rs.score(cascades)["cascade"][0]
+    return rs.score(cascades, rank="suspicion")["cascade"][0]
 
 
 @given(st.lists(st.floats(0, 0.999), min_size=1, max_size=60), st.integers(2, 70))
@@ -65,13 +65,35 @@ def test_thinning_keeps_the_amplifier_and_says_what_it_did():
     assert "20 of 1,000 posts" in chart.title.subtitle[0]
 
 
+def test_an_absent_root_is_drawn_as_absent():
+    posts = {"post": list("abcd"), "parent": ["gone", "gone", "a", "b"], "time": [0, 1, 2, 3]}
+    cascades = rs.read(pl.DataFrame(posts).with_columns(cascade=pl.lit("gone")), time_unit="min")
+    chart = charts.tree_chart(cascades, cascades.ids[0])
+    drawn = table(chart, "posts")
+    name_at = dict(zip(drawn["row"], ["gone", *"abcd"], strict=True))
+    assert [name_at[row] for row in drawn["parent"][1:]] == posts["parent"]
+    assert drawn["absent"].to_list() == [True, False, False, False, False]
+    assert "Root absent" in texts(charts.embed.svg(chart))
+
+
+def test_growth_draws_the_forecast_and_its_interval(cascades, top):
+    row = rs.score(cascades, horizon="1h", ahead="1d").row(by_predicate=pl.col("cascade") == top, named=True)
+    chart = charts.growth_chart(cascades, top, horizon="1h", ahead="1d")
+    forecast = table(chart, "forecast")
+    assert forecast.row(0) == (60, *[row["posts_now"]] * 3)
+    ends = [row["posts_now"] + row[name] for name in ("to_come", "to_come_low", "to_come_high")]
+    assert forecast.row(-1) == pytest.approx([25 * 60, *ends], abs=0.11)
+    assert {"Forecast", "SEIZ fit"} <= set(texts(charts.embed.svg(chart)))
+    assert "nothing is to come" in charts.growth_chart(cascade_of([0, 1]), "c").title.subtitle[0]
+
+
 def test_the_tree_stops_at_the_horizon():
     assert table(charts.tree_chart(cascade_of([0] * 99), "c", horizon="30m"), "posts").height == 31
 
 
 @pytest.mark.parametrize("horizon", [None, "4h"])
 def test_growth_shows_the_accounts_and_the_fits_of_fit(events, cascades, top, horizon):
-    chart = charts.growth_chart(cascades, top, horizon=horizon)
+    chart = charts.growth_chart(cascades, top, horizon=horizon, ahead=None)
     curves = table(chart, "curves")
     fitted = rs.fit(cascades, "seiz", horizon=horizon).row(by_predicate=pl.col("cascade") == top, named=True)
     minutes = (pl.col("time") - pl.col("time").min()).dt.total_milliseconds() / 60_000

@@ -1,10 +1,14 @@
+import json
+
 import polars as pl
 import pytest
 from browser import chromium, page  # noqa: F401
+from playwright.sync_api import expect
 
 import rumorshape as rs
 from rumorshape import report
-from rumorshape.report import details
+from rumorshape.report import listing
+from rumorshape.scoring import ScoreOptions
 
 # ruff: noqa: F811
 
@@ -32,12 +36,14 @@ def show(page, tmp_path):
 
 
 def drawn(page):
-    page.wait_for_selector("#charts[aria-busy=false]", state="attached")
-    return [figure.get_attribute("id") for figure in page.locator("figure:visible:has(svg)").all()]
+    expect(page.locator("cascade-view[aria-busy=true]")).to_have_count(0)
+    return [
+        figure.get_attribute("class") for figure in page.locator("#cascade figure:visible:has(svg)").all()
+    ]
 
 
 def listed(page):
-    return page.locator("#rows .name").all_text_contents()
+    return page.eval_on_selector_all("#rows .name", "all => all.map(it => it.title)")
 
 
 def choose(page, name):
@@ -50,13 +56,14 @@ def test_the_queue_pages_sorts_and_filters(page, show, html, scores):
     show(html)
     ids = scores["cascade"].to_list()
     assert listed(page) == ids[:25]
-    assert page.inner_text("#rows .score b") == f"{scores['p_false'][0]:.0%}"
+    assert float(page.inner_text("#rows .priority")) == pytest.approx(scores["priority"][0], abs=0.5)
     page.click("#later")
     assert listed(page) == ids[25:]
 
-    page.click("#rows button[value=posts]")
+    page.click("#rows button[value=reach]")
     assert (
-        listed(page) == scores.sort("posts", descending=True, maintain_order=True)["cascade"].to_list()[:25]
+        listed(page)
+        == scores.sort("posts_now", descending=True, maintain_order=True)["cascade"].to_list()[:25]
     )
     page.click("#rows button[value=score]")
     page.click("#rows button[value=score]")
@@ -73,24 +80,56 @@ def test_the_queue_pages_sorts_and_filters(page, show, html, scores):
 
 def test_the_charts_follow_the_selection(page, show, html, scores):
     show(html)
-    everything = ["tree", "deciding", "horizons", "growth", "compartments"]
-    assert drawn(page) == everything
-    first = page.inner_html("#charts")
-    assert choose(page, "lone") == ["tree"]
+    assert choose(page, "lone") == ["growth"]
     assert "Out of the detector's scope" in page.inner_text("#cascade")
-    assert choose(page, "pair") == ["tree", "growth"]
-
-    row = scores.row(3, named=True)
-    assert choose(page, row["cascade"]) == everything
+    row = scores.filter(status="ok").row(3, named=True)
+    assert choose(page, row["cascade"]) == ["growth", "tree", "deciding", "horizons", "fits", "compartments"]
     assert row["why"] in page.inner_text("#cascade")
-    assert page.locator("#tree .mark-symbol.role-mark path").count() == min(row["posts"], 1500)
-    assert page.locator("#horizons .role-mark text").all_text_contents()[-1] == f"{row['p_false']:.0%}"
-    assert page.inner_html("#charts") != first
+    assert page.locator(".tree .mark-symbol.role-mark path").count() == min(row["posts_now"], 1500)
+    assert page.locator(".horizons .role-mark text").all_text_contents()[-1] == f"{row['p_false']:.0%}"
+
+
+def test_the_panel_follows_a_search_and_the_selection_survives_a_reload(page, show, html, scores):
+    show(html)
+    page.fill("#search", "pair")
+    assert page.inner_text("#cascade h2") == "pair"
+    page.wait_for_url("**#cascade=pair")
+    page.reload()
+    assert page.inner_text("#cascade h2") == page.inner_text("#rows .selected .name") == "pair"
+    page.fill("#search", page.url)
+    assert listed(page) == ["pair"]
+    page.fill("#search", "no such thing")
+    page.emulate_media(media="print")
+    assert not page.is_visible("#cascade")
+
+
+def test_an_export_shows_its_posts_as_text_and_a_pasted_link_finds_one(page, show, detector, tmp_path):
+    tweet = {"created_at": "2024-05-01T12:00:00Z", "author_id": "7", "public_metrics": {"retweet_count": 900}}
+    data = [
+        tweet | {"id": f"10{n}", "conversation_id": f"10{n}", "text": text} for n, text in enumerate(MARKUP)
+    ]
+    (tmp_path / "x.json").write_text(json.dumps({"data": data}))
+    cascades = rs.read(tmp_path / "x.json", show_text=True, as_of="2024-05-01T15:00Z")
+    assert "onerror" not in report.render(cascades, detector).partition('id="data"')[2].partition("\n")[0]
+    show(report.render(cascades, detector, ScoreOptions(show_text=True)))
+    assert set(page.locator("#rows .name").all_text_contents()) == set(MARKUP)
+    for address in ("https://x.com/i/web/status/102", "https://twitter.com/someone/status/102?s=20"):
+        page.fill("#search", address)
+        assert (listed(page), page.inner_text("#cascade blockquote")) == (["102"], MARKUP[2])
+    assert "the platform counts 900" in page.inner_text("#cascade")
+    assert page.locator("img").count() == 0
+
+
+def test_the_dark_theme_reaches_the_charts(page, show, html):
+    page.emulate_media(color_scheme="dark")
+    show(html)
+    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 27)")
+    expect(page.locator(".growth .role-legend-label text").first).to_have_css("fill", "rgb(230, 233, 237)")
 
 
 def test_the_keyboard_reaches_every_row(page, show, html, scores):
     show(html)
-    for _ in range(11):  # the repairs, three filters and six columns come first
+    for _ in range(12):  # the repairs, three filters and seven columns come first
         page.keyboard.press("Tab")
     page.keyboard.press("ArrowDown")
     assert page.inner_text("#cascade h2") == scores["cascade"][1]
@@ -112,6 +151,9 @@ def test_a_story_leads_to_its_cascades(page, show, cascades, detector, stories, 
     assert page.locator(".member bdi").all_text_contents() == members[:5]
     page.locator(".member").nth(1).click()
     assert (page.inner_text("#story h2"), page.inner_text("#cascade h2")) == ("s3", members[1])
+    assert rs.score(cascades, stories=stories).filter(story="s3")["why"][0] in page.inner_text("#story")
+    page.fill("#search", members[-1])
+    assert (page.inner_text("#story h2"), page.inner_text("#cascade h2")) == ("s3", members[-1])
     page.get_by_text("List 8 cascades in the queue").click()
     assert listed(page) == members
     page.get_by_text("Show all cascades").click()
@@ -131,10 +173,10 @@ def test_ids_labels_stories_and_file_names_stay_text(page, show, tmp_path):
         choose(page, story)
         assert (page.inner_text("#story h2"), page.inner_text("#cascade h2")) == (story, cascade)
     assert set(page.locator("#cascade .probabilities th").all_text_contents()) == set(MARKUP[1:3])
-    assert "</script>" in page.text_content("#deciding svg")
+    assert "</script>" in page.text_content("#cascade .deciding svg")
     assert page.title() == "What to check first: <img src=x>.csv"
     assert page.locator("img").count() == 0
-    assert page.locator("script:not([type='application/json'])").count() == 2
+    assert page.locator("script:not([type='application/json'])").count() == 1
 
 
 def test_the_policy_stops_a_script_that_is_not_the_reports_own(page, show, html):
@@ -144,7 +186,7 @@ def test_the_policy_stops_a_script_that_is_not_the_reports_own(page, show, html)
 
 
 def test_a_row_without_charts_says_so_and_keeps_its_link(page, show, events, detector, monkeypatch):
-    monkeypatch.setattr(details, "MOST_CASCADES", 1)
+    monkeypatch.setattr(listing, "MOST_CHARTED", 1)
     show(report.render(rs.read(events.with_columns(cascade="t3_" + pl.col("cascade"))), detector))
     assert not page.is_visible("#no-charts")
     assert choose(page, "t3_pair") == []

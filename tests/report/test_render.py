@@ -1,18 +1,18 @@
+import json
+import resource
 import subprocess
 import sys
-from dataclasses import replace
 
-import numpy as np
 import polars as pl
 import pytest
 
 import rumorshape as rs
 from rumorshape import charts, report
-from rumorshape.events import Source
-from rumorshape.report import details, listing
-from rumorshape.report.links import root_links
-
-DID = "did:plc:" + "a2" * 12
+from rumorshape.cascades import loading
+from rumorshape.charts import layouts
+from rumorshape.errors import OptionError
+from rumorshape.report import assets, listing
+from rumorshape.scoring import ScoreOptions
 
 
 def words(html):
@@ -22,73 +22,109 @@ def words(html):
 def assert_same_rows(columns, scores, detector):
     assert columns["id"] == scores.to_series().to_list()
     assert columns["p"] == [list(row) for row in scores.select(f"p_{x}" for x in detector.labels).rows()]
-    for name in ("posts", "hours", "edges", "status", "likely", "verdict", "why"):
+    for name in ("posts", "hours", "status", "verdict", "why", "priority", "to_come", "posts_now", "link"):
         assert columns[name] == scores[name].to_list()
 
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"horizon": "5h", "precision": 0.4, "base_rate": 0.6, "extrapolate": True}, {"horizon": "10m"}],
+    [
+        {},
+        {"horizon": "5h", "ahead": "1d", "precision": 0.4, "base_rate": 0.6, "extrapolate": True},
+        {"horizon": "10m", "rank": "suspicion", "reasons": False},
+    ],
 )
-def test_the_numbers_are_those_of_score(cascades, detector, stories, stored, options):
-    elements = stored(report.render(cascades, detector, stories=stories, **options))
-    scores = rs.score(cascades, **options)
+def test_the_numbers_are_those_of_score(cascades, detector, stories, stored, tmp_path, options):
+    rs.write_report(cascades, tmp_path / "report.html", stories=stories, **options)
+    elements = stored((tmp_path / "report.html").read_text(encoding="utf-8"))
+    scores, story_scores = rs.score(cascades, **options), rs.score(cascades, stories=stories, **options)
     assert_same_rows(elements["data"]["cascades"], scores, detector)
-    assert_same_rows(elements["data"]["stories"], rs.score(cascades, stories=stories, **options), detector)
-    latest = [
-        elements[f"detail-{n + 1}"]["tables"]["scores"]["probability"][-1] for n in range(len(cascades))
+    assert_same_rows(elements["data"]["stories"], story_scores, detector)
+    for rank, row in enumerate(scores.iter_rows(named=True), 1):
+        tables = elements[f"cascade-{rank}"]["tables"]
+        assert_forecast_is_the_rows(tables, row)
+        if row["status"] == "ok":
+            assert row["p_false"] in tables["scores"]["probability"]
+    named = [
+        (rank, row) for rank, row in enumerate(story_scores.to_dicts(), 1) if row["story"] in stories["story"]
     ]
-    assert latest == scores["p_false"].to_list()
+    assert len(named) == stories["story"].n_unique()
+    for rank, row in named:
+        assert_forecast_is_the_rows(elements[f"story-{rank}"]["tables"], row)
+
+
+def assert_forecast_is_the_rows(tables, row):
+    assert tables["growth"]["posts"][-1] == row["posts_now"]
+    for drawn, column in {"expected": "to_come", "low": "to_come_low", "high": "to_come_high"}.items():
+        assert tables["forecast"][drawn][-1] == pytest.approx(
+            row["posts_now"] + row[column], abs=0.11, rel=1e-4
+        )
 
 
 def test_the_page_holds_the_same_charts_as_python_draws(cascades, detector, stored):
-    elements = stored(report.render(cascades, detector, horizon="24h"))
-    for name, draw in {
-        "tree": charts.tree_chart,
-        "growth": charts.growth_chart,
-        "compartments": charts.compartments_chart,
-        "horizons": charts.score_chart,
-        "deciding": charts.features_chart,
-    }.items():
-        chart = draw(cascades, elements["data"]["cascades"]["id"][1], horizon="24h").to_dict()
-        assert elements["data"]["layouts"][name]["layer"] == chart["layer"]
-        for table, rows in chart["datasets"].items():
-            assert pl.DataFrame(elements["detail-2"]["tables"][table]).to_dicts() == rows
+    assert json.loads(assets.read("layouts.json")) == layouts.compiled(), "Run scripts/bundle_charts.py."
+    elements = stored(report.render(cascades, detector, ScoreOptions(horizon="24h", rank="suspicion")))
+    for draw in ("tree", "growth", "compartments", "score", "features"):
+        chart = getattr(charts, f"{draw}_chart")(
+            cascades, elements["data"]["cascades"]["id"][1], horizon="24h"
+        )
+        for table, rows in chart.datasets.items():
+            assert pl.DataFrame(elements["cascade-2"]["tables"][table]).to_dicts() == rows
+
+
+def test_partitions_give_the_report_of_the_whole(events, stored, monkeypatch, tmp_path):
+    monkeypatch.setattr(listing, "MOST_ROWS", 12)
+    monkeypatch.setattr(listing, "MOST_CHARTED", 5)
+    pages = []
+    for rows in (loading.PARTITION_ROWS, events.height // 10):
+        monkeypatch.setattr(loading, "PARTITION_ROWS", rows)
+        rs.write_report(events, tmp_path / "report.html", horizon="4h")
+        pages.append((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert len(list(loading.partitions([events]))) > 1
+    assert stored(pages[0]) == stored(pages[1])
+    assert words(pages[0]) == words(pages[1])
+
+
+@pytest.mark.parametrize("keywords", [{"reasons": "no"}, {"rank": "size"}, {"ahead": "3"}])
+def test_keywords_are_checked(cascades, tmp_path, keywords):
+    with pytest.raises(OptionError, match=next(iter(keywords))):
+        rs.write_report(cascades, tmp_path / "report.html", **keywords)
 
 
 def test_a_cascade_does_not_join_a_story_that_has_its_name(cascades, detector, stored):
     stories = pl.DataFrame({"cascade": ["c1", "c2"], "story": ["c3", "c3"]})
     data = stored(report.render(cascades, detector, stories=stories))["data"]
-    names = [data["stories"]["id"][rank - 1] for rank in data["cascades"]["story"]]
-    story_of = dict(zip(data["cascades"]["id"], names, strict=True))
-    assert [story_of[f"c{n}"] for n in (1, 2, 3, 4)] == ["c3", "c3", "c3 (no story)", "c4"]
-    expected = rs.score(cascades, stories=stories)["p_false"].to_list()
-    assert [p[data["suspect"]] for p in data["stories"]["p"]] == expected
+    story_of = dict(zip(data["cascades"]["id"], data["cascades"]["story_rank"], strict=True))
+    assert story_of["c1"] == story_of["c2"] != story_of["c3"]
+    assert [data["stories"]["cascades"][story_of[name] - 1] for name in ("c1", "c3")] == [2, 1]
+    assert_same_rows(data["stories"], rs.score(cascades, stories=stories), detector)
 
 
 @pytest.mark.parametrize("by_story", [False, True])
 def test_it_says_what_it_left_out(cascades, detector, stories, stored, monkeypatch, by_story):
     monkeypatch.setattr(listing, "MOST_ROWS", 10)
-    monkeypatch.setattr(details, "MOST_CASCADES", 4)
+    monkeypatch.setattr(listing, "MOST_CHARTED", 4)
     html = report.render(cascades, detector, stories=stories if by_story else None)
     elements = stored(html)
-    assert len(elements) == 1 + 4
+    assert sum(name.startswith("cascade-") for name in elements) == 4
     assert len(elements["data"]["cascades"]["id"]) == 10
     assert "4 cascades" in words(html)
     assert "the rows of 23 cascades" in words(html)
     if by_story:
-        assert set(elements["data"]["cascades"]["story"]) == set(elements["data"]["stories"]["rank"])
+        assert set(elements["data"]["cascades"]["story_rank"]) == set(elements["data"]["stories"]["rank"])
 
 
 def test_a_huge_cascade_makes_a_small_page(detector, stored):
     html = report.render(rs.read(rs.simulate(1, 100_000)), detector)
     assert len(html) < 1_100_000
-    assert "Thinned to 1,500 of" in stored(html)["detail-1"]["captions"]["tree"]
+    assert "Thinned to 1,500 of" in stored(html)["cascade-1"]["captions"]["tree"]
 
 
 def test_a_horizon_past_the_fitters_limit_is_drawn_up_to_that_limit(detector, stored):
     complete = rs.read(pl.DataFrame({"time": range(200)}), time_unit="min")
-    curves = stored(report.render(complete, detector, horizon="100000d"))["detail-1"]["tables"]["curves"]
+    curves = stored(report.render(complete, detector, ScoreOptions(horizon="100000d")))["cascade-1"][
+        "tables"
+    ]["curves"]
     assert (curves["minutes"][-1], curves["observed"][-1]) == (6e7, 200)
 
 
@@ -112,15 +148,13 @@ def test_the_top_gives_repairs_scope_and_held_out_accuracy(events, detector, tmp
     assert "has seen this data" not in top
 
 
-def test_the_result_counts_the_rows_and_gives_no_all_clear_for_what_it_could_not_score(cascades, detector):
-    scores = rs.score(cascades, precision=0.4).filter(status="ok")
-    top = words(report.render(cascades, detector, precision=0.4))
-    assert f">{scores['why'].str.starts_with('Check sooner').sum()} <span>to check sooner" in top
-    flagged, undecided = ((scores["verdict"] == verdict).sum() for verdict in ("false", "undecided"))
-    assert f"{flagged} “false”, {scores.height - flagged - undecided} other, {undecided} undecided" in top
-    top = words(report.render(cascades, detector, horizon="10m"))
-    assert "Nothing in scope" in top
-    assert "to check sooner" not in top
+def test_the_result_counts_the_rows_and_says_whether_a_verdict_can_be_given(cascades, detector):
+    scores = rs.score(cascades, horizon="4h", precision=0.3)
+    top = words(report.render(cascades, detector, ScoreOptions(horizon="4h", precision=0.3)))
+    assert f">{scores['to_come'].sum():,.0f} <span>more posts expected within 3 d" in top
+    assert f"hold {scores['to_come'][:10].sum() / scores['to_come'].sum():.0%} of them" in top
+    assert f"{(scores['verdict'] == 'false').sum()} got the verdict “false”" in top
+    assert "cannot give the verdict" in words(report.render(cascades, detector, ScoreOptions(precision=1)))
 
 
 def test_scores_of_training_cascades_come_with_a_warning():
@@ -130,44 +164,24 @@ def test_scores_of_training_cascades_come_with_a_warning():
     top = words(report.render(seen, own))
     assert f"trained on at least {(own.score(seen)['status'] == 'ok').sum()} of these" in top
     assert "not reliably better than guessing" in top
+    (part,) = (it for it in own.describe()["parts"] if it["edges"] == "observed")
+    assert f"size alone gets {part['shape']['size_accuracy']:.0%}" in top
+    assert f"posted {seen.info['start'].min():%Y-%m-%d} to " in top
+    assert own.digest in top
     assert "<i>" not in top
     assert "has seen this data" not in words(report.render(unseen, own))
 
 
-@pytest.mark.parametrize(
-    ("cascade", "platform", "formats", "link"),
-    [
-        ("20", "x", ["x-v2"], "https://x.com/i/web/status/20"),
-        ("20", None, ["twitter15", "pheme"], "https://x.com/i/web/status/20"),
-        ("20", None, ["twitter15", "csv"], None),
-        ("20", None, ["csv"], None),
-        ("20", None, [], None),
-        ("20", "mastodon", ["mastodon", "twitter15"], None),
-        ("20\n", "x", ["x-v2"], None),
-        ("20/../settings", "x", ["x-v2"], None),
-        ("٢٠", "x", ["x-v2"], None),
-        ("javascript:alert(1)", "x", ["x-v2"], None),
-        ("t3_1abc", None, ["csv"], "https://www.reddit.com/comments/1abc"),
-        ("t1_1abc", "reddit", ["reddit"], None),
-        (f"at://{DID}/app.bsky.feed.post/3k2", None, ["csv"], f"https://bsky.app/profile/{DID}/post/3k2"),
-        (f"at://{DID}/app.bsky.feed.post/..", "bluesky", ["jetstream"], None),
-        (f"at://{DID}/app.bsky.feed.post/3k2?x", "bluesky", ["jetstream"], None),
-        (f"at://{DID}/app.bsky.feed.like/3k2", "bluesky", ["jetstream"], None),
-    ],
-)
-def test_links_come_only_from_ids_of_a_known_form(cascades, cascade, platform, formats, link):
-    one = cascades.take(np.array([0]))
-    info = one.info.with_columns(cascade=pl.lit(cascade), platform=pl.lit(platform, pl.String))
-    sources = tuple(Source("input", name, platform if n == 0 else None) for n, name in enumerate(formats))
-    assert root_links(replace(one, info=info, sources=sources)).to_list() == [link]
+def limit_address_space():
+    resource.setrlimit(resource.RLIMIT_AS, (6 * 10**9, 6 * 10**9))
 
 
-def test_the_command_writes_the_page_and_spares_its_input(events, stored, tmp_path):
+def test_the_command_writes_the_page_within_6_gb_and_spares_its_input(events, stored, tmp_path):
     source = tmp_path / "events.csv"
     events.write_csv(source)
     command = [sys.executable, "-m", "rumorshape", "report", source, "--horizon", "4h", "-o"]
     assert subprocess.run([*command, source], capture_output=True).returncode == 2
-    subprocess.run([*command, tmp_path / "report.html"], check=True)
+    subprocess.run([*command, tmp_path / "report.html"], check=True, preexec_fn=limit_address_space)
     rows = stored((tmp_path / "report.html").read_text(encoding="utf-8"))["data"]["cascades"]
     assert rows["id"] == rs.score(source, horizon="4h")["cascade"].to_list()
 
@@ -178,4 +192,3 @@ def test_twitter16_fits_in_15_mb_with_every_chart_and_link(twitter16, detector, 
     assert len(html.encode()) < 15e6
     assert len(elements) == 1 + 818
     assert all(elements["data"]["cascades"]["link"])
-    assert "has seen this data" in words(html)

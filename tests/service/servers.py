@@ -18,6 +18,13 @@ def serving(**options):
     """Yield a client. The warm-up, which test_commands.py covers, is left out."""
     with mock.patch.object(Answers, "warm_up"):
         app = create_app(rs.Detector.bundled(), **options)
+    with running(app) as client:
+        yield client
+
+
+@contextmanager
+def running(app):
+    """Yield a client of any application."""
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", lifespan="off"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

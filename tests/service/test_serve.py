@@ -3,8 +3,10 @@
 import gzip
 import io
 import json
+import multiprocessing
 import socket
 import threading
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from unittest import mock
 import polars as pl
 import pytest
 from service.servers import serving
+from starlette.responses import Response
 
 import rumorshape as rs
 from rumorshape import write
@@ -20,6 +23,7 @@ from rumorshape.errors import RumorshapeError
 from rumorshape.readers import Upload
 from rumorshape.service.web import Access, Limits
 from rumorshape.service.web.answers import READING, Answers
+from rumorshape.service.web.processes import Processes
 
 EVENTS = rs.simulate(5, 200)
 CSV = EVENTS.write_csv().encode()
@@ -30,6 +34,10 @@ MEGABYTE = 2**20
 def client():
     with serving(limits=Limits(body_bytes=MEGABYTE)) as client:
         yield client
+
+
+def scored(source, **options):
+    return json.loads(rs.score(source, **options).write_json())
 
 
 def zipped(**files):
@@ -51,7 +59,7 @@ def begun(client, *headers):
 
 
 def test_any_kind_of_body_gives_the_rows_of_score(client, tmp_path):
-    expected = rs.score(EVENTS).to_dicts()
+    expected = scored(EVENTS)
     bodies = [gzip.compress(CSV), zipped(events=CSV)]
     for suffix in ("csv", "parquet", "jsonl", "xlsx"):
         write.write_table(EVENTS, tmp_path / f"events.{suffix}")
@@ -71,8 +79,8 @@ def test_platform_exports(client, shared):
         "reddit/RC_2005-12.zst",
     ):
         path = shared / "formats" / name
-        answer = client.post("/score?extrapolate=true", content=path.read_bytes())
-        assert answer.json() == rs.score(path, extrapolate=True).to_dicts()
+        answer = client.post("/score?extrapolate=true&show_text=true", content=path.read_bytes())
+        assert answer.json() == scored(path, extrapolate=True, show_text=True)
 
 
 @pytest.mark.parametrize(
@@ -80,24 +88,25 @@ def test_platform_exports(client, shared):
     [
         {"horizon": "4h", "reasons": False},
         {"as_of": "2024-02-20T00:00:00Z", "since": "2024-01-20", "extrapolate": True},
+        {"horizon": "1h", "ahead": "2h", "rank": "suspicion"},
         {"edges": "flat", "precision": 0.4, "base_rate": 0.05},
     ],
 )
 def test_options_are_score_s(client, options):
     rows = client.post("/score", params=options, content=CSV).json()
-    assert rows == rs.score(EVENTS, **options).to_dicts() != rs.score(EVENTS).to_dicts()
+    assert rows == scored(EVENTS, **options) != scored(EVENTS)
 
 
 def test_columns_an_unescaped_plus_and_the_count_of_repairs(client):
     body = pl.concat([EVENTS, EVENTS.tail(3)]).rename({"time": "zeit", "user": "wer"}).write_csv()
     answer = client.post("/score?column=time=zeit&column=user=wer&as_of=2025-01-01T00:00+02:00", content=body)
-    assert answer.json() == rs.score(EVENTS, as_of="2025-01-01T00:00+02:00").to_dicts()
+    assert answer.json() == scored(EVENTS, as_of="2025-01-01T00:00+02:00")
     assert json.loads(answer.headers[READING]) == {"rows that repeat a post": 3}
 
 
 def test_stories_come_in_a_column_a_zip_or_the_json(client):
     stories = pl.DataFrame({"cascade": ["c1", "c2", "c3", "c4", "c5"], "story": list("aabbb")})
-    expected = rs.score(EVENTS, stories=stories).to_dicts()
+    expected = scored(EVENTS, stories=stories)
     for body in (
         EVENTS.join(stories, "cascade").write_csv(),
         zipped(events=CSV, stories=stories.write_csv()),
@@ -118,9 +127,10 @@ def test_stories_come_in_a_column_a_zip_or_the_json(client):
         (b"PAR1 not parquet", {}),
         (CSV, {"horizon": "4"}),
         (CSV, {"precision": 7.0}),
+        (CSV, {"ahead": "soon"}),
         (CSV, {"format": "word"}),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_input_gets_the_command_line_s_message(client, body, options):
     with pytest.raises(RumorshapeError) as refusal:
@@ -165,7 +175,7 @@ def test_bodies_that_expand_are_bounded(client):
         zipped(one=rows[: 5 * MEGABYTE], other=gzip.compress(rows[: 5 * MEGABYTE], 1)): "8 MB",
         gzip.compress(rows[: 13 * 100_000]): "posts",
         long_ids.getvalue(): "8 MB",
-        many.getvalue(): "posts",
+        many.getvalue(): "8 MB",
     }.items():
         answer = client.post("/score", content=body)
         assert answer.status_code == 413
@@ -191,16 +201,18 @@ def test_foreign_hosts_and_pages_are_refused(client):
         assert client.post("/score", content=CSV, headers={"Origin": origin}).status_code == status
 
 
-def test_a_token_guards_scoring_and_the_detector_s_name():
+def test_a_token_guards_every_route_and_the_detector_s_digest():
     with serving(access=Access(hosts=None, token="open sesame")) as client:
         for route in ("/score", "/report"):
             for header in (b"", b"Bearer", b"Bearer open", b"Basic open sesame", b"Bearer \xe9"):
                 assert client.post(route, content=CSV, headers={"Authorization": header}).status_code == 401
         assert client.get("/health").json() == {"status": "ok"}
-        assert "sesame" not in client.get("/").text
+        for route in ("/", "/static/rumorshape.js", "/progress/1", "/absent"):
+            assert client.get(route).status_code == 401
+        assert client.post("/?sign-in", data={"token": "guess"}).status_code == 401
         client.headers.update({"Authorization": "bearer open sesame", "Host": "desk.example"})
         assert client.post("/score", content=CSV).status_code == 200
-        assert client.get("/health").json()["detector"]["name"] == rs.Detector.bundled().describe()["name"]
+        assert client.get("/health").json()["detector"]["digest"] == rs.Detector.bundled().digest
 
 
 def test_overload_gets_503_while_health_answers():
@@ -246,9 +258,42 @@ def test_a_crash_is_logged_without_the_request(client, caplog):
 
 def test_openapi_describes_the_real_answer_and_no_page_needs_a_cdn(client):
     schema = client.get("/openapi.json").json()
-    row = client.post("/score", content=CSV).json()[0]
+    row = client.post("/score?show_text=true", content=CSV).json()[0]
     assert list(schema["components"]["schemas"]["Row"]["properties"]) == list(row)
     assert {"horizon", "as_of"} < {
         option["name"] for option in schema["paths"]["/score"]["post"]["parameters"]
     }
     assert client.get("/docs").status_code == client.get("/redoc").status_code == 404
+
+
+def test_stories_by_link(client):
+    tweets = [
+        {"id": str(100 + n), "created_at": f"2024-05-01T12:0{n}:00Z", "author_id": str(n), "text": "t"}
+        | {"entities": {"urls": [{"expanded_url": f"https://example.org/{n % 2}?utm_source={n}"}]}}
+        for n in range(5)
+    ]
+    body = json.dumps({"data": tweets}).encode()
+    rows = client.post("/score?stories=link", content=body).json()
+    assert rows == scored(Upload("upload", body), stories="link")
+    assert sorted(row["cascades"] for row in rows) == [2, 3]
+
+
+def test_a_process_gives_the_same_answers_and_its_death_costs_one_request():
+    expected, others = scored(EVENTS), set(multiprocessing.active_children())
+    with serving(limits=Limits(workers=1), processes=True) as client:
+        assert client.post("/score", content=CSV).json() == expected
+        # Only the process can answer now.
+        with mock.patch.object(Answers, "score", return_value=Response(status_code=425)):
+            deadline = time.monotonic() + 300
+            while (answer := client.post("/score", content=CSV)).status_code == 425:
+                assert time.monotonic() < deadline
+                time.sleep(0.2)
+            assert answer.json() == expected
+            assert client.post("/score", content=b"[]").status_code == 400
+        (process,) = set(multiprocessing.active_children()) - others
+        process.kill()
+        process.join()
+        assert client.post("/score", content=CSV).status_code == 503
+        with mock.patch.object(Processes, "_start") as start:
+            assert client.post("/score", content=CSV).json() == expected
+        start.assert_called_once()

@@ -1,13 +1,27 @@
 """Altair charts of one cascade. They show in a notebook, and `save` writes PNG or SVG.
 
-Each kind has a `layout`, which names its tables, and a function that makes those tables. The report
-holds each layout once and swaps the tables.
+`layouts` says how each chart looks, and `tree`, `growth`, `horizons` and `deciding` make its tables. The
+pages need only the tables, so Altair, which is slow to import, loads with the first chart function.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from rumorshape.charts import embed
-from rumorshape.charts.deciding import features_chart
-from rumorshape.charts.growth import compartments_chart, growth_chart
-from rumorshape.charts.horizons import score_chart
-from rumorshape.charts.tree import tree_chart
+
+if TYPE_CHECKING:
+    from rumorshape.charts.plots import (
+        compartments_chart,
+        features_chart,
+        growth_chart,
+        score_chart,
+        tree_chart,
+    )
 
 __all__ = ["compartments_chart", "embed", "features_chart", "growth_chart", "score_chart", "tree_chart"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return getattr(import_module("rumorshape.charts.plots"), name)
+    raise AttributeError(f"module 'rumorshape.charts' has no attribute {name!r}")

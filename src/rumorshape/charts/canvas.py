@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from textwrap import wrap
-from typing import Any
+from typing import Any, Literal
 
 import altair as alt
 import numpy as np
@@ -20,6 +20,9 @@ INK, GREY, RULE = "#1c2127", "#59626d", "#e6e8eb"
 
 WIDTH = 560
 
+#: The version of Vega-Lite that Altair writes for.
+VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
+
 _TICKS = {
     0: "0",
     1: "1 min",
@@ -27,8 +30,11 @@ _TICKS = {
     60: "1 h",
     360: "6 h",
     1440: "1 d",
+    4320: "3 d",
     14400: "10 d",
+    43200: "30 d",
     144000: "100 d",
+    525600: "1 y",
 }
 
 
@@ -51,13 +57,13 @@ def table(name: str) -> Any:
     return alt.Chart(alt.NamedData(name=name))
 
 
-def time_axis() -> alt.X:
+def time_axis(since: str = "the root", scale: Literal["symlog", "sqrt"] = "symlog") -> alt.X:
     """The column ``minutes``, stretched where it is small: most of a cascade's growth comes early."""
     ticks = "{" + ", ".join(f"'{minutes}': '{label}'" for minutes, label in _TICKS.items()) + "}"
     return alt.X(
         "minutes:Q",
-        title="Time since the root (logarithmic)",
-        scale=alt.Scale(type="symlog", nice=False, domain={"unionWith": [0, 1]}, padding=8),
+        title=f"Time since {since} ({'logarithmic' if scale == 'symlog' else 'square-root scale'})",
+        scale=alt.Scale(type=scale, nice=False, domain={"unionWith": [0, 1]}, padding=8),
         axis=alt.Axis(
             values=list(_TICKS), labelExpr=f"{ticks}[datum.value]", labelOverlap="greedy", labelSeparation=6
         ),
@@ -65,8 +71,8 @@ def time_axis() -> alt.X:
 
 
 def filled(layout: Any, tables: Tables, title: str, subtitle: str) -> alt.LayerChart:
-    datasets = {name: rows.with_columns(_inert(cs.string())).to_dicts() for name, rows in tables.items()}
-    title, subtitle = pl.select(title=_inert(pl.lit(title)), subtitle=_inert(pl.lit(subtitle))).row(0)
+    datasets = {name: rows.with_columns(inert(cs.string())).to_dicts() for name, rows in tables.items()}
+    title, subtitle = pl.select(title=inert(pl.lit(title)), subtitle=inert(pl.lit(subtitle))).row(0)
     heading = alt.Title(title, subtitle=wrap(subtitle, 90))
     chart: alt.LayerChart = layout.properties(datasets=datasets, title=heading)
     return chart
@@ -82,7 +88,7 @@ def single(cascades: Cascades, cascade: str) -> Cascades:
     return cascades.take(np.array([position]))
 
 
-def _inert(text: pl.Expr) -> pl.Expr:
+def inert(text: pl.Expr) -> pl.Expr:
     """An id or a label that is harmless wherever a chart goes.
 
     Altair pastes a chart into a notebook's ``<script>`` unescaped, so an invisible joiner follows each ``<``.

@@ -3,15 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import altair as alt
 import numpy as np
 import polars as pl
 
-from rumorshape.cascades import Cascades
-from rumorshape.charts import canvas
-from rumorshape.detector import Detector
-from rumorshape.detector.wording import show
-from rumorshape.durations import Duration
+from rumorshape.features import show
 
 #: A row of `Detector.explain`.
 Reason = Mapping[str, Any]
@@ -26,68 +21,15 @@ _LINES = pl.Schema(
 )
 
 
-def features_chart(
-    cascades: Cascades,
-    cascade: str,
-    *,
-    detector: Detector | None = None,
-    horizon: Duration | None = None,
-    extrapolate: bool = False,
-    most: int = MOST_FEATURES,
-) -> alt.LayerChart:
-    """Where the cascade's `most` deciding features lie among the training cascades of each label."""
-    detector = detector or Detector.bundled()
-    one = canvas.single(cascades, cascade)
-    reasons = detector.explain(one, horizon=horizon, extrapolate=extrapolate, most=most).to_dicts()
-    return canvas.filled(layout(), tables(reasons, detector.suspect), f"Cascade {cascade}", caption(reasons))
-
-
 def caption(reasons: Sequence[Reason]) -> str:
     if not reasons:
         return "No feature decided anything: the cascade has no score."
     return "Training cascades by label: middle half (bar), middle 80% (line) and median (figure)."
 
 
-def tables(reasons: Sequence[Reason], suspect: str) -> canvas.Tables:
+def tables(reasons: Sequence[Reason], suspect: str) -> dict[str, pl.DataFrame]:
     lines = [line for reason in reasons for line in _lines(reason, suspect)]
     return {"lines": pl.DataFrame(lines, schema=_LINES).with_row_index("line")}
-
-
-def layout() -> Any:
-    scale = alt.Scale(domain=[0, 1], range=[96, alt.ExprRef("width - 72")])
-    lines = canvas.table("lines").encode(y=alt.Y("line:O", axis=None))
-
-    def of(*kinds: str) -> Any:
-        return lines.transform_filter(alt.FieldOneOfPredicate(field="kind", oneOf=kinds))
-
-    def at(field: str) -> alt.X:
-        return alt.X(f"{field}:Q", scale=scale, axis=None)
-
-    def text(rows: Any, field: str, **style: Any) -> Any:
-        return rows.mark_text(**{"fontSize": 12, "color": canvas.GREY} | style).encode(text=f"{field}:N")
-
-    labels, values = of("suspect", "label"), of("value").transform_filter("isValid(datum.here)")
-    colour = alt.expr(f"datum.kind == 'suspect' ? '{canvas.VERMILION}' : '#9aa3ad'")
-    left, right = {"x": 0, "align": "left"}, {"x": "width", "align": "right"}
-    chart = alt.layer(
-        text(
-            of("title"), "text", **left, limit=alt.expr("width"), color=canvas.INK, fontWeight="bold"
-        ).encode(tooltip="text:N"),
-        text(of("effect"), "text", **left),
-        text(values.encode(x=at("here")), "text", color=canvas.INK),
-        text(labels, "text", **left, limit=88),
-        text(labels, "note", **right),
-        labels.mark_rule(color=colour, strokeWidth=1.5).encode(x=at("p10"), x2="p90:Q"),
-        labels.mark_rule(color=colour, strokeWidth=9).encode(x=at("p25"), x2="p75:Q"),
-        labels.mark_tick(color="white", thickness=2, size=9, opacity=1).encode(x=at("p50")),
-        labels.transform_filter("isValid(datum.here)")
-        .mark_tick(color=canvas.INK, thickness=2, size=16, opacity=1)
-        .encode(x=at("here")),
-        width=canvas.WIDTH,
-        height=alt.Step(16),
-        description="The deciding features, beside their spread within each training label",
-    )
-    return canvas.styled(chart)
 
 
 def _lines(reason: Reason, suspect: str) -> Iterator[dict[str, Any]]:

@@ -1,24 +1,14 @@
 """Charts in a page that needs no network and runs no script but its own."""
 
+import sys
 from base64 import b64encode
-from functools import cache
 from hashlib import sha256
+from importlib import resources
 from typing import Any
 
-import altair as alt
-import vl_convert
 from markupsafe import Markup
 
-#: For `vegaEmbed`. `ast` interprets Vega's expressions, so that the page's policy can forbid `eval`.
-OPTIONS = {"actions": False, "renderer": "svg", "ast": True}
-
-_VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
-
-
-@cache
-def library() -> str:
-    """Vega, Vega-Lite and `vegaEmbed`, for one ``<script>`` element."""
-    return vl_convert.javascript_bundle(vl_version=_VEGA_LITE)  # type: ignore[call-arg]
+from rumorshape.errors import LimitError
 
 
 def policy(*scripts: str) -> str:
@@ -30,6 +20,25 @@ def policy(*scripts: str) -> str:
     )
 
 
+def theme() -> Markup:
+    """CSS with the pages' colours as variables, light and dark. Charts in the page follow it."""
+    return Markup(resources.files(__package__).joinpath("theme.css").read_text(encoding="utf-8"))
+
+
+def check_address_space() -> None:
+    """vl-convert reserves far more address space than it uses, and aborts the process if it cannot."""
+    if sys.platform == "linux":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            raise LimitError("Drawing charts needs unlimited address space. Run `ulimit -v unlimited` first.")
+
+
 def svg(chart: Any) -> Markup:
     """`chart` as an ``<svg>`` element, for a page with no script at all. Its text is escaped."""
-    return Markup(vl_convert.vegalite_to_svg(chart.to_dict(), vl_version=_VEGA_LITE))
+    check_address_space()
+    import vl_convert
+
+    from rumorshape.charts import canvas
+
+    return Markup(vl_convert.vegalite_to_svg(chart.to_dict(), vl_version=canvas.VEGA_LITE))

@@ -1,51 +1,78 @@
-"""A cascade's growth, the SI and SEIZ curves fitted to it, and SEIZ's compartments."""
+"""A cascade's growth: its posts with the forecast, and its accounts with the SI and SEIZ fits."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import altair as alt
 import numpy as np
 import polars as pl
 
 from rumorshape import epidemic
 from rumorshape.cascades import Cascades
-from rumorshape.charts import canvas
+from rumorshape.charts.horizons import age
 from rumorshape.durations import Duration, to_hours
+from rumorshape.forecasting import Forecaster
 from rumorshape.kernels import Floats
 
 #: Each model's row from `epidemic.fit`.
 Fits = Mapping[str, Mapping[str, Any]]
 
-#: Where a chart stops when no horizon is given, as `fit` does.
+#: Where the fits stop when no horizon is given, as in `fit`.
 LONGEST_HOURS = 240.0
 
 COMPARTMENTS_CAPTION = "Only I is observed. Very different S, E and Z can fit the same growth equally well."
 
-_SOLID, _DASHED, _DOTTED, _MIXED = [1, 0], [7, 4], [2, 3], [9, 3, 2, 3]
-# Column: name in the legend, colour, dashes.
-_CURVES = {
-    "observed": ("Observed", "#aab1ba", _SOLID),
-    "si": ("SI fit", canvas.ORANGE, _DASHED),
-    "I": ("SEIZ fit", canvas.BLUE, _SOLID),
-}
-_COMPARTMENTS = {
-    "S": ("S susceptible", canvas.GREY, _DOTTED),
-    "E": ("E exposed", canvas.GREEN, _DASHED),
-    "I": ("I posting", canvas.BLUE, _SOLID),
-    "Z": ("Z skeptic", canvas.PURPLE, _MIXED),
-}
+_POINTS = 80
+#: The shares of the time ahead at which the forecast is drawn.
+_SHARES_AHEAD = np.linspace(0, 1, 9)[1:] ** 3
+_TO_COME = ("expected", "low", "high")
 
 
-def growth_chart(cascades: Cascades, cascade: str, *, horizon: Duration | None = None) -> alt.LayerChart:
-    """Accounts that had posted, over time, with the SI and SEIZ fits up to `horizon`."""
-    return _chart(layout(), cascades, cascade, horizon)
+def forecasts(
+    cascades: Cascades, ahead_hours: float, forecaster: Forecaster, stories: bool = False
+) -> Floats:
+    """The posts to come, by cascade, by `_SHARES_AHEAD` and by `_TO_COME`."""
+    curves = forecaster.curves(cascades, np.inf, _SHARES_AHEAD * ahead_hours, stories)
+    return np.stack([curves[name] for name in _TO_COME], axis=2)
 
 
-def compartments_chart(
-    cascades: Cascades, cascade: str, *, horizon: Duration | None = None
-) -> alt.LayerChart:
-    """The sizes of S, E, I and Z under the SEIZ fit up to `horizon`. Only I is ever observed."""
-    return _chart(compartments_layout(), cascades, cascade, horizon, COMPARTMENTS_CAPTION)
+def tables(cascades: Cascades, position: int, ahead_hours: float, to_come: Floats) -> dict[str, pl.DataFrame]:
+    """`to_come` is the cascade's part of `forecasts`."""
+    hours = cascades.info["observed_hours"][position]
+    minutes = cascades.delay[cascades.offsets[position] : cascades.offsets[position + 1]] / 60
+    is_over = hours == np.inf
+    now = minutes[-1] if is_over else hours * 60
+    drawn = np.unique(np.linspace(0, len(minutes) - 1, _POINTS).round().astype(np.int64))
+    # The platform counts the responses, without the root.
+    posts = max(len(minutes), (cascades.info["counted"][position] or 0) + 1)
+    totals = posts + np.vstack([np.zeros(len(_TO_COME)), to_come])
+    ahead = now + np.append(0, _SHARES_AHEAD) * ahead_hours * 60
+    forecast = pl.DataFrame(
+        {"minutes": ahead.round(2), **dict(zip(_TO_COME, totals.round(1).T, strict=True))}
+    )
+    return {
+        "growth": pl.DataFrame(
+            {"minutes": np.append(minutes[drawn], now).round(2), "posts": np.append(drawn + 1, len(minutes))}
+        ),
+        "forecast": forecast.clear() if is_over else forecast,
+        "counted": pl.DataFrame({"minutes": [round(now, 2)], "posts": [posts]}).head(posts > len(minutes)),
+    }
+
+
+def caption(cascades: Cascades, position: int, ahead_hours: float, to_come: Floats) -> str:
+    facts, (expected, low, high) = cascades.info.row(position, named=True), to_come[-1]
+    more = f"About {expected:,.0f} more posts are" if expected >= 1.5 else "Hardly any more posts are"
+    notes = [f"{more} expected within {age(ahead_hours)} (80% interval: {low:,.0f} to {high:,.0f})."]
+    if facts["observed_hours"] == np.inf:
+        notes = ["It is over, so nothing is to come."]
+    elif expected > high + 1.5:
+        notes.append("A small chance of taking off puts that mean above the interval.")
+    if facts["start_missed"]:
+        notes.append("Collection began after it was posted, so the line lacks its early posts.")
+    return " ".join(notes)
+
+
+def fit_hours(cascades: Cascades, horizon: Duration | None) -> Floats:
+    return cascades.hours(LONGEST_HOURS if horizon is None else min(to_hours(horizon), epidemic.MAX_HOURS))
 
 
 def fit_both(cascades: Cascades, hours: Floats, jobs: int | None = None) -> Iterator[Fits]:
@@ -53,71 +80,22 @@ def fit_both(cascades: Cascades, hours: Floats, jobs: int | None = None) -> Iter
     return ({"si": one, "seiz": other} for one, other in zip(si, seiz, strict=True))
 
 
-def caption(fits: Fits) -> str:
-    errors = [f"{model.upper()} {fit['rmse']:,.1f}" for model, fit in fits.items() if fit["rmse"] is not None]
-    fitted = [f"Error of the fit (RMSE), in accounts: {', '.join(errors)}."] if errors else []
-    unfitted = [
-        f"No {model.upper()} fit: {fit['status']}." for model, fit in fits.items() if fit["rmse"] is None
-    ]
-    return " ".join(fitted + unfitted)
-
-
-def tables(cascades: Cascades, position: int, hours: float, fits: Fits) -> canvas.Tables:
-    minutes = np.expm1(np.linspace(0, np.log1p(hours * 60), 80))  # evenly spaced on the axis
+def fit_tables(cascades: Cascades, position: int, hours: float, fits: Fits) -> dict[str, pl.DataFrame]:
+    minutes = np.expm1(np.linspace(0, np.log1p(hours * 60), _POINTS))  # evenly spaced on the axis
     times = np.minimum(minutes / 60, hours)
     curves = {"minutes": minutes.round(2), "observed": epidemic.observed_curve(cascades, position, times)}
     if fits["si"]["rmse"] is not None:
         curves["si"] = epidemic.solve("si", fits["si"], times)["I"].to_numpy().round(1)
     if fits["seiz"]["rmse"] is not None:
         solved = epidemic.solve("seiz", fits["seiz"], times)
-        curves |= {name: solved[name].to_numpy().round(1) for name in _COMPARTMENTS}
+        curves |= {name: solved[name].to_numpy().round(1) for name in "SEIZ"}
     return {"curves": pl.DataFrame(curves)}
 
 
-def layout() -> Any:
-    return _lines(_CURVES, "Accounts that had posted", "The cascade's growth, with the SI and SEIZ fits")
-
-
-def compartments_layout() -> Any:
-    return _lines(
-        _COMPARTMENTS, "Accounts, by the SEIZ fit", "The four compartments of the SEIZ fit over time"
-    )
-
-
-def _chart(
-    layout: Any, cascades: Cascades, cascade: str, horizon: Duration | None, *notes: str
-) -> alt.LayerChart:
-    one = canvas.single(cascades, cascade)
-    hours = one.hours(LONGEST_HOURS if horizon is None else to_hours(horizon))
-    fits = next(fit_both(one, hours))
-    subtitle = " ".join([caption(fits), *notes])
-    return canvas.filled(layout, tables(one, 0, hours[0], fits), f"Cascade {cascade}", subtitle)
-
-
-def _lines(series: Mapping[str, tuple[str, str, list[int]]], quantity: str, description: str) -> Any:
-    names, colours, dashes = map(list, zip(*series.values(), strict=True))
-    columns = 2 if len(series) > 3 else 3  # so that the legend fits a phone
-    legend = alt.Legend(symbolType="stroke", symbolStrokeWidth=2.5, symbolSize=400, columns=columns)
-    accounts = alt.Y("accounts:Q", title=quantity).scale(domain={"unionWith": [0, 5]}, nice=True)
-    curves = (
-        canvas.table("curves")
-        .transform_fold(list(series), as_=["column", "accounts"])
-        .transform_filter("isValid(datum.accounts)")
-        .transform_calculate(curve=f"{names}[indexof({list(series)}, datum.column)]")
-        .encode(x="minutes:Q", y="accounts:Q")
-    )
-    lines = curves.mark_line(strokeWidth=alt.expr("datum.column == 'observed' ? 5 : 2")).encode(
-        x=canvas.time_axis(),
-        y=accounts.axis(tickCount=5),
-        color=alt.Color("curve:N", scale=alt.Scale(domain=names, range=colours), legend=legend),
-        strokeDash=alt.StrokeDash("curve:N", scale=alt.Scale(domain=names, range=dashes), legend=legend),
-    )
-    # A line has one tooltip for its whole length, so unseen points carry the values.
-    points = curves.mark_circle(size=120, opacity=0).encode(
-        tooltip=[
-            alt.Tooltip("curve:N", title="Curve"),
-            alt.Tooltip("minutes:Q", title="Minutes since the root", format=",.1f"),
-            alt.Tooltip("accounts:Q", title="Accounts", format=",.0f"),
-        ]
-    )
-    return canvas.styled(alt.layer(lines, points, width=canvas.WIDTH, height=240, description=description))
+def fit_caption(fits: Fits) -> str:
+    errors = [f"{model.upper()} {fit['rmse']:,.1f}" for model, fit in fits.items() if fit["rmse"] is not None]
+    fitted = [f"Error of the fit (RMSE), in accounts: {', '.join(errors)}."] if errors else []
+    unfitted = [
+        f"No {model.upper()} fit: {fit['status']}." for model, fit in fits.items() if fit["rmse"] is None
+    ]
+    return " ".join(fitted + unfitted)

@@ -1,92 +1,47 @@
 """A cascade's tree, laid out over time."""
 
-from typing import Any
-
-import altair as alt
 import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades
-from rumorshape.charts import canvas
-from rumorshape.durations import Duration, to_hours
-from rumorshape.errors import OptionError
+from rumorshape.cascades.depth import depths
 from rumorshape.kernels import Flags, Indices, Ints, kernel
 
 MOST_POSTS = 1500
 
-_STEPS = {
-    "Root": canvas.INK,
-    "1 step away": canvas.SKY,
-    "2 steps": canvas.BLUE,
-    "3 or more": canvas.ORANGE,
-}
+#: Its time is unknown, so an absent root is drawn just before the first post.
+_ABSENT_ROOT_MINUTES = -1.0
 
 
-def tree_chart(
-    cascades: Cascades, cascade: str, *, horizon: Duration | None = None, most_posts: int = MOST_POSTS
-) -> alt.LayerChart:
-    """Who reshared whom, and when. A tree of more than `most_posts` is thinned, and says so."""
-    if most_posts < 2:
-        raise OptionError(f"most_posts is {most_posts}. Give 2 or more.")
-    one = canvas.single(cascades, cascade)
-    if horizon is not None:
-        one = one.cut(to_hours(horizon))
-    drawn = tables(one, 0, most_posts)
-    subtitle = caption(int(one.sizes[0]), drawn["posts"].height, one.info["flat"][0])
-    return canvas.filled(layout(), drawn, f"Cascade {cascade}", subtitle)
+def caption(cascades: Cascades, position: int, most_posts: int = MOST_POSTS) -> str:
+    posts = int(cascades.offsets[position + 1] - cascades.offsets[position])
+    notes = [f"{posts:,} {'post' if posts == 1 else 'posts'}."]
+    if posts > most_posts:
+        notes = [f"Thinned to {most_posts:,} of {posts:,} posts, large branches first. Lines skip the rest."]
+    if cascades.info["root_missing"][position]:
+        notes.append("The root is not in the input. Dotted lines lead to posts whose parent is absent.")
+    if cascades.info["flat"][position]:
+        notes.append("The source does not say who reshared whom.")
+    return " ".join(notes)
 
 
-def caption(posts: int, drawn: int, flat: bool) -> str:
-    count = f"{posts:,} {'post' if posts == 1 else 'posts'}."
-    if drawn < posts:
-        count = f"Thinned to {drawn:,} of {posts:,} posts, large branches first. Lines skip the rest."
-    return count + (" The source does not say who reshared whom." if flat else "")
-
-
-def tables(cascades: Cascades, position: int, most_posts: int = MOST_POSTS) -> canvas.Tables:
+def tables(cascades: Cascades, position: int, most_posts: int = MOST_POSTS) -> dict[str, pl.DataFrame]:
     """One row per post drawn, in time order. `parent` is the `row` of its nearest drawn ancestor."""
     posts = slice(cascades.offsets[position], cascades.offsets[position + 1])
-    parent = cascades.parent[posts]
-    kept = _thin(parent, most_posts)
-    above, steps = _contract(parent, kept)
-    row = _rows(above, _branch_sizes(above))
-    minutes = (cascades.delay[posts][kept] / 60).round(2)
-    return {
-        "posts": pl.DataFrame({"row": row, "parent": row[above.clip(0)], "minutes": minutes, "steps": steps})
-    }
-
-
-def layout() -> Any:
-    posts = (
-        canvas.table("posts")
-        .transform_calculate(distance=f"{list(_STEPS)}[min(datum.steps, {len(_STEPS) - 1})]")
-        .encode(
-            x="minutes:Q",
-            y=alt.Y("row:Q", axis=None, scale=alt.Scale(nice=False, padding=8)),
-            color=alt.Color("distance:N", scale=alt.Scale(domain=list(_STEPS), range=list(_STEPS.values()))),
-        )
-    )
-    parents = alt.LookupData(alt.NamedData(name="posts"), key="row", fields=["minutes"])
-    edges = (
-        posts.transform_lookup("parent", from_=parents, as_=["parent_minutes"])
-        .transform_joinaggregate(drawn="count()")
-        .mark_rule(strokeWidth=0.7, opacity=alt.expr("clamp(6 / sqrt(datum.drawn), 0.15, 0.7)"))
-        .encode(x2="parent_minutes:Q", y2="parent:Q")
-    )
-    dots = (
-        posts.transform_joinaggregate(drawn="count()")
-        .mark_circle(size=alt.expr("datum.steps ? clamp(4000 / datum.drawn, 10, 45) : 110"), opacity=1)
-        .encode(
-            x=canvas.time_axis(),
-            order=alt.Order("steps:Q"),
-            tooltip=[
-                alt.Tooltip("minutes:Q", title="Minutes since the root", format=",.1f"),
-                alt.Tooltip("steps:Q", title="Steps from the root"),
-            ],
-        )
-    )
-    description = "The cascade's tree, with time running from left to right"
-    return canvas.styled(alt.layer(edges, dots, width=canvas.WIDTH, height=300, description=description))
+    parent, minutes = cascades.parent[posts], cascades.delay[posts] / 60
+    is_absent = cascades.info["root_missing"][position]
+    if is_absent:
+        # In `cascades`, the earliest post stands in for the root, and posts without a parent hang from it.
+        was_hung = parent == 0 if cascades.hung is None else cascades.hung[posts]
+        parent = np.append(-1, np.where(was_hung, 0, parent + 1)).astype(np.int32)
+        minutes = np.append(_ABSENT_ROOT_MINUTES, minutes)
+    kept = _thin(parent, most_posts + is_absent)
+    above = _nearest_kept(parent, kept)
+    row, steps = _rows(above, _branch_sizes(above)), depths(parent)[kept]
+    drawn = {"row": row, "parent": row[above.clip(0)], "minutes": minutes[kept].round(2), "steps": steps}
+    if is_absent:
+        drawn |= {"absent": steps == 0, "guessed": steps == 1}
+    return {"posts": pl.DataFrame(drawn)}
 
 
 def _thin(parent: Indices, most_posts: int) -> Flags:
@@ -110,19 +65,16 @@ def _branch_sizes(parent: Indices) -> Ints:
 
 
 @kernel
-def _contract(parent: Indices, kept: Flags) -> tuple[Indices, Ints]:
-    """For each kept post, its nearest kept ancestor's place among them, and its depth in the whole tree."""
-    nearest, depth = np.zeros(len(parent), np.int32), np.zeros(len(parent), np.int64)
-    above, steps = np.full(len(parent), -1, np.int32), np.zeros(len(parent), np.int64)
+def _nearest_kept(parent: Indices, kept: Flags) -> Indices:
+    """For each kept post, the place of its nearest kept ancestor among them."""
+    nearest, above = np.zeros(len(parent), np.int32), np.full(len(parent), -1, np.int32)
     count = 1
     for post in range(1, len(parent)):
-        depth[post] = depth[parent[post]] + 1
         nearest[post] = nearest[parent[post]]
         if kept[post]:
-            above[count], steps[count] = nearest[post], depth[post]
-            nearest[post] = count
+            above[count], nearest[post] = nearest[post], count
             count += 1
-    return above[:count], steps[:count]
+    return above[:count]
 
 
 @kernel

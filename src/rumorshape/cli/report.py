@@ -1,5 +1,6 @@
 """The command that writes the HTML report."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,32 +8,21 @@ from typer import Option
 
 import rumorshape as rs
 from rumorshape.cli import options, terminal
+from rumorshape.scoring import ScoreOptions
 
 
 @options.reads
+@options.scores()
 def report(
     inputs: options.Inputs,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The HTML file to write.")],
+    scoring: ScoreOptions,
     detector: options.DetectorFile = None,
-    horizon: options.Horizon = None,
     stories: options.Stories = None,
-    precision: options.Precision = 0.8,
-    base_rate: options.BaseRate = None,
-    extrapolate: options.Extrapolate = False,
     jobs: options.Jobs = None,
     **reading: Any,
 ) -> None:
     """Write the queue, with reasons and charts, as one HTML file that works offline."""
-    rs.write_report(
-        inputs,
-        output,
-        detector=detector,
-        horizon=horizon,
-        stories=stories,
-        precision=precision,
-        base_rate=base_rate,
-        extrapolate=extrapolate,
-        jobs=jobs,
-        **reading,
-    )
+    keywords = asdict(scoring) | reading
+    rs.write_report(inputs, output, detector=detector, stories=stories, jobs=jobs, **keywords)
     terminal.say(f"Wrote {output}.")

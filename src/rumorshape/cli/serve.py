@@ -1,6 +1,5 @@
 """The command that answers HTTP requests."""
 
-import os
 from typing import Annotated
 
 from typer import Option
@@ -30,15 +29,13 @@ def serve(
 
     extra.require("serve", "fastapi", "uvicorn")
     from rumorshape.api.scoring import open_detector
-    from rumorshape.service.web import server
-    from rumorshape.service.web.admission import Limits
+    from rumorshape.service.web import Limits, create_app, server
 
-    server.serve(
-        open_detector(detector),
+    opened, limits = open_detector(detector), Limits(max_body * 2**20, queue, workers)
+    server.run(
+        lambda access: create_app(opened, access, limits, jobs, processes=True),
         host,
         port,
-        token=os.environ.get(server.TOKEN_VARIABLE),
         allowed_hosts=allow_host or [],
-        limits=Limits(max_body * 2**20, queue, workers),
-        jobs=jobs,
+        ready=f"with the detector {opened.describe()['name']!r}.",
     )

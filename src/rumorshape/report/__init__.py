@@ -1,5 +1,6 @@
 """The report: one HTML file with the queue, and charts for the top of it."""
 
 from rumorshape.report.page import render, scripts
+from rumorshape.report.view import cascade_view
 
-__all__ = ["render", "scripts"]
+__all__ = ["cascade_view", "render", "scripts"]

@@ -1,78 +1,131 @@
-"""The queue as the page lists it: `score`'s rows, joined to their stories and their root posts."""
+"""The part of the queue that fits in a page, and the cascades behind its charts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades
-from rumorshape.detector import Detector
-from rumorshape.report.links import root_links
+from rumorshape.cascades.stories import Stories, joined, story_of
+from rumorshape.charts import tree
+from rumorshape.detector import Detector, sort_queue
+from rumorshape.scoring import ScoreOptions
 
 MOST_ROWS = 20_000
+MOST_CHARTED = 1000
+#: Posts drawn in all trees together. At about 20 bytes each, they make up most of a large report.
+MOST_POSTS = 400_000
 #: How many of a story's cascades its panel shows.
 LEADING_MEMBERS = 5
+
+_TALLIED = ["status", "verdict", "hours", "edges", "merged"]
 
 
 @dataclass(frozen=True)
 class Listing:
-    #: Every cascade, in `score`'s order, with its ``rank`` there and its ``position`` in the input.
+    #: The leading cascades, with their ``rank`` in `score`'s order, and their story's as ``story_rank``.
     cascades: pl.DataFrame
-    #: Every story, if stories were asked for. The cascades then have their story's rank as ``story``.
+    #: The leading stories, if stories were asked for, with their ``rank`` and whether each is ``alone``.
     stories: pl.DataFrame | None
+    #: The cascades that get charts. They have the whole input's sources and ledger.
+    charted: Cascades
+    #: The stories that get charts, each merged into one cascade.
+    charted_stories: Stories | None
+    #: All rows of the queue, counted by `_TALLIED`, with their posts to come.
+    tally: pl.DataFrame
+    #: Of the whole input.
+    cascade_count: int
+    post_count: int
 
     @classmethod
-    def of(
-        cls, cascades: Cascades, detector: Detector, stories: pl.DataFrame | None, **options: Any
+    def by_cascade(
+        cls, partitions: Iterable[Cascades], detector: Detector, options: ScoreOptions, jobs: int | None
     ) -> "Listing":
-        facts = cascades.info.select(
+        """Only the top of the queue so far is kept from one partition to the next."""
+        leading: list[pl.DataFrame] = []
+        charted: list[Cascades] = []
+        tallies, cascade_count, post_count = [], 0, 0
+        for partition in partitions:
+            rows = detector.queue(partition, options, jobs=jobs)
+            tallies.append(_tally(rows))
+            leading = [
+                sort_queue(pl.concat([*leading, rows.head(MOST_ROWS)]), detector.suspect, options.rank).head(
+                    MOST_ROWS
+                )
+            ]
+            wanted = _charted(leading[0])["cascade"]
+            charted = [joined([_among(cascades, wanted) for cascades in (*charted, partition)])]
+            cascade_count, post_count = cascade_count + len(partition), post_count + len(partition.delay)
+        return cls(_ranked(leading[0]), None, charted[0], None, pl.concat(tallies), cascade_count, post_count)
+
+    @classmethod
+    def by_story(
+        cls,
+        partitions: Iterable[Cascades],
+        stories: Any,
+        detector: Detector,
+        options: ScoreOptions,
+        jobs: int | None,
+    ) -> "Listing":
+        cascades = joined(list(partitions))
+        names = story_of(cascades, stories)
+        rows = _ranked(detector.queue(cascades, options, jobs=jobs)).join(
+            pl.DataFrame(
+                {"cascade": cascades.ids, "name": names.fill_null(cascades.ids), "alone": names.is_null()}
+            ),
             "cascade",
-            "root_missing",
-            start=pl.col("start").dt.to_string("%-d %b %Y, %H:%M UTC"),
-            link=root_links(cascades),
-            all_posts=cascades.sizes,
-        ).with_columns(position=pl.int_range(pl.len()))
-        rows = _ranked(detector.score(cascades, **options), detector)
-        rows = rows.join(facts, left_on="id", right_on="cascade", maintain_order="left")
-        if stories is None:
-            return cls(rows, None)
-        stories = _distinct(stories, cascades.ids)
-        story_rows = _ranked(detector.score(cascades, stories=stories, **options), detector)
-        names = rows["id"].replace(stories["cascade"], stories["story"])
-        rows = rows.with_columns(story=names.replace_strict(story_rows["id"], story_rows["rank"]))
-        members = rows.group_by("story").agg(members=pl.len())
-        return cls(rows, story_rows.join(members, left_on="rank", right_on="story", maintain_order="left"))
+            maintain_order="left",
+        )
+        story_rows = _marked_alone(
+            _ranked(detector.queue(cascades, options, stories=stories, jobs=jobs)), rows
+        )
+        ranks = story_rows.select("alone", name="story", story_rank="rank")
+        rows = rows.join(ranks, ["name", "alone"], maintain_order="left")
+        is_trailing = pl.int_range(pl.len()).over("story_rank") >= LEADING_MEMBERS
+        listed = rows.sort(is_trailing, "story_rank", "rank").head(MOST_ROWS)
+        charted = _charted(listed)
+        members = np.flatnonzero(names.is_in(charted.filter(alone=False)["name"].implode()).fill_null(False))
+        return cls(
+            listed.drop("name", "alone").sort("rank"),
+            story_rows.head(listed["story_rank"].n_unique()),
+            _among(cascades, charted["cascade"]),
+            Stories.of(cascades.take(members), names.gather(members)) if len(members) else None,
+            _tally(story_rows),
+            len(cascades),
+            len(cascades.delay),
+        )
 
     @property
     def queue(self) -> pl.DataFrame:
         return self.cascades if self.stories is None else self.stories
 
-    def listed(self) -> pl.DataFrame:
-        """The cascades that fit in the page, those that most deserve charts first."""
-        if self.stories is None:
-            return self.cascades.head(MOST_ROWS)
-        trailing = pl.int_range(pl.len()).over("story") >= LEADING_MEMBERS
-        return self.cascades.sort(trailing, "story", "rank").head(MOST_ROWS)
+
+def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_row_index("rank", offset=1)
 
 
-def _ranked(scores: pl.DataFrame, detector: Detector) -> pl.DataFrame:
-    first = scores.columns.index(f"p_{detector.labels[0]}")
-    return scores.select(
-        pl.nth(0).alias("id"),
-        *(name for name in scores.columns[1:] if not name.startswith("p_")),
-        p=pl.concat_list(pl.nth(range(first, first + len(detector.labels)))),
-    ).with_row_index("rank", offset=1)
+def _tally(rows: pl.DataFrame) -> pl.DataFrame:
+    merged = rows["cascades"] > 1 if "cascades" in rows.columns else False
+    return rows.with_columns(merged=merged).group_by(_TALLIED).agg(pl.col("to_come").sum(), rows=pl.len())
 
 
-def _distinct(stories: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
-    """A cascade with no story is listed as one, under its id. Name it apart if a story has that name."""
-    stories = stories.select(pl.col("cascade", "story").cast(pl.String)).drop_nulls().unique()
-    taken = set(stories["story"])
-    namesakes = ids.filter(ids.is_in(taken) & ~ids.is_in(stories["cascade"].implode()))
-    renamed = []
-    for cascade in namesakes:
-        name = cascade
-        while name in taken:
-            name += " (no story)"
-        renamed.append((cascade, name))
-    return pl.concat([stories, pl.DataFrame(renamed, stories.schema, orient="row")])
+def _charted(rows: pl.DataFrame) -> pl.DataFrame:
+    drawn = pl.col("posts_now").clip(upper_bound=tree.MOST_POSTS)
+    return rows.head(MOST_CHARTED).filter(drawn.cum_sum() <= MOST_POSTS)
+
+
+def _among(cascades: Cascades, ids: pl.Series) -> Cascades:
+    return cascades.take(np.flatnonzero(cascades.ids.is_in(ids.implode())))
+
+
+def _marked_alone(story_rows: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """A cascade with no story is listed as one, under its id, which a real story may have as its name."""
+    lone = rows.filter("alone").select("posted", "posts_now", "alone", story="cascade")
+    marked = story_rows.join(
+        lone, ["story", "posted", "posts_now"], "left", nulls_equal=True, maintain_order="left"
+    )
+    return marked.with_columns(
+        alone=pl.col("alone").fill_null(False) & pl.struct("story", "alone").is_first_distinct()
+    )

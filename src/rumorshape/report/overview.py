@@ -5,33 +5,36 @@ from typing import Any
 
 import polars as pl
 
-from rumorshape.cascades import Cascades
+from rumorshape.cascades import Cascades, Observation
 from rumorshape.cascades.inspection import Inspection
-from rumorshape.detector import UNDECIDED, Detector
+from rumorshape.detector import Detector
+from rumorshape.report.listing import Listing
+from rumorshape.scoring import ScoreOptions
 
 _INPUTS_LISTED = 20
+_TOP_ROWS = 10
+_JUDGES = {"observed": "shape and timing", "flat": "timing"}
 
 
-def result(queue: pl.DataFrame, detector: Detector) -> dict[str, Any]:
-    """How many rows of a `Listing`'s queue came to each end."""
-    in_scope, outside = queue.filter(status="ok"), queue.filter(pl.col("status") != "ok")
-    score = pl.col("p").list.get(detector.labels.index(detector.suspect))
-    flagged, undecided = (
-        in_scope.filter(verdict=verdict).height for verdict in (detector.suspect, UNDECIDED)
-    )
+def result(listing: Listing, detector: Detector) -> dict[str, Any]:
+    """How many rows of the whole queue came to each end, and how much of what is to come the top holds."""
+    tally = listing.tally
+    outside = tally.filter(pl.col("status") != "ok").group_by("status").agg(pl.col("rows").sum())
+    top = listing.queue.head(_TOP_ROWS)
     return {
-        "total": queue.height,
-        "raised": in_scope.filter(score > pl.col("base_rate")).height,
-        "flagged": flagged,
-        "undecided": undecided,
-        "other": in_scope.height - flagged - undecided,
-        "outside": outside.group_by("status").len().sort("len", "status", descending=[True, False]).rows(),
+        "total": tally["rows"].sum(),
+        "to_come": tally["to_come"].sum(),
+        "top_rows": top.height,
+        "top_to_come": top["to_come"].sum(),
+        "flagged": tally.filter(verdict=detector.suspect)["rows"].sum(),
+        "outside": outside.sort("rows", "status", descending=[True, False]).rows(),
+        "base_rate": top["base_rate"][0],
     }
 
 
 def reading(cascades: Cascades) -> dict[str, Any]:
     """`inspect`'s account. A report is passed around, so it names files without the folders they were in."""
-    found = Inspection.of(cascades)
+    found = Inspection.of(cascades, Observation())
     paths = sorted({source.name for source in found.inputs}, key=len, reverse=True)
 
     def short(text: str) -> str:
@@ -40,28 +43,39 @@ def reading(cascades: Cascades) -> dict[str, Any]:
         return text.encode(errors="replace").decode()
 
     return {
-        "cascades": found.cascades,
-        "posts": found.posts,
+        "inferred_roots": found.inferred_roots,
         "inputs": [(short(source.name), source) for source in found.inputs[:_INPUTS_LISTED]],
         "more_inputs": max(0, len(found.inputs) - _INPUTS_LISTED),
         "counts": [(entry.count, cause, short(entry.example)) for cause, entry in found.counts.items()],
     }
 
 
-def accuracy(detector: Detector, scores: pl.DataFrame) -> dict[str, Any]:
-    """The detector's held-out figures, with how many of `scores` each of its parts gave."""
-    described = detector.describe()
-    in_scope = scores.filter(status="ok")
-    used = {(hours, edges): count for hours, edges, count in in_scope.group_by("hours", "edges").len().rows()}
-    parts = [part | {"used": used.get((part["hours"], part["edges"]), 0)} for part in described["parts"]]
-    main = max(parts, key=lambda part: (part["used"], part["hours"]))
-    return described | {"parts": parts, "main": main}
+def record(detector: Detector, listing: Listing, options: ScoreOptions) -> dict[str, Any]:
+    """What the detector says of itself and of this input, with how many rows each of its parts scored."""
+    described, in_scope = detector.describe(), listing.tally.filter(status="ok")
+
+    def used(part: dict[str, Any], *conditions: pl.Expr) -> int:
+        return int(in_scope.filter(*conditions, hours=part["hours"])["rows"].sum())
+
+    whole = pl.col("merged") & bool(described["story_parts"])
+    parts = [
+        part
+        | {"judges": _JUDGES[part["edges"]], "used": used(part, ~whole, pl.col("edges") == part["edges"])}
+        for part in described["parts"]
+    ] + [part | {"judges": "whole stories", "used": used(part, whole)} for part in described["story_parts"]]
+    return described | {
+        "parts": parts,
+        "main": max(parts, key=lambda part: (part["used"], part["hours"])),
+        "gives_verdicts": detector.gives_verdicts(options),
+        "cautions": detector.cautions(listing.queue),
+    }
 
 
-def seen_in_training(cascades: Cascades, rows: pl.DataFrame, detector: Detector, **options: Any) -> int:
-    """How many of `rows` measure exactly as a training cascade did. A detector keeps no ids to go by."""
+def seen_in_training(listing: Listing, detector: Detector, options: ScoreOptions, jobs: int | None) -> int:
+    """How many charted cascades measure exactly as a training cascade did. A detector keeps no ids."""
     # Out of scope, cascades of a post or two are alike by chance.
-    positions = rows.filter(status="ok")["position"].to_numpy()
-    if len(positions) == 0:
+    in_scope = listing.charted.ids.is_in(listing.cascades.filter(status="ok")["cascade"].implode())
+    if not in_scope.any():
         return 0
-    return int((detector.novelty(cascades.take(positions), **options)["distance"] == 0).sum())
+    distances = detector.novelty(listing.charted[in_scope], horizon=options.horizon, jobs=jobs)["distance"]
+    return int((distances == 0).sum())

@@ -1,90 +1,105 @@
 """Scores, charts and the account of the input, put together as one page."""
 
+from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib import metadata, resources
+from importlib import metadata
 from typing import Any
 
 import jinja2
 import polars as pl
+from markupsafe import Markup
 
+from rumorshape import progress
 from rumorshape.cascades import Cascades
 from rumorshape.charts import embed, horizons
-from rumorshape.detector import UNDECIDED, Detector
-from rumorshape.durations import Duration, to_hours
-from rumorshape.report import details, overview
+from rumorshape.detector import STATUSES, Detector
+from rumorshape.report import assets, overview, view
 from rumorshape.report.listing import LEADING_MEMBERS, Listing
+from rumorshape.scoring import ScoreOptions
+
+_DEFAULTS = ScoreOptions()
 
 
 def render(
-    cascades: Cascades,
+    cascades: Cascades | Iterable[Cascades],
     detector: Detector,
+    options: ScoreOptions = _DEFAULTS,
     *,
-    horizon: Duration | None = None,
-    stories: pl.DataFrame | None = None,
-    precision: float = 0.8,
-    base_rate: float | None = None,
-    extrapolate: bool = False,
+    stories: Any = None,
     jobs: int | None = None,
 ) -> str:
-    """The report as HTML that needs nothing else. The options and the numbers are `Detector.score`'s."""
-    options: dict[str, Any] = {
-        "horizon": horizon,
-        "base_rate": base_rate,
-        "extrapolate": extrapolate,
-        "jobs": jobs,
-    }
-    listing = Listing.of(cascades, detector, stories, precision=precision, **options)
-    listed = listing.listed()
-    detailed = details.affordable(cascades, listed)
-    top = cascades.take(detailed["position"].to_numpy())
-    story_rows = None if listing.stories is None else listing.stories.head(listed["story"].n_unique())
+    """The report as HTML that needs nothing else. The arguments and the numbers are `Detector.queue`'s.
+
+    >>> render(rs.read("examples/simulated.csv"), rs.Detector.bundled(), ScoreOptions(horizon="4h"))[:15]
+    '<!doctype html>'
+    """
+    partitions = [cascades] if isinstance(cascades, Cascades) else cascades
+    if stories is None:
+        listing = Listing.by_cascade(partitions, detector, options, jobs)
+    else:
+        listing = Listing.by_story(partitions, stories, detector, options, jobs)
     data = {
-        "labels": detector.labels,
-        "suspect": detector.labels.index(detector.suspect),
-        "baseRate": listed["base_rate"][0],
-        "undecided": UNDECIDED,
+        "terms": view.terms(detector, options),
         "leadingMembers": LEADING_MEMBERS,
-        "cascades": _columns(listed.sort("rank").drop("position")),
-        "stories": None if story_rows is None else _columns(story_rows),
-        "layouts": details.layouts(),
-        "embed": embed.OPTIONS,
+        "cascades": _columns(listing.cascades, detector),
+        "stories": None if listing.stories is None else _columns(listing.stories, detector),
     }
     return _template().render(
         version=metadata.version("rumorshape"),
-        policy=embed.policy(*scripts()),
+        policy=_policy(),
         scripts=scripts(),
-        style=_asset("report.css"),
-        data=data,
-        details=zip(detailed["rank"], details.details(top, detector, **options), strict=True),
-        result=overview.result(listing.queue, detector),
-        read=overview.reading(cascades),
-        detector=overview.accuracy(detector, listing.cascades),
-        seen=overview.seen_in_training(cascades, listed, detector, horizon=horizon, jobs=jobs),
-        horizon=None if horizon is None else to_hours(horizon),
-        precision=precision,
-        extrapolate=extrapolate,
-        listed=listed.height,
-        listed_stories=None if story_rows is None else story_rows.height,
-        detailed=detailed.height,
+        style=assets.style() + Markup(assets.read("report.css")),
+        data=view.as_json(data),
+        charts=_charts(listing, detector, options, jobs),
+        listing=listing,
+        options=options,
+        statuses=STATUSES,
+        result=overview.result(listing, detector),
+        read=overview.reading(listing.charted),
+        detector=overview.record(detector, listing, options),
+        seen=overview.seen_in_training(listing, detector, options, jobs),
     )
 
 
-def scripts() -> tuple[str, str]:
+@cache
+def scripts() -> tuple[Markup]:
     """All the code that a report runs, the same in every report. A host page's policy must allow it."""
-    return embed.library(), _asset("report.js")
+    return (assets.view_script() + Markup(assets.read("report.js")),)
 
 
-def _columns(rows: pl.DataFrame) -> dict[str, list[Any]]:
-    return rows.drop("base_rate").to_dict(as_series=False) | {"age": list(map(horizons.age, rows["hours"]))}
+@cache
+def _policy() -> str:
+    return embed.policy(*scripts())
 
 
-def _asset(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+def _columns(rows: pl.DataFrame, detector: Detector) -> dict[str, list[Any]]:
+    return view.shown_rows(rows, detector).to_dict(as_series=False)
+
+
+def _charts(
+    listing: Listing, detector: Detector, options: ScoreOptions, jobs: int | None
+) -> Iterator[tuple[str, Markup]]:
+    """The id of each row's element, and its charts as JSON."""
+    rank_of = dict(listing.cascades.select("cascade", "rank").iter_rows())
+    with progress.task("Drawing", len(listing.charted)) as advance:
+        drawn = view.cascade_charts(listing.charted, detector, options, jobs=jobs, full=True)
+        for cascade, charts in zip(listing.charted.ids, drawn, strict=True):
+            yield f"cascade-{rank_of[cascade]}", view.as_json(charts)
+            advance(1)
+    if listing.stories is not None and listing.charted_stories is not None:
+        rank_of = dict(listing.stories.filter(alone=False).select("story", "rank").iter_rows())
+        drawn = view.story_charts(listing.charted_stories, detector, options)
+        for story, charts in zip(listing.charted_stories.posts.ids, drawn, strict=True):
+            yield f"story-{rank_of[story]}", view.as_json(charts)
 
 
 @cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {"number": "{:,}".format, "percent": "{:.0%}".format, "age": horizons.age}
-    return environment.from_string(_asset("report.html"))
+    environment.filters |= {
+        "number": "{:,.0f}".format,
+        "percent": "{:.0%}".format,
+        "age": horizons.age,
+        "auc": lambda auc: "–" if auc is None else f"{auc:.2f}",
+    }
+    return environment.from_string(assets.read("report.html"))

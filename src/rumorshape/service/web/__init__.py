@@ -1,8 +1,28 @@
-"""Scoring over HTTP. It needs the ``serve`` extra. docs/serve.md has the interface."""
+"""Scoring over HTTP, and what the desk shares with it. It needs the ``serve`` extra. See docs/serve.md."""
 
-from rumorshape.service.web.admission import Limits
+from rumorshape.service.web import bodies, server
+from rumorshape.service.web.admission import Admission
 from rumorshape.service.web.app import create_app
+from rumorshape.service.web.base import new_app
 from rumorshape.service.web.guard import Access
-from rumorshape.service.web.server import serve
+from rumorshape.service.web.jobs import Cancelled
+from rumorshape.service.web.limits import Limits
+from rumorshape.service.web.pages import HEAD, POLICY, upload_step
+from rumorshape.service.web.queries import ReadQuery
+from rumorshape.service.web.refusals import Refused
 
-__all__ = ["Access", "Limits", "create_app", "serve"]
+__all__ = [
+    "HEAD",
+    "POLICY",
+    "Access",
+    "Admission",
+    "Cancelled",
+    "Limits",
+    "ReadQuery",
+    "Refused",
+    "bodies",
+    "create_app",
+    "new_app",
+    "server",
+    "upload_step",
+]

@@ -3,41 +3,21 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
+from fastapi import FastAPI
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from rumorshape.kernels import threads
 from rumorshape.readers.limits import MEGABYTE
+from rumorshape.service.web import jobs
+from rumorshape.service.web.limits import Limits
+from rumorshape.service.web.problems import or_problem
+from rumorshape.service.web.queries import ReadQuery
 from rumorshape.service.web.refusals import Refused
 
 THREAD_NAME = "scoring"
-
-
-@dataclass(frozen=True)
-class Limits:
-    body_bytes: int = 64 * MEGABYTE
-    #: Requests that may wait for a thread.
-    queue: int = 64
-    #: Requests scored at once. None is one for each core, at least two and at most four.
-    workers: int | None = None
-    #: An upload may pause this long, and past it must average `slowest_bytes_per_second`.
-    grace_seconds: float = 10.0
-    slowest_bytes_per_second: int = 50_000
-
-    @property
-    def expanded_bytes(self) -> int:
-        return 8 * self.body_bytes
-
-    @property
-    def posts(self) -> int:
-        return self.body_bytes // 16
-
-    @property
-    def held_bytes(self) -> int:
-        """Of all bodies together."""
-        return 8 * self.body_bytes
 
 
 class Admission:
@@ -45,13 +25,25 @@ class Admission:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        workers = limits.workers or min(max(threads(None), 2), 4)
+        workers = limits.worker_count
         self._pool = ThreadPoolExecutor(workers, THREAD_NAME)
-        self._turn = asyncio.Semaphore(workers)
         self._places = workers + limits.queue
         self._held_bytes = 0
+        self._jobs: dict[str, jobs.Job] = {}
 
-    async def answer(self, request: Request, work: Callable[[bytes], Response]) -> Response:
+    def add_progress_route(self, app: FastAPI) -> None:
+        """Let an ``<upload-step>`` ask how far its request has come."""
+
+        @app.get("/progress/{name}", include_in_schema=False)
+        async def progress(name: str) -> dict[str, Any]:
+            return self._jobs[name].step if name in self._jobs else {}
+
+    async def answer(self, request: Request, query: ReadQuery, work: Callable[[bytes], Response]) -> Response:
+        """What `work` makes of the request's body, on a thread, or the problem that it met."""
+        if request.headers.get("content-type", "").lower().startswith("multipart/"):
+            raise Refused(
+                415, "Send the file itself as the body, as curl --data-binary @FILE does, not a form."
+            )
         self._check_size(int(request.headers.get("content-length", 0)))
         self._check_room()
         blocks: list[bytes] = []
@@ -60,16 +52,29 @@ class Admission:
             self._check_room()
             self._places -= 1
             try:
-                async with self._turn:
-                    if await request.is_disconnected():
-                        raise ClientDisconnect
-                    return await asyncio.wrap_future(self._pool.submit(work, b"".join(blocks)))
+                return await self._in_turn(request, query, work, b"".join(blocks))
             finally:
                 self._places += 1
         except ClientDisconnect:
             return Response(status_code=400)
         finally:
             self._held_bytes -= sum(map(len, blocks))
+
+    async def _in_turn(
+        self, request: Request, query: ReadQuery, work: Callable[[bytes], Response], body: bytes
+    ) -> Response:
+        job, name = jobs.Job(), request.headers.get(jobs.HEADER)
+        if name:
+            self._jobs[name] = job
+        # Once the body is in, the next message says that the client has gone.
+        gone = asyncio.ensure_future(request.receive())
+        gone.add_done_callback(lambda _: job.cancel())
+        try:
+            answer = self._pool.submit(or_problem, partial(job.run, work), query, body, preview=bool(name))
+            return await asyncio.wrap_future(answer)
+        finally:
+            gone.cancel()
+            self._jobs.pop(name or "", None)
 
     async def _receive(self, request: Request, blocks: list[bytes]) -> None:
         limits, now = self._limits, asyncio.get_running_loop().time

@@ -1,24 +1,21 @@
 """The routes."""
 
-from collections.abc import Callable
 from functools import partial
-from importlib import metadata, resources
+from importlib import metadata
 from typing import Annotated, Any
 
-import jinja2
 from fastapi import FastAPI, Query, Request
-from fastapi.exceptions import RequestValidationError
 from starlette.responses import HTMLResponse, Response
 
-from rumorshape import report
-from rumorshape.charts import embed
 from rumorshape.detector import Detector
-from rumorshape.readers.limits import MEGABYTE
-from rumorshape.service.web.admission import Admission, Limits
-from rumorshape.service.web.answers import Answers, or_problem
-from rumorshape.service.web.guard import Access, Guard
-from rumorshape.service.web.queries import Problem, ReportQuery, ScoreQuery, row_model
-from rumorshape.service.web.refusals import Refused
+from rumorshape.service.web import pages
+from rumorshape.service.web.admission import Admission
+from rumorshape.service.web.answers import Answers
+from rumorshape.service.web.base import new_app
+from rumorshape.service.web.guard import Access
+from rumorshape.service.web.limits import Limits
+from rumorshape.service.web.processes import Processes
+from rumorshape.service.web.queries import Problem, ScoreQuery, row_model
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem, "description": description}
@@ -51,39 +48,32 @@ _ON_LOOPBACK, _USUAL = Access(), Limits()
 
 
 def create_app(
-    detector: Detector, access: Access = _ON_LOOPBACK, limits: Limits = _USUAL, jobs: int | None = None
+    detector: Detector,
+    access: Access = _ON_LOOPBACK,
+    limits: Limits = _USUAL,
+    jobs: int | None = None,
+    *,
+    processes: bool = False,
 ) -> FastAPI:
-    """An ASGI application that is ready to answer: its kernels are compiled when this returns."""
+    """An ASGI application that is ready to answer: its kernels are compiled when this returns.
+
+    With `processes`, it scores small requests in processes of its own, as `serve` does.
+    """
     answers, admission = Answers(detector, limits, jobs), Admission(limits)
     answers.warm_up()
+    scorer = Processes(answers, detector, limits) if processes else answers
     version, described = metadata.version("rumorshape"), detector.describe()
-    # FastAPI's documentation pages load their scripts from a CDN, and its telemetry would export requests.
-    app = FastAPI(
-        title="rumorshape",
-        version=version,
-        summary="Which rumors to check first, from how they spread. A score is a reason to look, not proof.",
-        docs_url=None,
-        redoc_url=None,
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-    )
-    app.add_middleware(Guard, access=access)
-    app.add_exception_handler(RequestValidationError, _refuse_query)
+    app = new_app("rumorshape", access, open_paths=("/health", "/openapi.json"))
+    app.summary = "Which rumors to check first, from how they spread. A score is a reason to look, not proof."
+    admission.add_progress_route(app)
     posted: dict[str, Any] = {"requestBody": _BODY, "security": [{"bearer": []}] if access.token else []}
-    page, policy = _upload_page(described["name"], access, limits)
-
-    async def answer(request: Request, work: Callable[[bytes], Response]) -> Response:
-        if request.headers.get("content-type", "").lower().startswith("multipart/"):
-            raise Refused(
-                415, "Send the file itself as the body, as curl --data-binary @FILE does, not a form."
-            )
-        return await admission.answer(request, partial(or_problem, work))
-
+    page, policy = pages.upload_page(described["name"], limits)
     rows = list[row_model(detector)]  # type: ignore[misc, valid-type]
 
     @app.post("/score", response_model=rows, responses=_PROBLEMS, openapi_extra=posted, operation_id="score")
     async def score(request: Request, query: Annotated[ScoreQuery, Query()]) -> Response:
-        """Rank the body's cascades, most suspect first."""
-        return await answer(request, partial(answers.score, query))
+        """Rank the body's cascades, those to check first at the top."""
+        return await admission.answer(request, query, partial(scorer.score, query))
 
     @app.post(
         "/report",
@@ -92,17 +82,18 @@ def create_app(
         openapi_extra=posted,
         operation_id="report",
     )
-    async def write_report(request: Request, query: Annotated[ReportQuery, Query()]) -> Response:
+    async def write_report(request: Request, query: Annotated[ScoreQuery, Query()]) -> Response:
         """The body's report, as one HTML file that works offline."""
-        return await answer(request, partial(answers.report, query))
+        return await admission.answer(request, query, partial(answers.report, query))
 
     @app.get("/health", operation_id="health")
     async def health(request: Request) -> dict[str, Any]:
         """Whether the service is up and, for those who may use it, with which detector."""
-        if not access.authorises(request.headers):
+        if not access.authorises(request):
             return {"status": "ok"}
         about = {name: described[name] for name in ("name", "method", "trained_on", "suspect", "horizons")}
-        return {"status": "ok", "version": version, "detector": about | {"labels": detector.labels}}
+        about |= {"labels": detector.labels, "digest": detector.digest}
+        return {"status": "ok", "version": version, "detector": about}
 
     @app.get("/", include_in_schema=False)
     async def upload() -> Response:
@@ -110,35 +101,3 @@ def create_app(
 
     app.openapi()["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
     return app
-
-
-def _refuse_query(_request: Request, error: Exception) -> Response:
-    assert isinstance(error, RequestValidationError)
-    fault = error.errors()[0]
-    name = fault["loc"][1]
-    if fault["type"] == "extra_forbidden":
-        detail = f"There is no option {name!r}. The options are {', '.join(ScoreQuery.model_fields)}."
-    else:
-        advice = {"column": "Give ROLE=NAME", "filename": "Give a name without a folder"}.get(
-            name, fault["msg"]
-        )
-        detail = f"{name} is {fault['input']!r}. {advice}."
-    return Refused(422, detail).response
-
-
-def _upload_page(detector: str, access: Access, limits: Limits) -> tuple[str, str]:
-    """The page and its Content-Security-Policy, which the report in its frame inherits."""
-    template, script = (
-        resources.files(__package__).joinpath(name).read_text("utf-8")
-        for name in ("upload.html", "upload.js")
-    )
-    page = jinja2.Environment(autoescape=True).from_string(template)
-    return (
-        page.render(
-            script=script,
-            detector=detector,
-            needs_token=bool(access.token),
-            megabytes=limits.body_bytes / MEGABYTE,
-        ),
-        f"{embed.policy(script, *report.scripts())}; connect-src 'self'",
-    )

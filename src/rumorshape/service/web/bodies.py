@@ -1,23 +1,19 @@
 """A request's bytes to cascades. They are only ever an `Upload`, so they cannot name a path or a URL."""
 
-import io
 import re
-from contextlib import ExitStack
 
 import msgspec
 import polars as pl
-import polars.selectors as cs
 
 from rumorshape.cascades import Cascades, Observation
 from rumorshape.cascades.assemble import assemble
 from rumorshape.cascades.loading import no_posts
 from rumorshape.errors import InputError, LimitError
-from rumorshape.readers import Intake, ReadOptions, Upload, batches
-from rumorshape.readers.files import File, find, is_archive, members, opened, reporting
+from rumorshape.readers import ReadLog, ReadOptions, Upload, batches, unpacked_size
 from rumorshape.readers.limits import MEGABYTE
-from rumorshape.service.web.admission import Limits
+from rumorshape.service.web.limits import Limits
 
-_ELSEWHERE = "Use `rumorshape score`, or start the service with a larger --max-body."
+_ELSEWHERE = "Use the command line, or start the service with a larger --max-body."
 
 
 class _Wrapped(msgspec.Struct, forbid_unknown_fields=True):
@@ -42,54 +38,20 @@ def read_cascades(
     upload: Upload, reading: ReadOptions, observation: Observation, limits: Limits, jobs: int | None
 ) -> Cascades:
     """As `rumorshape.readers`, within `limits`."""
-    _check_expansion(find(upload)[0], limits.expanded_bytes, limits)
-    intake, held, posts = Intake(), [], 0
-    for batch in batches([upload], intake, reading):
+    check_expansion(upload, limits)
+    log, held, posts = ReadLog(), [], 0
+    for batch in batches([upload], log, reading):
         held.append(batch)
         posts += batch.height
         if posts > limits.posts:
-            raise _too_many_posts(upload.name, limits)
+            raise LimitError(f"{upload.name} is over the limit of {limits.posts:,} posts. {_ELSEWHERE}")
     if not held:
-        raise no_posts(intake)
-    return assemble(pl.concat(held), intake.sources, intake.ledger, observation, jobs)
+        raise no_posts(log)
+    return assemble(pl.concat(held), log.sources, log.ledger, observation, jobs)
 
 
-def _check_expansion(file: File, left: int, limits: Limits) -> int:
-    """Take what `file` expands to from `left`. The reader's own limits are for files that a user chose."""
-
-    def spend(size: int) -> None:
-        nonlocal left
-        left -= size
-        if left < 0:
-            raise LimitError(
-                f"{file.name} expands past the limit of {limits.expanded_bytes / MEGABYTE:g} MB. {_ELSEWHERE}"
-            )
-
-    with ExitStack() as stack:
-        content = stack.enter_context(opened(file))
-        is_parquet, whole = content.head.startswith(b"PAR1"), io.BytesIO()
-        for block in content.blocks:
-            spend(len(block))
-            if is_parquet or is_archive(content.head):
-                whole.write(block)
-        if is_parquet:
-            spend(_parquet_text_bytes(whole.getvalue(), file.name, limits))
-        elif is_archive(content.head):
-            for member in members(content, whole.getvalue(), stack):
-                left = _check_expansion(member, left, limits)
-    return left
-
-
-def _parquet_text_bytes(data: bytes, name: str, limits: Limits) -> int:
-    """Parquet stores a repeated value once, so a few bytes can stand for any number of rows."""
-    with reporting(name):
-        table = pl.scan_parquet(io.BytesIO(data))
-        if table.select(pl.len()).collect().item() > limits.posts:
-            raise _too_many_posts(name, limits)
-        text = (cs.string() | cs.binary() | cs.categorical()).cast(pl.Binary).bin.size()
-        sizes = table.select(text.cast(pl.Int64).sum()).collect(engine="streaming")
-    return sum(column.item() for column in sizes)
-
-
-def _too_many_posts(name: str, limits: Limits) -> LimitError:
-    return LimitError(f"{name} is over the limit of {limits.posts:,} posts. {_ELSEWHERE}")
+def check_expansion(upload: Upload, limits: Limits) -> None:
+    """Refuse what would unpack too large. The readers' own limits are for files that a user chose."""
+    if unpacked_size(upload, limits.expanded_bytes) > limits.expanded_bytes:
+        megabytes = limits.expanded_bytes / MEGABYTE
+        raise LimitError(f"{upload.name} expands past the limit of {megabytes:g} MB. {_ELSEWHERE}")

@@ -1,30 +1,24 @@
 """The options of `score` as query parameters, and the shapes of the answers, for OpenAPI."""
 
+from dataclasses import fields, replace
 from typing import Annotated, Any, Literal
 
+import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from rumorshape.cascades import Observation
 from rumorshape.cascades.observation import EarlyPosts
-from rumorshape.detector import STATUSES, Detector
-from rumorshape.durations import to_hours
+from rumorshape.detector import STATUSES, Detector, queue_columns
 from rumorshape.events import Edges
 from rumorshape.readers import FORMATS, ReadOptions
+from rumorshape.scoring import ScoreOptions
 
 
-class ReportQuery(BaseModel):
+class ReadQuery(BaseModel):
+    """How to read the body."""
+
     # A misspelt option would otherwise give a plausible answer to another question.
     model_config = ConfigDict(extra="forbid")
-
-    horizon: str | None = Field(default=None, description="Use only this long after each root: 30m, 4h, 10d.")
-    stories: bool = Field(default=False, description="One row per story, from the body's `story` column.")
-    precision: float = Field(
-        default=0.8, description="Give a verdict only where its held-out precision reaches this."
-    )
-    base_rate: float | None = Field(default=None, description="The share of the suspect label in your data.")
-    extrapolate: bool = Field(
-        default=False, description="Give probabilities to cascades that are out of scope too."
-    )
 
     filename: str = Field(
         default="upload",
@@ -35,11 +29,12 @@ class ReportQuery(BaseModel):
     column: list[Annotated[str, Field(pattern="=")]] = Field(
         default=[], description="ROLE=NAME, as in post=tweet."
     )
+    encoding: str | None = Field(default=None, description="The text's encoding, in place of detection.")
     time_unit: str | None = Field(
         default=None, description="The unit of numeric times: ns, us, ms, s, min, h or d."
     )
-    date_order: Literal["day-first", "month-first"] | None = Field(
-        default=None, description="How to read 01/02/2024."
+    date_order: str | None = Field(
+        default=None, description="For 01/02/24: day-first, month-first or year-first."
     )
     skip_damaged: bool = Field(default=False, description="Count damaged JSON lines and carry on.")
     as_of: str | None = Field(default=None, description="When observation ended: ISO 8601, or `now`.")
@@ -55,6 +50,7 @@ class ReportQuery(BaseModel):
         pairs = (pair.partition("=") for pair in self.column)
         return ReadOptions(
             format=self.format,
+            encoding=self.encoding,
             time_unit=self.time_unit,
             columns={role.strip().lower(): name for role, _, name in pairs},
             date_order=self.date_order,
@@ -64,14 +60,28 @@ class ReportQuery(BaseModel):
     def observation(self) -> Observation:
         return Observation(_moment(self.as_of), _moment(self.since), self.edges, self.early_posts)
 
-    def scoring(self) -> dict[str, Any]:
-        if self.horizon is not None:
-            to_hours(self.horizon)
-        return self.model_dump(include={"horizon", "precision", "base_rate", "extrapolate", "reasons"})
+
+# A query's values are text, so a duration cannot be a timedelta.
+_TYPED_AS = {"horizon": str | None, "ahead": str}
+_SCORING: dict[str, Any] = {
+    it.name: (_TYPED_AS.get(it.name, it.type), Field(default=it.default, description=it.metadata["help"]))
+    for it in fields(ScoreOptions)
+}
 
 
-class ScoreQuery(ReportQuery):
-    reasons: bool = Field(default=True, description="Fill in `why`.")
+class ScoreQuery(create_model("Scoring", __base__=ReadQuery, **_SCORING)):  # type: ignore[misc]
+    """How to read the body, and the fields of `ScoreOptions`."""
+
+    stories: Literal["link"] | bool = Field(
+        default=False,
+        description="One row per story. true: by the body's `story` column. link: by the shared link.",
+    )
+
+    def reading(self) -> ReadOptions:
+        return replace(ReadQuery.reading(self), show_text=self.show_text, shared_links=self.stories == "link")
+
+    def scoring(self) -> ScoreOptions:
+        return ScoreOptions(**{name: getattr(self, name) for name in _SCORING})
 
 
 def _moment(text: str | None) -> str | None:
@@ -85,18 +95,18 @@ class Problem(BaseModel):
 
 
 def row_model(detector: Detector) -> type[BaseModel]:
-    probabilities: dict[str, Any] = {f"p_{label}": (float | None, ...) for label in detector.labels}
-    return create_model(
-        "Row",
-        __doc__="A row of `score`. With stories, `story` takes the place of `cascade`.",
-        cascade=(str, ...),
-        posts=(int, ...),
-        hours=(float, ...),
-        edges=(Edges, ...),
-        status=(str, Field(json_schema_extra={"enum": [*STATUSES]})),
-        **probabilities,
-        likely=(str | None, ...),
-        verdict=(str, ...),
-        why=(str | None, ...),
-        base_rate=(float, ...),
-    )
+    always = queue_columns(detector.labels)
+    columns: dict[str, Any] = {
+        column.name: (
+            _json_type(column.dtype) | None,
+            Field(... if column in always else None, description=column.meaning),
+        )
+        for column in queue_columns(detector.labels, text=True)
+    }
+    columns["status"][1].json_schema_extra = {"enum": [*STATUSES]}
+    described = "A row of `score`. With stories, `story` and `cascades` take the place of `cascade`."
+    return create_model("Row", __doc__=described, **columns)
+
+
+def _json_type(dtype: pl.DataType) -> Any:
+    return str if dtype == pl.Enum else dtype.to_python()

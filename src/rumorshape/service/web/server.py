@@ -2,16 +2,16 @@
 
 import ipaddress
 import logging
+import os
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import uvicorn
+from starlette.types import ASGIApp
 
-from rumorshape.detector import Detector
 from rumorshape.errors import OptionError
 from rumorshape.progress import notes
-from rumorshape.service.web.admission import THREAD_NAME, Limits
-from rumorshape.service.web.app import create_app
+from rumorshape.service.web.admission import THREAD_NAME
 from rumorshape.service.web.guard import LOOPBACK, Access
 
 TOKEN_VARIABLE = "RUMORSHAPE_TOKEN"
@@ -19,18 +19,19 @@ _MAKE_ONE = 'python -c "import secrets; print(secrets.token_urlsafe())"'
 _SHORT_TOKEN = 16
 
 
-def serve(
-    detector: Detector,
+def run(
+    make_app: Callable[[Access], ASGIApp],
     host: str,
     port: int,
     *,
-    token: str | None,
     allowed_hosts: Sequence[str],
-    limits: Limits,
-    jobs: int | None,
+    ready: str = "",
 ) -> None:
-    """Answer requests until interrupted. Connections are accepted only once the service is ready."""
-    token = (token or "").strip() or None
+    """Answer requests until interrupted, with the token of `TOKEN_VARIABLE` if it is set.
+
+    Connections are accepted only once `make_app` has returned. `ready` ends the line that says so.
+    """
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     if token and not token.isascii():
         raise OptionError(f"{TOKEN_VARIABLE} is not ASCII, as a header must be. Make one with {_MAKE_ONE}.")
     if token and len(token) < _SHORT_TOKEN:
@@ -40,7 +41,7 @@ def serve(
         shown = f"[{address}]" if ":" in address else address
         any_host = not allowed_hosts and not ipaddress.ip_address(address).is_loopback
         hosts = LOOPBACK | {name.lower() for name in (shown, host, *allowed_hosts)}
-        app = create_app(detector, Access(None if any_host else hosts, token), limits, jobs)
+        app = make_app(Access(None if any_host else hosts, token))
         config = uvicorn.Config(
             app,
             log_level="error",
@@ -52,7 +53,7 @@ def serve(
         )
         notes.addFilter(_is_not_about_a_request)
         listener.listen()
-        notes.info(f"Ready at http://{shown}:{port}/ with the detector {detector.describe()['name']!r}.")
+        notes.info(f"Ready at http://{shown}:{port}/ {ready}".strip())
         uvicorn.Server(config).run([listener])
 
 

@@ -1,0 +1,179 @@
+// <upload-step>: sends files to its action, and fires `uploaded` with the answer to each.
+
+customElements.define(
+  "upload-step",
+  class extends HTMLElement {
+    #file = null; // the file that the reading options are for
+    #waiting = []; // files chosen with it
+    #request = null;
+    #listening = null;
+
+    #find = (selector) => this.querySelector(selector);
+
+    connectedCallback() {
+      // The parser connects an element before it has read what is inside.
+      if (document.readyState === "loading") return document.addEventListener("DOMContentLoaded", () => this.connectedCallback());
+      const picker = this.#find("input[type=file]");
+      this.#find(".choose").onclick = () => picker.click();
+      picker.onchange = () => {
+        if (picker.files.length) this.#take([...picker.files]);
+        picker.value = "";
+      };
+      this.#find(".cancel").onclick = () => {
+        this.#waiting = [];
+        this.#request.abort();
+        this.#settle();
+        this.#find(".choose").focus();
+      };
+      this.#find("form").onsubmit = (event) => {
+        event.preventDefault();
+        if (this.#file) this.#send();
+      };
+      const { signal } = (this.#listening = new AbortController());
+      for (const type of ["dragover", "dragleave", "drop"]) document.addEventListener(type, (event) => this.#drag(event), { signal });
+    }
+
+    disconnectedCallback() {
+      this.#listening?.abort();
+    }
+
+    /** Forget the file, and how to read it. */
+    clear() {
+      this.#request?.abort();
+      this.#file = null;
+      for (const control of this.querySelectorAll(".reading [name]")) {
+        if (control.type === "checkbox") control.checked = false;
+        else control.value = "";
+      }
+      this.#find(".reading").open = false;
+      this.#find(".reading bdi").textContent = "the next file";
+      this.#preview(null);
+      this.#settle();
+    }
+
+    #drag(event) {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      this.classList.toggle("dragging", event.type === "dragover");
+      if (event.type === "drop") this.#take([...event.dataTransfer.files]);
+    }
+
+    #take(files) {
+      if (this.#file) this.clear();
+      if (files.length > 1 && !this.#find("input[type=file]").multiple) return this.#settle("Drop one file. To score several together, zip them.");
+      [this.#file, ...this.#waiting] = files;
+      this.#find(".reading bdi").textContent = this.#file.name;
+      this.#send();
+    }
+
+    #query() {
+      const query = new URLSearchParams({ filename: this.#file.name.replace(/[\\/\x00-\x1f]/g, "_") });
+      for (const [name, value] of new FormData(this.#find("form"))) if (value.trim()) query.append(name, value.trim());
+      const pickers = [...this.querySelectorAll(".preview table select")];
+      const roles = new Set(pickers.flatMap((picker) => [picker.value, picker.dataset.guess]).filter(Boolean));
+      // A role with no name tells the reader not to use the column that it guessed.
+      for (const role of roles) query.append("column", `${role}=${pickers.find((it) => it.value === role)?.dataset.column ?? ""}`);
+      return query;
+    }
+
+    #send() {
+      this.#request?.abort();
+      const { name, size } = this.#file;
+      if (size > this.dataset.megabytes * 2 ** 20) return this.#settle(`${name} is over ${this.dataset.megabytes} MB. Try zipping it.`);
+      const request = (this.#request = new XMLHttpRequest());
+      const job = crypto.getRandomValues(new Uint32Array(4)).join("-");
+      const action = new URL(`${this.dataset.action}?${this.#query()}`, location);
+      request.open("POST", action);
+      request.setRequestHeader("Rumorshape-Job", job);
+      request.upload.onprogress = ({ loaded }) => this.#progress(`Sending ${name}…`, loaded / size);
+      request.upload.onload = () => this.#follow(request, new URL(`progress/${job}`, action));
+      request.onerror = () => this.#settle(`${name} could not be sent. Check that it is a file, and that the service is running.`);
+      request.onload = () => this.#receive(request);
+      this.#settle();
+      this.#progress(`Sending ${name}…`, 0);
+      this.#find(".again").hidden = true;
+      this.#find(".cancel").focus();
+      request.send(this.#file);
+    }
+
+    async #follow(request, address) {
+      const running = () => request.readyState !== XMLHttpRequest.DONE && request.readyState !== XMLHttpRequest.UNSENT;
+      let step = {};
+      while (running()) {
+        this.#progress(`${this.#file.name}: ${step.description ?? "Working"}…`, step.share);
+        await new Promise((resolve) => setTimeout(resolve, 300));
+        // If the service has gone, the upload itself says so.
+        if (running()) step = await fetch(address).then((answer) => answer.json()).catch(() => ({}));
+      }
+    }
+
+    #progress(words, share) {
+      this.#find(".working").hidden = false;
+      const [status, bar] = [this.#find("[role=status]"), this.#find("progress")];
+      if (status.textContent !== words) status.textContent = words;
+      if (Number.isFinite(share)) bar.value = share;
+      else bar.removeAttribute("value");
+    }
+
+    #receive({ status, responseText: text }) {
+      const { name } = this.#file;
+      if (status === 401) return this.#settle("You are no longer signed in. Reload the page.");
+      if (status !== 200) {
+        const problem = text.startsWith("{") ? JSON.parse(text) : { detail: `The service answered with status ${status}.` };
+        if (problem.preview) this.#preview(problem.preview);
+        const unsent = this.#waiting.length ? ` Not sent yet: ${this.#waiting.map((file) => file.name).join(", ")}.` : "";
+        return this.#settle(problem.detail + unsent);
+      }
+      this.#settle();
+      if (this.#find("input[type=file]").multiple) this.clear();
+      this.dispatchEvent(new CustomEvent("uploaded", { bubbles: true, detail: { name, text, left: this.#waiting.length } }));
+      if (this.#waiting.length) this.#take(this.#waiting);
+    }
+
+    #settle(problem) {
+      this.#find(".working").hidden = true;
+      this.#find(".again").hidden = !this.#file;
+      for (const label of this.querySelectorAll(".advised")) label.classList.remove("advised");
+      const alert = this.#find(".problem");
+      alert.hidden = !problem;
+      alert.textContent = this.#inThePagesWords(problem ?? "");
+      if (problem) alert.focus();
+    }
+
+    // The service names options as the command line does.
+    #inThePagesWords(problem) {
+      return problem.replace(/--([a-z-]+)( [A-Za-z]+=\S*[^\s.,;])?/g, (typed, option) => {
+        if (option === "column" && !this.#find(".preview").hidden) return "the lists below";
+        const label = this.#find(`[name=${option.replaceAll("-", "_")}]`)?.closest("label");
+        if (!label) return typed;
+        label.classList.add("advised");
+        label.closest("details").open = true;
+        return `“${label.querySelector(".title").textContent}”`;
+      });
+    }
+
+    #preview(preview) {
+      const table = this.#find(".preview table");
+      const guesses = [...table.querySelectorAll("select")].map((picker) => picker.dataset.guess);
+      table.replaceChildren();
+      this.#find(".preview").hidden = !preview;
+      if (!preview) return;
+      const head = table.createTHead().insertRow();
+      for (const [place, column] of preview.header.entries()) {
+        const picker = this.#find(".preview template").content.firstChild.cloneNode(true);
+        picker.value = Object.keys(preview.roles).find((role) => preview.roles[role] === column) ?? "";
+        picker.ariaLabel = `What ${column} holds`;
+        Object.assign(picker.dataset, { column, guess: guesses[place] || picker.value });
+        picker.onchange = () => {
+          for (const other of table.querySelectorAll("select")) if (other !== picker && other.value === picker.value) other.value = "";
+        };
+        head.appendChild(document.createElement("th")).append(column, picker);
+      }
+      const body = table.createTBody();
+      for (const cells of preview.rows) {
+        const row = body.insertRow();
+        for (const cell of cells) row.insertCell().textContent = cell;
+      }
+    }
+  },
+);
