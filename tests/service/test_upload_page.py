@@ -106,6 +106,9 @@ def test_columns_are_picked_beside_the_first_rows(page, client):
     seconds = (pl.col("time") - pl.col("time").min()).dt.total_seconds()
     choose(page, EVENTS.select("cascade", "post", "parent", aa=seconds, bb=seconds * 2).write_csv())
     expect(page.locator(".preview")).to_contain_text(EVENTS["post"][0])
+    assert (
+        page.get_by_role("alert").inner_text().endswith("no time column. Say below what each column holds.")
+    )
     forgive(page, 400)
     page.get_by_label("What aa holds").select_option("time")
     page.get_by_text("How to read").click()

@@ -16,12 +16,15 @@ from rumorshape.scoring import ScoreOptions
 from rumorshape.service.web.limits import Limits
 
 _ROLES = {
-    "post": "The post's id",
-    "parent": "The id of the post it reshares",
-    "time": "When it was posted",
-    "user": "The account",
-    "cascade": "The cascade's id",
-    "kind": "Repost, reply or quote",
+    "post": "Post's id",
+    "parent": "Parent's id",
+    "time": "Time posted",
+    "user": "Account",
+    "cascade": "Cascade's id",
+    "kind": "Kind of post",
+    "repost": "Id it reposts",
+    "reply": "Id it replies to",
+    "quote": "Id it quotes",
 }
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "static"), autoescape=True, undefined=jinja2.StrictUndefined

@@ -5,6 +5,7 @@ customElements.define(
   class extends HTMLElement {
     #file = null; // the file that the reading options are for
     #waiting = []; // files chosen with it
+    #columnsStated = false;
     #request = null;
     #listening = null;
 
@@ -25,6 +26,7 @@ customElements.define(
         this.#settle();
         this.#find(".choose").focus();
       };
+      this.#find(".preview").onchange = () => (this.#columnsStated = true);
       this.#find("form").onsubmit = (event) => {
         event.preventDefault();
         if (this.#file) this.#send();
@@ -41,7 +43,8 @@ customElements.define(
     clear() {
       this.#request?.abort();
       this.#file = null;
-      for (const control of this.querySelectorAll(".reading [name]")) {
+      this.#columnsStated = false;
+      for (const control of this.querySelectorAll(".reading [name], .lacks")) {
         if (control.type === "checkbox") control.checked = false;
         else control.value = "";
       }
@@ -69,11 +72,18 @@ customElements.define(
     #query() {
       const query = new URLSearchParams({ filename: this.#file.name.replace(/[\\/\x00-\x1f]/g, "_") });
       for (const [name, value] of new FormData(this.#find("form"))) if (value.trim()) query.append(name, value.trim());
-      const pickers = [...this.querySelectorAll(".preview table select")];
-      const roles = new Set(pickers.flatMap((picker) => [picker.value, picker.dataset.guess]).filter(Boolean));
-      // A role with no name tells the reader not to use the column that it guessed.
-      for (const role of roles) query.append("column", `${role}=${pickers.find((it) => it.value === role)?.dataset.column ?? ""}`);
+      for (const [role, column] of this.#columns()) query.append("column", `${role}=${column}`);
       return query;
+    }
+
+    // What the pickers say, once the service has asked or the user has used them. An empty name says "none".
+    #columns() {
+      if (!this.#columnsStated) return [];
+      const pickers = [...this.querySelectorAll(".preview table select")];
+      const lacking = [...this.querySelectorAll(".lacks:checked")].map((box) => box.value);
+      const dropped = pickers.map((picker) => picker.dataset.guess).filter(Boolean);
+      const picked = pickers.filter((picker) => picker.value).map((picker) => [picker.value, picker.dataset.column]);
+      return new Map([...dropped.map((role) => [role, ""]), ...picked, ...lacking.map((role) => [role, ""])]);
     }
 
     #send() {
@@ -120,7 +130,8 @@ customElements.define(
       if (status === 401) return this.#settle("You are no longer signed in. Reload the page.");
       if (status !== 200) {
         const problem = text.startsWith("{") ? JSON.parse(text) : { detail: `The service answered with status ${status}.` };
-        if (problem.preview) this.#preview(problem.preview);
+        if (problem.preview && this.#find(".preview").hidden) this.#preview(problem.preview);
+        this.#columnsStated ||= problem.detail.includes("--column");
         const unsent = this.#waiting.length ? ` Not sent yet: ${this.#waiting.map((file) => file.name).join(", ")}.` : "";
         return this.#settle(problem.detail + unsent);
       }
@@ -142,28 +153,35 @@ customElements.define(
 
     // The service names options as the command line does.
     #inThePagesWords(problem) {
-      return problem.replace(/--([a-z-]+)( [A-Za-z]+=\S*[^\s.,;])?/g, (typed, option) => {
-        if (option === "column" && !this.#find(".preview").hidden) return "the lists below";
+      if (problem.includes("--column") && !this.#find(".preview").hidden) {
+        // Keep each finding, and drop the advice that follows it.
+        const sentences = problem.split(/(?<=\.) (?=[A-Z])/).map((sentence, place) => {
+          if (!sentence.includes("--column")) return sentence;
+          const finding = sentence.match(/^((?:It|.*? has) .*?): give --column/)?.[1];
+          return finding ? `${finding}.` : place ? "" : sentence;
+        });
+        problem = `${sentences.filter(Boolean).join(" ")} Say below what each column holds.`;
+      }
+      return problem.replace(/(Give )?--([a-z-]+)( (?=[a-z]+-first))?/g, (typed, give, option, beforeValue) => {
         const label = this.#find(`[name=${option.replaceAll("-", "_")}]`)?.closest("label");
         if (!label) return typed;
         label.classList.add("advised");
         label.closest("details").open = true;
-        return `“${label.querySelector(".title").textContent}”`;
+        return `${give ? "Set " : ""}“${label.querySelector(".title").textContent}”${beforeValue ? " to " : ""}`;
       });
     }
 
     #preview(preview) {
       const table = this.#find(".preview table");
-      const guesses = [...table.querySelectorAll("select")].map((picker) => picker.dataset.guess);
       table.replaceChildren();
       this.#find(".preview").hidden = !preview;
       if (!preview) return;
       const head = table.createTHead().insertRow();
-      for (const [place, column] of preview.header.entries()) {
+      for (const column of preview.header) {
         const picker = this.#find(".preview template").content.firstChild.cloneNode(true);
         picker.value = Object.keys(preview.roles).find((role) => preview.roles[role] === column) ?? "";
         picker.ariaLabel = `What ${column} holds`;
-        Object.assign(picker.dataset, { column, guess: guesses[place] || picker.value });
+        Object.assign(picker.dataset, { column, guess: picker.value });
         picker.onchange = () => {
           for (const other of table.querySelectorAll("select")) if (other !== picker && other.value === picker.value) other.value = "";
         };
