@@ -1,30 +1,16 @@
-"""Rebuild the detector that ships inside the package: ``python scripts/bundle_detector.py [DATA]``.
+"""Rebuild the detector that ships inside the package: ``python -m scripts.bundle_detector``.
 
-DATA holds twitter15/, twitter16/ and their label tables with stories. docs/model-card.md has the sources.
+It reads the corpora from ../shared/data or $RUMORSHAPE_DATA. docs/model-card.md has their sources.
 """
 
-import sys
-from pathlib import Path
-
-import polars as pl
-
-import rumorshape as rs
-from rumorshape.detector import train
+from benchmarks.accuracy.corpora import OF_CASCADES, OF_STORIES, corpus
 from rumorshape.detector.interface import BUNDLED
-
-CORPORA = ("twitter15", "twitter16")
-
-
-def main(data: Path) -> None:
-    # A cascade that both corpora hold is read as one, and needs one row of labels.
-    tables = [pl.read_csv(data / f"{corpus}-labels.csv", infer_schema=False) for corpus in CORPORA]
-    labels = pl.concat(tables).select("cascade", "label", "story").unique("cascade", keep="first")
-    cascades = rs.read([data / corpus for corpus in CORPORA], labels)
-    # Spread says too little about truth to vouch for a claim, hence no verdict of "true".
-    detector = train(cascades, history=False, withhold=["true"], name="bundled detector")
-    detector.save(BUNDLED)
-    print(f"Wrote {BUNDLED.name}: {BUNDLED.stat().st_size / 1e6:.1f} MB, {len(cascades):,} cascades")
-
+from rumorshape.detector.learning.across_corpora import train_across
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared" / "data")
+    cascades, stories = (
+        {title: corpus(*names) for title, names in it.items()} for it in (OF_CASCADES, OF_STORIES)
+    )
+    detector = train_across(cascades, stories, name="bundled detector")
+    detector.save(BUNDLED)
+    print(f"{detector}\n\nWrote {BUNDLED.name}: {BUNDLED.stat().st_size / 1e6:.1f} MB")

@@ -1,5 +1,8 @@
-"""The labelled corpora, and the part of each that was set aside while the detector was developed."""
+"""The labelled corpora, and the ways in which they are divided."""
 
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -9,13 +12,28 @@ import rumorshape as rs
 from benchmarks.measure import DATA
 from rumorshape.cascades import Cascades
 
+Rows = Iterator[list[str]]
+
 TWITTER = ("twitter15", "twitter16")
 WEIBO = "weibo-ced"
+#: What the bundled detector learns from, by the names that it gives them.
+OF_CASCADES = {
+    "Twitter15 and Twitter16": TWITTER,
+    "Weibo CED": (WEIBO,),
+    "GossipCop": ("gossipcop",),
+    "PolitiFact": ("politifact",),
+    "WICO": ("wico",),
+}
+OF_STORIES = {"GossipCop": ("gossipcop",), "PolitiFact": ("politifact",), "CoAID": ("coaid",)}
 
 
 def labels(name: str) -> pl.DataFrame:
-    path = DATA / f"{name}-labels.csv" if name in TWITTER else DATA / name / "labels.csv"
-    return pl.read_csv(path, infer_schema=False)
+    if (path := DATA / name / "labels.parquet").exists():
+        table = pl.read_parquet(path).cast(pl.String)
+    else:
+        path = DATA / f"{name}-labels.csv" if name in TWITTER else DATA / name / "labels.csv"
+        table = pl.read_csv(path, infer_schema=False)
+    return table.with_columns(pl.col("label").replace({"conspiracy": "false", "other": "non-rumor"}))
 
 
 @cache
@@ -24,7 +42,7 @@ def corpus(*names: str) -> Cascades:
     paths = [DATA / name if name in TWITTER else DATA / name / "events.parquet" for name in names]
     table = pl.concat(map(labels, names), how="diagonal").unique("cascade", keep="first")
     cascades = rs.read(paths, table)
-    return cascades.take(cascades.ids.arg_sort().to_numpy().astype(np.int64))
+    return cascades.take(cascades.ids.arg_sort().to_numpy())
 
 
 def development_and_set_aside(*names: str) -> tuple[Cascades, Cascades]:
@@ -35,7 +53,34 @@ def development_and_set_aside(*names: str) -> tuple[Cascades, Cascades]:
     else:
         stories = pl.concat(map(labels, TWITTER)).filter(split="test")["story"]
         aside = cascades.labels["story"].is_in(stories.implode()).to_numpy()
-    return cascades.take(np.flatnonzero(~aside)), cascades.take(np.flatnonzero(aside))
+    return cascades[~aside], cascades[aside]
+
+
+def story_names(cascades: Cascades) -> pl.Series:
+    return cascades.labels["story" if "story" in cascades.labels.columns else "cascade"]
+
+
+def unused_in_choosing(name: str, cascades: Cascades) -> np.ndarray:
+    """The half of the stories that played no part in choosing the bundled detector's recipe."""
+    prefix = "tw" if name in TWITTER else name
+    return np.array([zlib.crc32((prefix + story).encode()) % 2 == 1 for story in story_names(cascades)])
+
+
+def earlier_and_later(cascades: Cascades, share: float = 0.6) -> tuple[Cascades, Cascades]:
+    """The earlier `share` of the cascades, and the rest less the stories that those include."""
+    start, story = cascades.info["start"], story_names(cascades)
+    earlier = start < start.quantile(share, "higher")
+    return cascades[earlier], cascades[~earlier & ~story.is_in(story.filter(earlier).implode())]
+
+
+def posts_at(cascades: Cascades, hours: float) -> np.ndarray:
+    return cascades.ends(hours) - cascades.offsets[:-1]
+
+
+def scored(detector: rs.Detector, cascades: Cascades, **options: object) -> pl.DataFrame:
+    """The labels beside the queue's columns, row for row. The detector is not shown the labels."""
+    queue = detector.score(replace(cascades, labels=None), reasons=False, **options)
+    return cascades.labels.select("cascade", "label").join(queue, on="cascade", maintain_order="left")
 
 
 def percent(share: float | None) -> str:

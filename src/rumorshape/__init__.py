@@ -11,10 +11,11 @@ from rumorshape.errors import RumorshapeError
 if TYPE_CHECKING:
     from rumorshape.api.data import convert, inspect, simulate
     from rumorshape.api.fitting import extract_features, fit
+    from rumorshape.api.forecasts import forecast
     from rumorshape.api.reading import read
     from rumorshape.api.reporting import write_report
     from rumorshape.api.scoring import score, train
-    from rumorshape.api.studies import evaluate, reproduce
+    from rumorshape.api.studies import compare, evaluate, reproduce
     from rumorshape.cascades import Cascades
     from rumorshape.detector import Detector
     from rumorshape.study.estimators import CascadeFeatures, RumorClassifier
@@ -25,10 +26,12 @@ __all__ = [
     "Detector",
     "RumorClassifier",
     "RumorshapeError",
+    "compare",
     "convert",
     "evaluate",
     "extract_features",
     "fit",
+    "forecast",
     "inspect",
     "read",
     "reproduce",
@@ -41,10 +44,11 @@ __all__ = [
 _MODULES = {
     "api.data": ("convert", "inspect", "simulate"),
     "api.fitting": ("extract_features", "fit"),
+    "api.forecasts": ("forecast",),
     "api.reading": ("read",),
     "api.reporting": ("write_report",),
     "api.scoring": ("score", "train"),
-    "api.studies": ("evaluate", "reproduce"),
+    "api.studies": ("compare", "evaluate", "reproduce"),
     "cascades": ("Cascades",),
     "detector": ("Detector",),
     "study.estimators": ("CascadeFeatures", "RumorClassifier"),

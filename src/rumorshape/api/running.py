@@ -63,4 +63,4 @@ def tabulate(
         if len(tables) == 1:  # row for row with the cascades, which are in order of id unless rearranged
             return tables[0]
         rows = pl.concat(tables)
-    return rows.sort(rows.columns[0])
+    return rows.sort(rows.columns[0], maintain_order=True)

@@ -25,6 +25,8 @@ def by_link(stories: Any) -> bool:
 
 def story_of(cascades: Cascades, stories: Any) -> pl.Series:
     """Row for row, each cascade's story, or null. `stories` is a table, the path of one, or ``"link"``."""
+    if isinstance(stories, pl.Series):  # already found, for a partition that may rightly have none
+        return stories
     if by_link(stories):
         if len(cascades) and not cascades.info["shared_link"].count():
             raise InputError(

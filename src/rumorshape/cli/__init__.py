@@ -11,10 +11,12 @@ from collections.abc import Callable
 import typer
 
 from rumorshape.cli import (
+    compare,
     evaluate,
     features,
     files,
     fit,
+    forecast,
     report,
     reproduce,
     score,
@@ -33,9 +35,9 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Triage": [score.score, report.report, watch.watch, serve.serve],
+    "Triage": [score.score, forecast.forecast, report.report, watch.watch, serve.serve],
     "Detectors": [train.train, evaluate.evaluate],
-    "Research": [fit.fit, features.features, reproduce.reproduce],
+    "Research": [fit.fit, features.features, compare.compare, reproduce.reproduce],
     "Data": [files.inspect, files.convert, files.simulate],
 }
 for panel, commands in _PANELS.items():

@@ -21,10 +21,10 @@ def show(queue: "pl.DataFrame", suspect: str) -> None:
 
     console, top, key = Console(), queue.head(_ROWS), queue.columns[0]
     rows = top.rows(named=True)
-    cells = pl.DataFrame([_cells(place, row, key, suspect) for place, row in enumerate(rows, 1)])
-    table = as_table(cells, console.width, right=("priority", "posts", "age"))
-    if ids_beneath := len(table.columns) < cells.width:
-        table = as_table(cells.drop(key), console.width, right=("priority", "posts", "age"))
+    shown = pl.DataFrame([cells(place, row, key, suspect) for place, row in enumerate(rows, 1)])
+    table = as_table(shown, console.width, right=("priority", "posts", "age"))
+    if ids_beneath := len(table.columns) < shown.width:
+        table = as_table(shown.drop(key), console.width, right=("priority", "posts", "age"))
     lines = console.render_lines(table, pad=False)
     console.print(SegmentLines(lines[: -top.height], new_lines=True))
     for line, row in zip(lines[-top.height :], rows, strict=True):
@@ -57,7 +57,7 @@ def say_statuses(queue: "pl.DataFrame", suspect: str) -> None:
     say("A score is a reason to look, not proof.")
 
 
-def _cells(place: int, row: dict[str, Any], key: str, suspect: str) -> dict[str, str]:
+def cells(place: int, row: dict[str, Any], key: str, suspect: str) -> dict[str, str]:
     from rumorshape.features import show
 
     probability, age = row[f"p_{suspect}"], row["age_hours"]

@@ -7,10 +7,10 @@ import numpy as np
 
 from rumorshape.cascades import Cascades
 from rumorshape.features.measures import Measure
-from rumorshape.kernels import Floats, Indices, Ints, run_in_slices
+from rumorshape.kernels import Bytes, Floats, Indices, Ints, run_in_slices
 
-#: ``fill(starts, ends, parent, delay, account, rows)`` writes a row for each cascade, with NaN for undefined.
-Fill = Callable[[Ints, Ints, Indices, Floats, Ints, Floats], None]
+#: ``fill(starts, ends, parent, delay, account, kind, rows)`` writes each cascade's row; NaN is undefined.
+Fill = Callable[[Ints, Ints, Indices, Floats, Ints, Bytes, Floats], None]
 
 #: By how much a window may fall short of a horizon through rounding alone: under a microsecond.
 SLACK_HOURS = 1e-10
@@ -36,7 +36,7 @@ class Family:
         def compute(cascades: Cascades, hours: Floats, jobs: int | None) -> Floats:
             starts, ends = cascades.offsets[:-1], cascades.ends(hours)
             rows = np.empty((len(cascades), len(measures)))
-            posts = cascades.parent, cascades.delay, cascades.account
+            posts = cascades.parent, cascades.delay, cascades.account, cascades.kind
 
             def work(first: int, last: int) -> None:
                 fill(starts[first:last], ends[first:last], *posts, rows[first:last])

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from rumorshape.cascades.depth import depths
 from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.features.family import Family
 from rumorshape.features.measures import Measure
-from rumorshape.kernels import Floats, Indices, Ints, kernel
+from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
 
 MEASURES = (
     Measure("users", "size", "the number of accounts", "count"),
@@ -25,7 +26,9 @@ MEASURES = (
 
 
 @kernel
-def _fill(starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, rows: Floats) -> None:
+def _fill(
+    starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, kind: Bytes, rows: Floats
+) -> None:
     for cascade in range(len(starts)):
         start, end = starts[cascade], ends[cascade]
         values = _measure(parent[start:end], delay[start:end], account[start:end])
@@ -47,7 +50,7 @@ def _measure(parent: Indices, delay: Floats, account: Ints) -> tuple[float, ...]
         root_distances += subtree[post]
         pair_distances += float(subtree[post]) * (n - subtree[post])
 
-    hops = np.zeros(n, np.int32)
+    hops = depths(parent)
     distances = np.full(n, root_distances)
     closeness = (n - 1) / root_distances
     max_hops, level0, level1, seconds0, seconds1 = 0, 0.0, 0.0, 0.0, 0.0
@@ -55,7 +58,6 @@ def _measure(parent: Indices, delay: Floats, account: Ints) -> tuple[float, ...]
         # A step down brings the post's own subtree one hop nearer and takes all the rest one further.
         distances[post] = distances[parent[post]] + n - 2.0 * subtree[post]
         closeness += (n - 1) / distances[post]
-        hops[post] = hops[parent[post]] + 1
         max_hops = max(max_hops, hops[post])
         level0 += hops[post] == 1
         level1 += hops[post] == 2

@@ -7,7 +7,7 @@ import polars as pl
 
 from rumorshape import epidemic
 from rumorshape.cascades import Cascades
-from rumorshape.features import graph, structure, timing
+from rumorshape.features import graph, story, structure, timing
 from rumorshape.features.family import Family
 from rumorshape.features.measures import Measure
 from rumorshape.kernels import Floats
@@ -30,6 +30,7 @@ VERSIONS: dict[str, tuple[Family, ...]] = {
     "seiz": (_fitted("seiz", ""),),
     "timing": timing.VERSIONS,
     "structure": structure.VERSIONS,
+    "story": story.VERSIONS,
 }
 FAMILIES = {name: versions[-1] for name, versions in VERSIONS.items()}
 

@@ -33,3 +33,22 @@ def correlation(count: float, x: float, y: float, xx: float, yy: float, xy: floa
     """Pearson's correlation, from sums. It is undefined where either side is all but constant."""
     spreads = spread(count, x, xx) * spread(count, y, yy)
     return (xy / count - x * y / count**2) / spreads if count > 2 and spreads > 1e-6 else np.nan
+
+
+@kernel
+def time_to(seconds: Floats, reshares: float) -> float:
+    """When this many posts had followed the first."""
+    post = int(np.ceil(reshares))
+    return seconds[post] if 0 < post < len(seconds) else np.nan
+
+
+@kernel
+def peak(seconds: Floats, window: float) -> tuple[float, float]:
+    """The most reshares within `window` seconds, and when the first such window opens."""
+    most, opens, first = 0, np.nan, 1
+    for post in range(1, len(seconds)):
+        while seconds[post] - seconds[first] > window:
+            first += 1
+        if post - first + 1 > most:
+            most, opens = post - first + 1, seconds[first]
+    return float(most), opens

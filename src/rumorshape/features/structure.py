@@ -6,10 +6,11 @@ post's parent to the post, in whole seconds. docs/features.md has the definition
 
 import numpy as np
 
+from rumorshape.cascades.depth import depths
 from rumorshape.features.family import Family
 from rumorshape.features.measures import Measure
 from rumorshape.features.statistics import log_time, spread, whole_seconds
-from rumorshape.kernels import Floats, Indices, Ints, kernel
+from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
 
 _HUB_RESHARES = 5
 _EARLY_RESHARES = 50
@@ -133,7 +134,9 @@ MEASURES = (
 
 
 @kernel
-def _fill(starts: Ints, ends: Ints, parents: Indices, delay: Floats, account: Ints, rows: Floats) -> None:
+def _fill(
+    starts: Ints, ends: Ints, parents: Indices, delay: Floats, account: Ints, kind: Bytes, rows: Floats
+) -> None:
     for cascade in range(len(starts)):
         first, last = starts[cascade], ends[cascade]
         parent, seconds = parents[first:last], whole_seconds(delay[first:last])
@@ -151,16 +154,14 @@ def _fill(starts: Ints, ends: Ints, parents: Indices, delay: Floats, account: In
 @kernel
 def _walk(parent: Indices) -> tuple[Indices, Indices, Indices]:
     """Each post's depth, number of children, and number of posts in its subtree."""
-    depth = np.zeros(len(parent), np.int32)
     children = np.zeros(len(parent), np.int32)
     subtree = np.zeros(len(parent), np.int32)
     for post in range(1, len(parent)):
-        depth[post] = depth[parent[post]] + 1
         children[parent[post]] += 1
     for post in range(len(parent) - 1, 0, -1):
         subtree[post] += 1
         subtree[parent[post]] += subtree[post]
-    return depth, children, subtree
+    return depths(parent), children, subtree
 
 
 @kernel

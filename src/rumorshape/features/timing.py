@@ -14,8 +14,8 @@ import numpy as np
 from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.features.family import Family
 from rumorshape.features.measures import Measure
-from rumorshape.features.statistics import correlation, log_time, spread, whole_seconds
-from rumorshape.kernels import Floats, Indices, Ints, kernel
+from rumorshape.features.statistics import correlation, log_time, peak, spread, time_to, whole_seconds
+from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
 
@@ -232,7 +232,9 @@ MEASURES = (
 
 
 @kernel
-def _fill(starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, rows: Floats) -> None:
+def _fill(
+    starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, kind: Bytes, rows: Floats
+) -> None:
     for cascade in range(len(starts)):
         seconds = whole_seconds(delay[starts[cascade] : ends[cascade]])
         row = (
@@ -242,8 +244,8 @@ def _fill(starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Int
             _burstiness(seconds),
             _pace_changes(seconds, np.int64(5))[1],
             _pace_changes(seconds, np.int64(15))[0],
-            _peak(seconds, MINUTE)[0],
-            _peak(seconds, 10 * MINUTE)[1],
+            peak(seconds, MINUTE)[0],
+            peak(seconds, 10 * MINUTE)[1],
             *_returns(account[starts[cascade] : ends[cascade]]),
         )
         for column in range(len(row)):
@@ -279,22 +281,16 @@ def _growth(seconds: Floats) -> tuple[float, ...]:
 def _milestones(seconds: Floats) -> tuple[float, ...]:
     reshares = len(seconds) - 1
     return (
-        _time_to(seconds, 1.0),
-        _time_to(seconds, 5.0),
-        _time_to(seconds, 10.0),
-        _time_to(seconds, 50.0),
-        _time_to(seconds, 100.0),
-        _time_to(seconds, reshares / 4),
-        _time_to(seconds, reshares / 2),
-        _time_to(seconds, reshares * 9 / 10),
-        _time_to(seconds, float(reshares)),
+        time_to(seconds, 1.0),
+        time_to(seconds, 5.0),
+        time_to(seconds, 10.0),
+        time_to(seconds, 50.0),
+        time_to(seconds, 100.0),
+        time_to(seconds, reshares / 4),
+        time_to(seconds, reshares / 2),
+        time_to(seconds, reshares * 9 / 10),
+        time_to(seconds, float(reshares)),
     )
-
-
-@kernel
-def _time_to(seconds: Floats, reshares: float) -> float:
-    post = int(np.ceil(reshares))
-    return seconds[post] if 0 < post < len(seconds) else np.nan
 
 
 @kernel
@@ -347,18 +343,6 @@ def _pace_changes(seconds: Floats, block: int | np.int64) -> tuple[float, float]
             change += abs(span - previous)
             deepest = max(deepest, slowest - span)
     return change / steps, deepest if steps else np.nan
-
-
-@kernel
-def _peak(seconds: Floats, window: float) -> tuple[float, float]:
-    """The most reshares within `window` seconds, and when the first such window opens."""
-    most, opens, first = 0, np.nan, 1
-    for post in range(1, len(seconds)):
-        while seconds[post] - seconds[first] > window:
-            first += 1
-        if post - first + 1 > most:
-            most, opens = post - first + 1, seconds[first]
-    return float(most), opens
 
 
 @kernel

@@ -21,9 +21,9 @@ class Contents:
         self.archive, self.manifest, self.stored_history = archive, archive.manifest, stored_history
         self.labels = tuple(self.manifest.labels)
         self.suspect = self.labels.index(self.manifest.suspect)
-        counts = np.array(list(self.manifest.labels.values()), np.float64)
-        self.prior = counts / counts.sum()
-        self.base_rate = self.manifest.base_rate or float(self.prior[self.suspect])
+        shares = np.array(self.manifest.prior or list(self.manifest.labels.values()), np.float64)
+        self.prior = shares / shares.sum()
+        self.base_rate = float(self.prior[self.suspect])
         #: By the number of the part.
         self.features = [
             PinnedFeatures({family: self.manifest.families[family] for family in entry.families})
@@ -63,9 +63,9 @@ class Contents:
 
     def _threshold(self, head: int, pooled: bool, precision: float, base_rate: float) -> float:
         """The suspect label's probability from which this head gives its verdict."""
-        if self.manifest.suspect in self.manifest.withheld:
-            return np.inf
         held_out = self.head(head).held_out(pooled)
+        if held_out is None or self.manifest.suspect in self.manifest.withheld:
+            return np.inf
         return held_out.threshold(self.suspect, precision, reweighting(self.prior, self.suspect, base_rate))
 
 

@@ -60,7 +60,7 @@ class HeldOut(Struct):
 
 class Calibration(Struct):
     regression: Regression
-    held_out: HeldOut = msgspec.field(name="record")
+    held_out: HeldOut | None = msgspec.field(name="record")
 
 
 class Head(Struct):

@@ -64,8 +64,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     #: Training cascades for each label, in the order of the probabilities.
     labels: dict[str, Annotated[int, Meta(gt=0, lt=2**53)]]
     suspect: str
-    #: The suspect label's share that scoring assumes, if not its share of the training cascades.
-    base_rate: Annotated[float, Meta(gt=0, lt=1)] | None = None
+    #: The labels' shares that the probabilities assume, if not their shares of the training cascades.
+    prior: tuple[Positive, ...] | None = None
     #: Labels that are never given as a verdict.
     withheld: tuple[str, ...] = ()
     families: dict[str, Pin]
@@ -92,6 +92,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if len(self.labels) < 2 or self.suspect not in self.labels or not self.parts:
             raise ValueError("it lacks labels or parts")
+        if self.prior is not None and len(self.prior) != len(self.labels):
+            raise ValueError("its prior is for other labels")
         if not all(part.families and {*part.families} <= self.families.keys() for part in self.all_parts):
             raise ValueError("a part reads features that it does not list")
 

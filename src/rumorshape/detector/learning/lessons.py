@@ -10,11 +10,11 @@ from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import Stories
 from rumorshape.detector.learning.selection import TrainingSet, suffices, traits_at
 from rumorshape.detector.models.examples import FEWEST_PER_LABEL, Examples
+from rumorshape.detector.models.scattered import is_scattered
 from rumorshape.detector.models.scope import FEWEST_POSTS, OK
 from rumorshape.detector.models.shape import Method, families
 from rumorshape.errors import LabelError
 from rumorshape.events import Edges
-from rumorshape.features.story import is_scattered
 from rumorshape.kernels import Flags, Floats, Ints
 from rumorshape.progress import notes
 from rumorshape.validation import splits

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from datetime import datetime
 from importlib import import_module
 from pathlib import PurePath
 from typing import Any, get_args
-
-import polars as pl
 
 from rumorshape import forecasting, progress
 from rumorshape.cascades import Cascades
@@ -75,10 +72,10 @@ def train(
     horizons = sorted({float(hours) for hours in horizons})
     data = TrainingSet.of(cascades, horizons, suspect, groups, seed)
     lessons = cascade_lessons(data, horizons, edges, method, seed)
-    if False and method == "shape" and (stories := labelled_stories(data.cascades)):
+    if method == "shape" and (stories := labelled_stories(data.cascades)):
         lessons += story_lessons(data, stories, horizons, seed)
 
-    with _one_blas_thread(), ThreadPoolExecutor(threads(jobs)) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads(jobs)) as pool:
         remembers = history and method == "shape" and data.cascades.account.any()
         memory = Memory(data, max(*horizons, *HORIZONS), pool) if remembers else None
 
@@ -117,7 +114,8 @@ def train(
         groups=int(data.examples.group.max()) + 1,
         unused=data.unused | ({} if data.judged.all() else {"too small": int((~data.judged).sum())}),
         seed=seed,
-        **_dates(data.cascades),
+        trained_from=data.cascades.info["start"].min(),
+        trained_until=data.cascades.info["start"].max(),
     )
     _report_no_signal(detector.describe()["parts"])
     if isinstance(forecaster, Forecaster):
@@ -127,8 +125,12 @@ def train(
 
 def adapted(detector: Detector, cascades: Cascades, *, seed: int, jobs: int | None) -> Detector:
     """`detector` with a forecaster learned from `cascades`, if it beats the bundled one on later ones."""
-    own, comparison = forecasting.adapt(cascades, seed=seed, jobs=jobs)
+    in_order = cascades.take(cascades.ids.arg_sort().to_numpy())
+    own, comparison = forecasting.adapt(in_order, seed=seed, jobs=jobs)
     progress.notes.info(comparison.summary)
+    if stories := labelled_stories(in_order):
+        told = stories.posts[~stories.alone]
+        own = forecasting.adapt(told, stories=True, start=own, seed=seed, jobs=jobs)[0] or own
     return detector if own is None else detector.with_forecaster(own)
 
 
@@ -158,12 +160,7 @@ def assemble(
     return Detector(Contents(Archive.pack(manifest, members), stored))
 
 
-def _dates(cascades: Cascades) -> dict[str, datetime | None]:
-    start = pl.col("start")
-    return cascades.info.select(trained_from=start.min(), trained_until=start.max()).row(0, named=True)
-
-
-def _one_blas_thread() -> AbstractContextManager[object]:
+def one_blas_thread() -> AbstractContextManager[object]:
     """Parts are the unit of parallel work, and BLAS rounds differently on different numbers of threads."""
     # The limit reaches only libraries that are loaded, and the pool's threads should not race to load them.
     for library in (

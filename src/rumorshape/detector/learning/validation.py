@@ -42,22 +42,21 @@ def calibrated(
 
 def grounds_for_verdicts(
     answers: Predictions, examples: Examples, suspect: int, by_fold: Flags, later: Flags
-) -> HeldOut:
+) -> HeldOut | None:
     """The predictions on which thresholds rest: with a calendar, only those for later cascades.
 
     `by_fold` and `later` are the rows for which each kind of prediction counts.
     """
     some = examples[by_fold]
-    useful = beats_prior(answers.by_fold[by_fold], some, some.weights())
+    if not beats_prior(answers.by_fold[by_fold], some, some.weights()):
+        return None
     if examples.periods is None:
-        return HeldOut.of(answers.by_fold[by_fold], some, some.weights(), beats_prior=useful)
+        return HeldOut.of(answers.by_fold[by_fold], some, some.weights())
     rows, period = _telling_periods(examples, suspect, later)
     # Where the labels follow the calendar, the latest period cannot show that a verdict would hold.
     if not rows.any() or period.max() < examples.periods.tested_in.max():
-        return HeldOut.of(answers.by_fold[by_fold], some, some.weights(), beats_prior=False)
-    return HeldOut.of(
-        answers.later[rows], examples[rows], _weights(examples[rows], period, suspect), beats_prior=useful
-    )
+        return None
+    return HeldOut.of(answers.later[rows], examples[rows], _weights(examples[rows], period, suspect))
 
 
 def figures(
@@ -100,7 +99,9 @@ def _weights(examples: Examples, period: Ints, suspect: int) -> Floats:
     weights, is_suspect, prior = examples.damped(), examples.truth == suspect, examples.prior[suspect]
     suspects, others = (np.bincount(period, weights * side)[period] for side in (is_suspect, ~is_suspect))
     weights = weights / weights.mean()
-    return np.asarray(weights * np.where(is_suspect, np.minimum(others / suspects * prior / (1 - prior), 1), 1))
+    return np.asarray(
+        weights * np.where(is_suspect, np.minimum(others / suspects * prior / (1 - prior), 1), 1)
+    )
 
 
 def _auc(positive: Flags, score: Floats, strata: Ints | None = None) -> float | None:

@@ -77,7 +77,8 @@ class Calibration:
     """A regression, and how such a regression fared on cascades that it had not seen."""
 
     regression: Regression
-    held_out: HeldOut
+    #: None where that could not be shown, so that it gives no verdict.
+    held_out: HeldOut | None
 
 
 def log_softmax(logits: Floats) -> Floats:

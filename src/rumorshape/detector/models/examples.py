@@ -31,14 +31,23 @@ class Examples:
     prior: Floats
     #: The periods from which a row may be learned and in which it is tested; None without a calendar.
     periods: Periods | None = None
+    #: A further factor in each row's weight.
+    emphasis: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def __getitem__(self, rows: Flags | Ints) -> "Examples":
         periods = self.periods and Periods(self.periods.known_from[rows], self.periods.tested_in[rows])
+        emphasis = None if self.emphasis is None else self.emphasis[rows]
         return Examples(
-            self.truth[rows], self.group[rows], self.story[rows], self.fold[rows], self.prior, periods
+            self.truth[rows],
+            self.group[rows],
+            self.story[rows],
+            self.fold[rows],
+            self.prior,
+            periods,
+            emphasis,
         )
 
     @property
@@ -73,7 +82,8 @@ class Examples:
 
     def damped(self) -> Floats:
         """A group weighs as the square root of its size, so that one story cannot stand for its label."""
-        return np.asarray(np.bincount(self.group)[self.group] ** -0.5)
+        damped = np.bincount(self.group)[self.group] ** -0.5
+        return np.asarray(damped if self.emphasis is None else damped * self.emphasis)
 
     def weights(self, shares: Floats | None = None) -> Floats:
         """The `damped` weights, with mean 1, scaled to give the labels these `shares` or else the prior."""

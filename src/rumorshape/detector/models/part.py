@@ -31,7 +31,7 @@ class Head:
     def pooled(self, means: Floats) -> Floats:
         return self.story.regression.log_probabilities(centred(means)) if self.story else log_softmax(means)
 
-    def held_out(self, pooled: bool) -> HeldOut:
+    def held_out(self, pooled: bool) -> HeldOut | None:
         return (self.story if pooled and self.story else self.cascade).held_out
 
 
@@ -68,10 +68,11 @@ class Part:
         for head, more_experts in (self.shape_head, 0), (self.history_head, history.EXPERTS):
             if head:
                 head.cascade.regression.check(self.model.experts + more_experts, modelled)
-                head.cascade.held_out.check(labels)
             if head and head.story:
                 head.story.regression.check(1, labels)
-                head.story.held_out.check(labels)
+            for pooled in False, True:
+                if head and (held_out := head.held_out(pooled)):
+                    held_out.check(labels)
         if self.other_labels:
             self.other_labels.model.check(features, labels - 1)
             self.other_labels.regression.check(self.other_labels.model.experts, labels - 1)

@@ -20,13 +20,14 @@ FEW_CASCADES = 200
 # The kernel regression costs the cascades times the square of the landmarks.
 _MANY_CASCADES, _LANDMARKS, _LANDMARKS_IF_MANY = 4000, 1500, 400
 
-_SMALL_TREES = {
+SMALL_TREES = {
     "num_iterations": 100,
     "learning_rate": 0.05,
     "num_leaves": 6,
     "feature_fraction": 0.3,
     "max_bin": 31,
 }
+_LARGER_TREES = {"learning_rate": 0.1, "num_leaves": 15}
 # A label that a fold lacks scores -35, which would swamp the calibration.
 _LARGEST_SCORE = 12.0
 
@@ -74,7 +75,9 @@ class ShapeModel:
         else:
             votes = landmarks.fit_votes(features, examples.targets(), weights)
             if size >= FEW_CASCADES:
-                settings = paper.settings(seed) | _SMALL_TREES
+                settings = (
+                    paper.settings(seed) | SMALL_TREES | (_LARGER_TREES if size > _MANY_CASCADES else {})
+                )
                 forest = Forest.fit(features, examples.truth, weights, examples.labels, settings)
         return cls(landmarks, votes, forest)
 

@@ -31,7 +31,8 @@ class HeldOut:
     truth: Indices
     group: Indices
     weight: NDArray[np.float16]
-    beats_prior: bool
+    #: False only in files of version 1, which kept predictions that could justify no verdict.
+    beats_prior: bool = True
 
     def check(self, labels: int) -> None:
         rows = self.truth.size
@@ -43,14 +44,13 @@ class HeldOut:
             raise ValueError("the held-out labels are out of range")
 
     @classmethod
-    def of(cls, logs: Floats, examples: Examples, weights: Floats, *, beats_prior: bool) -> "HeldOut":
+    def of(cls, logs: Floats, examples: Examples, weights: Floats) -> "HeldOut":
         kept = np.lexsort((examples.truth, examples.group))[:: -(-len(logs) // _MOST_ROWS)]
         return cls(
             np.exp(logs[kept]).astype(np.float16),
             examples.truth[kept].astype(np.int32),
             examples.group[kept].astype(np.int32),
             weights[kept].astype(np.float16),
-            beats_prior,
         )
 
     def threshold(self, suspect: int, precision: float, reweighting: Floats) -> float:

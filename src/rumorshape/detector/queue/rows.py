@@ -33,13 +33,8 @@ def story_rows(
 ) -> pl.DataFrame:
     """Row for row with `stories`."""
     scores = assess_stories(contents, cascades, stories, options, jobs)
-    hours, forecasts = stories.hours(options.horizon_hours), []
-    alone, told = np.flatnonzero(stories.alone), np.flatnonzero(~stories.alone)
-    for posts, rows in (cascades.take(stories.first[alone]), alone), (stories.posts.take(told), told):
-        forecasts.append(
-            contents.forecaster.forecast(posts, hours[rows], options.ahead_hours, jobs, rows is told)
-        )
-    forecast = pl.concat(forecasts)[np.argsort(np.concatenate([alone, told]))]
+    hours, ahead_hours = options.horizon_hours, options.ahead_hours
+    forecast = contents.forecaster.forecast_stories(cascades, stories, hours, ahead_hours, jobs)
     return _rows(contents, stories.posts, scores, forecast, options, stories=True)
 
 

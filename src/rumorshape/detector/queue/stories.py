@@ -11,9 +11,9 @@ from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import Stories
 from rumorshape.detector.file.contents import Contents
 from rumorshape.detector.models.part import story_means
+from rumorshape.detector.models.scattered import cascade_counts, is_scattered
 from rumorshape.detector.models.scope import OK
 from rumorshape.detector.queue.assessment import Assessment, Scores, assess
-from rumorshape.features.story import cascade_counts, is_scattered
 from rumorshape.kernels import Flags, Ints
 from rumorshape.scoring import ScoreOptions
 
