@@ -28,7 +28,8 @@ RESULTS = {
 )
 def test_results_do_not_change(name, seed, edges, hours):
     def run(events, as_of=AS_OF, jobs=None):
-        return RESULTS[name](events, horizon=f"{hours}h", as_of=as_of, edges=edges, jobs=jobs).sort("cascade")
+        rows = RESULTS[name](events, horizon=f"{hours}h", as_of=as_of, edges=edges, jobs=jobs)
+        return rows.drop("posted", strict=False).sort("cascade")
 
     # Whole seconds, so that many posts tie.
     events = rs.simulate(8, seed=seed).with_columns(pl.col("time").dt.truncate("1s"))

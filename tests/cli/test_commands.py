@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import rumorshape as rs
-from rumorshape.cli import main
+from rumorshape.cli import main, queue_screen
 from rumorshape.detector.interface import BUNDLED
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "simulated.csv"
@@ -50,15 +50,16 @@ def test_help_loads_no_numeric_library():
     assert not loaded & {"numpy", "polars", "numba", "scipy", "sklearn", "lightgbm", "pandas", "altair"}
 
 
-def test_the_example_is_in_scope_and_ranked(run):
-    queue = piped(run("score", EXAMPLE))
+def test_the_example_is_ranked_and_its_statuses_are_counted_once(run):
+    result = run("score", EXAMPLE)
+    queue = piped(result)
     assert queue.columns[:5] == ["cascade", "posts", "hours", "edges", "status"]
-    assert queue["status"].unique().to_list() == ["ok"]
-    assert queue["p_false"].is_sorted(descending=True)
-
-
-def test_the_example_is_what_the_readme_says(run):
-    assert run("simulate", "-n", 10)[1] == EXAMPLE.read_text()
+    assert (queue["status"] == "ok").mean() > 0.6
+    assert queue["priority"].is_sorted(descending=True)
+    assert result[2].count(f"{(queue['status'] == 'too young').sum()} too young. Collect again") == 1
+    assert piped(run("score", EXAMPLE, "--rank", "suspicion"))["p_false"].is_sorted(
+        descending=True, nulls_last=True
+    )
 
 
 def test_simulated_cascades_have_the_asked_size_and_are_mostly_in_scope():
@@ -75,7 +76,7 @@ def test_fit_has_the_documented_columns(run):
 
 def test_inspect_counts(run):
     found = json.loads(run("inspect", EXAMPLE, "--json")[1])
-    assert (found["cascades"], found["posts"]) == (10, pl.read_csv(EXAMPLE).height)
+    assert (found["cascades"], found["posts"]) == (40, pl.read_csv(EXAMPLE).height)
     assert found["inputs"][0]["edges"] == "observed"
 
 
@@ -112,7 +113,8 @@ ONE_LABEL = b"cascade,label\n" + b"".join(b"c%d,false\n" % n for n in range(1, 1
         (BUNDLED.read_bytes()[:5000], ["score", EXAMPLE, "--detector", "bad"], "damaged"),
         (newer_detector(), ["score", EXAMPLE, "--detector", "bad"], "newer"),
         (ONE_LABEL, ["train", EXAMPLE, "--labels", "bad"], "label"),
-        (b"", ["train", EXAMPLE], "--labels"),
+        (b"", ["score", EXAMPLE, "--ahead", "3"], "--ahead is '3'. Give"),
+        (b"", ["score", EXAMPLE, "--rank", "size"], "suspicion"),
         (b"", ["score", "absent.csv"], "absent.csv"),
         (b"", ["score", EXAMPLE, "--horizon", "4"], "unit"),
         (b"", ["score", EXAMPLE, "--as-of", "yesterday"], "ISO 8601"),
@@ -170,3 +172,17 @@ def test_a_terminal_gets_a_table_in_which_ids_stay_text(tmp_path):
     shown = os.read(screen, 1 << 16).decode()
     assert "[red]\N{REPLACEMENT CHARACTER}[2Jx" in shown
     assert "cascade,hours" not in shown
+
+
+def test_the_queue_fits_80_columns_with_long_ids_and_text_stays_text(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    queue = rs.score(EXAMPLE, show_text=True).with_columns(
+        cascade="at://did:plc:" + "x" * 24 + "/app.bsky.feed.post/3mptbyospq" + pl.col("cascade"),
+        text=pl.lit("[red]\x1b[2J\nsaid"),
+    )
+    queue_screen.show(queue, "false")
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].split() == ["#", "priority", "to", "come", "(80%)", "posts", "age", "p_false"]
+    assert lines[3].strip() == queue["cascade"][0]
+    assert lines[4].strip() == "[red]\N{REPLACEMENT CHARACTER}[2J said"
+    assert max(map(len, lines)) <= 80

@@ -1,7 +1,5 @@
 import pytest
-from detector.corpus import corpus
-
-from rumorshape.detector import train
+from detector.corpus import corpus, train
 
 
 @pytest.fixture(scope="session")

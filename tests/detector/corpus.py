@@ -1,13 +1,18 @@
 """Small labelled corpora in which the signal is known."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 import rumorshape as rs
+from rumorshape import detector
 
 START = 1_700_000_000
+
+#: Without a forecaster of its own, which is slow to learn and has its own tests.
+train = partial(detector.train, forecaster=False)
 
 
 def events(count=120, *, seed=0, slowdown=6.0, loyalty=0.0, labels=("false", "true"), size=40, name="c"):
@@ -45,6 +50,23 @@ def events(count=120, *, seed=0, slowdown=6.0, loyalty=0.0, labels=("false", "tr
         )
         rows.append((cascade, labels[code], f"story{number // 3}"))
     return pl.concat(tables), pl.DataFrame(rows, ["cascade", "label", "story"], orient="row")
+
+
+def scattered(count=60, *, seed=0, name="s"):
+    """Stories of about 30 posts, nearly all lone. False ones arrive in a burst, and true ones over a day."""
+    random, tables = np.random.default_rng(seed), []
+    for number in range(count):
+        label, posts = ("false", "true")[number % 2], int(random.integers(25, 40))
+        gaps = random.exponential({"false": 60, "true": 1500}[label], posts)
+        time = START + 86_400 * number + np.cumsum(np.ceil(gaps)).astype(np.int64)
+        ids = [f"{name}{number}-{post}" for post in range(posts)]
+        tables.append(
+            pl.DataFrame({"cascade": ids, "post": ids, "user": ids, "time": time}).with_columns(
+                label=pl.lit(label), story=pl.lit(f"{name}{number}")
+            )
+        )
+    table = pl.concat(tables)
+    return table.drop("label", "story"), table.select("cascade", "label", "story")
 
 
 def read(table, labels=None, **reading):

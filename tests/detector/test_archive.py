@@ -2,6 +2,7 @@ import hashlib
 import json
 import pickle
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -10,7 +11,8 @@ import polars as pl
 import pytest
 from detector.corpus import corpus, read
 
-from rumorshape.detector import Detector, archive
+from rumorshape.detector import Detector
+from rumorshape.detector.file import archive
 from rumorshape.errors import DetectorFileError
 
 STORED = Path(__file__).with_name("stored")
@@ -51,6 +53,7 @@ def test_a_version_1_file_still_opens_and_scores_as_it_did():
     cascades = read(STORED / "version1-events.csv")
     scored = Detector.load(STORED / "version1.detector").score(cascades, extrapolate=True)
     expected = pl.read_csv(STORED / "version1-scores.csv")
+    scored, expected = scored.sort("cascade"), expected.sort("cascade")
     assert scored["cascade"].equals(expected["cascade"])
     np.testing.assert_allclose(scored["p_false"], expected["p_false"], atol=1e-6)
 
@@ -92,9 +95,9 @@ def test_a_file_past_the_limit_is_refused_packed_or_unpacked(path, monkeypatch, 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda it: it.update(format_version=2, parts="a new layout"), "newer release.*Upgrade"),
+        (lambda it: it.update(format_version=99, parts="a new layout"), "newer release.*Upgrade"),
         (lambda it: it["families"]["timing"].update(version=99), "newer release.*timing"),
-        (lambda it: it["families"]["timing"].update(version=0), "version 0 of the timing.*Train it again"),
+        (lambda it: it["families"]["timing"]["columns"].append("unheard_of"), "newer release.*timing"),
         (lambda it: it.update(suspect="absent"), "damaged"),
         (lambda it: it.update(parts=[]), "damaged"),
         (lambda it: it["families"].pop("timing"), "damaged"),
@@ -125,19 +128,57 @@ def changing(trail, change):
     return apply
 
 
-@pytest.mark.parametrize(("detector", "member"), [("trained", PART), ("remembering", "history")])
-def test_no_array_of_the_wrong_shape_or_type_reaches_a_kernel(detector, member, request, path):
-    detector, cascades = request.getfixturevalue(detector), corpus(3, loyalty=0.2)
-    detector.save(path)
-    with zipfile.ZipFile(path) as file:
-        trails = list(arrays(msgspec.msgpack.decode(file.read(member))))
+def spoiled_arrays(stored):
+    trails = list(arrays(msgspec.msgpack.decode(stored)))
     assert len(trails) > 4
     for trail in trails:
         for change in (lambda it: it[:0]), (lambda it: it[None]), (lambda it: np.zeros(it.shape, np.int16)):
-            detector.save(path)
-            rewrite(path, member, changing(trail, change))
-            with pytest.raises(DetectorFileError, match="damaged"):
-                Detector.load(path).score(cascades)
+            yield changing(trail, change)
+
+
+def test_no_array_of_the_wrong_shape_or_type_reaches_a_kernel(trained, path, unseen):
+    with zipfile.ZipFile(path) as file:
+        stored = file.read(PART)
+    for change in spoiled_arrays(stored):
+        trained.save(path)
+        rewrite(path, PART, change)
+        with pytest.raises(DetectorFileError, match="damaged"):
+            Detector.load(path).score(unseen[:3])
+
+
+def test_no_such_array_of_the_history_does(remembering, path):
+    remembering.save(path)
+    beside, cascades = Path(f"{path}.history"), corpus(3, loyalty=0.2)
+    stored = beside.read_bytes()
+    for change in spoiled_arrays(stored):
+        change(content := msgspec.msgpack.decode(stored))
+        beside.write_bytes(msgspec.msgpack.encode(content))
+        digest = hashlib.sha256(beside.read_bytes()).hexdigest()
+        rewrite(path, "manifest.json", lambda it, digest=digest: it.update(history_digest=digest))
+        with pytest.raises(DetectorFileError, match="damaged"):
+            Detector.load(path).score(cascades)
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_the_history_is_saved_apart_for_its_owner_alone(remembering, tmp_path, released, caplog):
+    detector = Detector.load(STORED / "version1-history.detector") if released else remembering
+    path, beside = tmp_path / "mine.detector", tmp_path / "mine.detector.history"
+    beside.touch(0o644)
+    detector.save(path)
+    cascades = corpus(12, seed=1, loyalty=0.2)
+    assert beside.stat().st_mode & 0o777 == 0o600
+    assert "history" not in zipfile.ZipFile(path).namelist()
+    assert Detector.load(path).score(cascades).equals(detector.score(cascades))
+
+    strangers = replace(cascades, account=np.arange(1, len(cascades.account) + 1))
+    for spoil in lambda: beside.write_bytes(beside.read_bytes()[:-1]), beside.unlink:
+        spoil()
+        caplog.clear()
+        shared = Detector.load(path)
+        assert "scores on shape alone" in caplog.text
+        assert shared.describe()["history"] == "missing"
+        assert shared.score(strangers).equals(detector.score(strangers))
+        assert not shared.score(cascades).equals(detector.score(cascades))
 
 
 @pytest.mark.parametrize(

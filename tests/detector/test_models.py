@@ -3,18 +3,18 @@
 import lightgbm
 import numpy as np
 import pytest
-from rumorshape.detector.wording import clause, measure, show
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 from sklearn.kernel_ridge import KernelRidge
 
-from rumorshape.detector import paper, similarity
+from rumorshape.detector import paper
+from rumorshape.detector.models import similarity
 from rumorshape.detector.models.calibration import Regression, log_softmax
 from rumorshape.detector.models.examples import Examples
 from rumorshape.detector.models.history import siphash
 from rumorshape.detector.models.similarity import MIDDLE, Landmarks
-from rumorshape.detector.models.verdicts import Record, rebased, reweighting
-from rumorshape.features import structure, timing
+from rumorshape.detector.models.verdicts import HeldOut, rebased, reweighting
+from rumorshape.features import show, story, structure, timing
 from rumorshape.forest import Forest
 
 
@@ -40,7 +40,7 @@ def test_stored_trees_predict_as_lightgbm_does(labels):
 
 def test_ranks_follow_the_empirical_distribution():
     values = np.random.default_rng(0).lognormal(size=(2000, 1))
-    landmarks = Landmarks.fit(values, 0)
+    landmarks = Landmarks.fit(values, 0, 1500)
     expected = rankdata(values) / 2000 * 2 * MIDDLE
     assert np.abs(landmarks.ranks(values)[:, 0] - expected).max() < 2.5
     assert landmarks.ranks(np.array([[np.nan], [-1.0], [1e30]])).ravel().tolist() == [MIDDLE, 0, 2 * MIDDLE]
@@ -50,7 +50,7 @@ def test_kernel_regression_and_distance_equal_scikit_learn_and_scipy():
     random = np.random.default_rng(0)
     features, tested = random.normal(size=(150, 7)), random.normal(size=(30, 7))
     targets, weights = random.normal(size=(150, 3)), random.uniform(0.5, 2, 150)
-    landmarks = Landmarks.fit(features, 0)
+    landmarks = Landmarks.fit(features, 0, 1500)
     unrelated = 7 * (2 * MIDDLE) ** 2 / 6
 
     def squares(rows):
@@ -67,7 +67,7 @@ def test_kernel_regression_and_distance_equal_scikit_learn_and_scipy():
 
 
 def test_distance_keeps_growing_where_ranks_have_stopped():
-    landmarks = Landmarks.fit(np.random.default_rng(0).uniform(10, 100, (200, 3)), 0)
+    landmarks = Landmarks.fit(np.random.default_rng(0).uniform(10, 100, (200, 3)), 0, 1500)
     distances = landmarks.distance(np.array([[50, 50, far] for far in (1e2, 1e3, 1e6)]))
     assert distances[0] < 0.5 < distances[1] < distances[2]
 
@@ -77,7 +77,10 @@ def test_calibration_recovers_the_true_probabilities_and_never_reverses_an_exper
     logits = random.normal(size=(6000, 3))
     truth = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
     fitted = Regression.fit(5 * logits[:, None], examples(truth), "shift")
-    assert np.abs(np.exp(fitted.logs(5 * logits[:, None])) - np.exp(log_softmax(logits))).mean() < 0.01
+    assert (
+        np.abs(np.exp(fitted.log_probabilities(5 * logits[:, None])) - np.exp(log_softmax(logits))).mean()
+        < 0.01
+    )
     assert not Regression.fit(-logits[:, None], examples(truth), "shift").weights.any()
 
 
@@ -93,23 +96,23 @@ def held_out(groups=None, rows=4000):
     first = random.uniform(0.001, 0.999, rows)
     truth = (random.random(rows) > first).astype(np.int64)
     group = None if groups is None else np.arange(rows) % groups
-    return Record.of(np.log(np.column_stack([first, 1 - first])), examples(truth, group))
+    return HeldOut.of(np.log(np.column_stack([first, 1 - first])), examples(truth, group), np.ones(rows))
 
 
 @pytest.mark.parametrize(("precision", "threshold"), [(0.8, 0.6), (0.9, 0.8), (0.95, 0.9)])
 def test_thresholds_match_the_closed_form(precision, threshold):
     # The rows above t are right with probability (1 + t) / 2.
-    np.testing.assert_allclose(held_out().thresholds(precision, np.ones(2)), threshold, atol=0.05)
+    np.testing.assert_allclose(held_out().threshold(0, precision, np.ones(2)), threshold, atol=0.05)
 
 
 def test_few_groups_earn_no_verdict_however_many_rows():
-    assert np.isinf(held_out(groups=4).thresholds(0.8, np.ones(2))).all()
-    assert np.isfinite(held_out(groups=40).thresholds(0.8, np.ones(2))).all()
+    assert np.isinf(held_out(groups=4).threshold(0, 0.8, np.ones(2)))
+    assert np.isfinite(held_out(groups=40).threshold(0, 0.8, np.ones(2)))
 
 
 def test_a_rare_suspect_needs_more_evidence_than_the_record_holds():
     rare = reweighting(np.array([0.5, 0.5]), 0, 0.002)
-    assert np.isinf(held_out().thresholds(0.8, rare)[0])
+    assert np.isinf(held_out().threshold(0, 0.8, rare))
 
 
 def test_rebasing_the_prior_gives_the_base_rate():
@@ -139,12 +142,19 @@ def test_values_read_as_a_person_would_say_them(value, unit, text):
     assert show(value, unit) == text
 
 
-def test_every_shape_feature_has_a_sentence_with_a_unit_or_a_comparison():
-    for it in (*timing.MEASURES, *structure.MEASURES):
-        low, high = (clause(it, 3, "usual", below) for below in (0.1, 0.9))
+def test_every_feature_has_a_sentence_with_a_unit_or_words_for_low_and_high():
+    for it in (*timing.MEASURES, *structure.MEASURES, *story.MEASURES):
+        low, high = it.reason(3, typical=5), it.reason(3, typical=1)
         assert it.title + " is " not in high
-        assert ("than in 90% of training cascades" in high and low != high) == (it.unit == "number")
-    assert (
-        clause(measure("time_to_50"), 32400, "20 min", 0.9)
-        == "the first 50 reshares took 9 h (typical: 20 min)"
-    )
+        assert low != high
+        assert ("typical" in high) == (it.unit != "number")
+    (fifty,) = (it for it in timing.MEASURES if it.name == "time_to_50")
+    assert fifty.reason(32400, 1200) == "the first 50 reshares took 9 h (typical: 20 min)"
+
+
+def test_linear_scores_are_the_slopes_times_the_ranks():
+    random = np.random.default_rng(0)
+    features, slopes = random.normal(size=(50, 4)), random.normal(size=(4, 2)).astype(np.float32)
+    landmarks = Landmarks.fit(features, 0, 10)
+    expected = (landmarks.ranks(features) / MIDDLE - 1) @ slopes
+    np.testing.assert_allclose(landmarks.linear_scores(features, slopes), expected, atol=1e-6)

@@ -5,29 +5,54 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from detector.corpus import corpus, events, read, with_info
+from detector.corpus import corpus, events, read, train, with_info
 
 import rumorshape as rs
 from rumorshape.cascades.columns import REPLY
-from rumorshape.detector import STATUSES, Detector, assessment, train
+from rumorshape.detector import STATUSES, Detector, queue_columns
 from rumorshape.detector.interface import BUNDLED
-from rumorshape.errors import LabelError, OptionError
+from rumorshape.detector.queue import assessment
+from rumorshape.errors import OptionError
 
 
 def one(cascades):
     return cascades.take(np.array([0]))
 
 
-def test_the_queue_has_its_columns_and_order(trained, unseen):
+def test_a_finished_corpus_is_in_order_of_suspicion(trained, unseen):
     scored = trained.score(with_info(unseen, incomplete=pl.row_index() < 3), extrapolate=True)
-    assert scored.columns == [
+    assert scored.columns[:11] == [
         *("cascade", "posts", "hours", "edges", "status", "p_false", "p_true"),
         *("likely", "verdict", "why", "base_rate"),
     ]
+    assert scored.schema == {column.name: column.dtype for column in queue_columns(trained.labels)}
+    assert scored["priority"].max() == 0
     in_scope = scored.filter(status="ok")
     assert scored.head(in_scope.height).equals(in_scope)
     assert in_scope["p_false"].is_sorted(descending=True)
     np.testing.assert_allclose(scored["p_false"] + scored["p_true"], 1)
+
+
+def test_priority_is_the_probability_or_the_base_rate_times_the_posts_to_come(trained, unseen):
+    young = with_info(unseen.cut(np.linspace(0.2, 3, 60)), incomplete=pl.row_index() % 7 == 0)
+    queue = trained.score(young, base_rate=0.1, ahead="6h")
+    forecast = queue.join(rs.forecast(young, ahead="6h"), on="cascade", maintain_order="left")
+    assert queue["to_come"].equals(forecast["expected"], check_names=False)
+    assert 10 < queue["p_false"].null_count() < 40
+    np.testing.assert_allclose(queue["priority"], queue["p_false"].fill_null(0.1) * queue["to_come"])
+    assert queue["priority"].is_sorted(descending=True)
+    by_suspicion = trained.score(young, base_rate=0.1, ahead="6h", rank="suspicion")
+    assert by_suspicion["p_false"].is_sorted(descending=True, nulls_last=True)
+    assert by_suspicion.drop("why").sort("cascade").equals(queue.drop("why").sort("cascade"))
+
+
+def test_a_cascade_that_explodes_after_its_horizon_leads_the_queue():
+    seconds = np.concatenate([[0, 3000, 7000, 12000], 82_800 - np.arange(785) * 9]) + 1_700_000_000
+    late = pl.DataFrame({"cascade": "late", "post": np.arange(789).astype(str), "time": seconds})
+    others = events(20)[0].with_columns(pl.col("time") - 86_400)
+    top = rs.score(pl.concat([others, late], how="diagonal"), as_of="2023-11-15T21:13:20Z").row(0, named=True)
+    assert (top["cascade"], top["status"], top["posts"], top["posts_now"]) == ("late", "too small", 4, 789)
+    assert top["why"].startswith("400 reshares in the last hour; about ")
 
 
 def test_equal_scores_rank_by_id(trained):
@@ -51,13 +76,12 @@ def test_a_row_does_not_depend_on_dates_post_ids_or_later_posts(detector, reques
     detector, table = request.getfixturevalue(detector), events(20, seed=1, slowdown=30, loyalty=0.1)[0]
     changed = (
         table.filter(pl.col("time") - pl.col("time").min().over("cascade") <= 24 * 3600)
-        .with_columns(pl.col("time") + 1_234_567, pl.col("post", "parent").str.reverse())
+        .with_columns(pl.col("time") + 123_456, pl.col("post", "parent").str.reverse())
         .reverse()
     )
     assert changed.height < table.height
-    assert detector.score(read(table), extrapolate=True).equals(
-        detector.score(read(changed), extrapolate=True)
-    )
+    first, second = (detector.score(read(it), horizon="24h", extrapolate=True) for it in (table, changed))
+    assert first.drop("posted").equals(second.drop("posted"))
 
 
 @pytest.mark.parametrize(
@@ -100,7 +124,8 @@ def test_each_status_withholds_the_verdict_and_says_why(trained, training, statu
     spoiled = SPOILED[status](one(training))
     plain, extrapolated = (trained.score(spoiled, extrapolate=it).row(0, named=True) for it in (False, True))
     for row in plain, extrapolated:
-        assert (row["status"], row["verdict"], row["why"]) == (status, "undecided", STATUSES[status])
+        assert (row["status"], row["verdict"]) == (status, "undecided")
+        assert f"Not judged: {STATUSES[status].cause}." in row["why"]
     assert plain["p_false"] is None
     assert plain["likely"] is None
     assert 0 <= extrapolated["p_false"] <= 1
@@ -141,7 +166,10 @@ def test_a_higher_precision_gives_fewer_verdicts(trained, unseen):
 
 @pytest.mark.parametrize(
     "options",
-    [{"precision": 80}, {"base_rate": 0}, {"base_rate": 1}, {"base_rate": np.nan}, {"horizon": "4"}],
+    [
+        *({"precision": 80}, {"base_rate": 0}, {"base_rate": 1}, {"base_rate": np.nan}, {"horizon": "4"}),
+        *({"ahead": "3"}, {"ahead": "99999d"}, {"rank": "size"}, {"reasons": "no"}),
+    ],
 )
 def test_bad_options_are_refused(trained, unseen, options):
     with pytest.raises(OptionError):
@@ -155,10 +183,10 @@ def test_reasons_name_the_true_cause_with_its_real_value(trained, unseen):
     features = rs.extract_features(unseen, "shape", horizon="24h").filter(cascade=first["cascade"])
     assert reason["value"] == features[reason["feature"]].item()
     opening = first["why"].split(";")[0]
-    assert opening.startswith("Check sooner: ")
+    assert opening.startswith("Warning signs: ")
     assert reason["value_text"] in opening
     assert f"(typical: {reason['typical_text']})" in opening
-    assert scored["why"][-1].startswith("Check later: ")
+    assert scored["why"][-1].startswith("Its spread shows no warning sign.")
     # False cascades are slower and in no other way different.
     false, true = (spread["p50"] for spread in reason["labels"])
     assert (reason["value"] > reason["typical"]) == (false > true)
@@ -171,70 +199,65 @@ def test_reasons_can_be_left_out(trained, unseen):
     assert quick.filter(status="ok")["why"].is_null().all()
 
 
-def test_a_story_pools_the_cascades_in_scope(trained, unseen):
-    spoiled = with_info(unseen, incomplete=pl.col("cascade").is_in(["c000", "c003", "c004", "c005"]))
-    pooled = trained.score(spoiled, stories=unseen.labels.head(57))
-    rows = {row["story"]: row for row in pooled.iter_rows(named=True)}
-    assert pooled.columns[:3] == ["story", "cascades", "posts"]
-    assert len(rows) == 19 + 3
-    assert (rows["story0"]["cascades"], rows["story0"]["verdict"]) == (2, "false")
-    assert (rows["story1"]["status"], rows["story1"]["p_false"]) == ("incomplete", None)
-    assert rows["c059"]["cascades"] == 1
-    partitions = [spoiled.take(np.arange(first, 60, 2)) for first in (1, 0)]
-    assert pooled.equals(trained.score(partitions, stories=unseen.labels.head(57).reverse()))
+@pytest.mark.parametrize("detector", ["trained", "bundled"])
+def test_with_no_evidence_the_answer_is_the_base_rate(detector, trained, unseen):
+    detector = trained if detector == "trained" else Detector.bundled()
+    tiny = with_info(unseen.cut(unseen.delay[unseen.offsets[:-1] + 1] / 3600), observed_hours=100.0)
+    scored = detector.score(tiny, extrapolate=True, base_rate=0.05)
+    np.testing.assert_allclose(scored["p_false"], 0.05)
+    assert "false" not in scored["likely"]
 
 
-def test_a_story_of_one_cascade_is_no_surer_than_the_cascade():
-    cascades = rs.read(rs.simulate(200))
-    alone = rs.score(cascades, stories=cascades.info.select("cascade", story="cascade"))
-    columns = "^p_.*$", "verdict"
-    assert alone.select(columns).equals(rs.score(cascades).select(columns))
+def test_a_cascade_never_loses_its_score_by_ageing(trained, training):
+    cascade = one(training)
+    revived = replace(
+        cascade,
+        offsets=np.array([0, len(cascade.delay) + 5000]),
+        parent=np.append(cascade.parent, np.arange(5000) + len(cascade.delay) - 1).astype(np.int32),
+        delay=np.append(cascade.delay.clip(max=80_000), 80_000 + np.arange(5000)),
+        account=np.arange(len(cascade.delay) + 5000) + 1,
+        kind=np.resize(cascade.kind, len(cascade.delay) + 5000),
+        hung=None,
+    )
+    young, old = (trained.score(revived, horizon=it).row(0, named=True) for it in ("1h", None))
+    assert (old["status"], old["hours"], old["p_false"]) == ("ok", 1, young["p_false"])
+    assert old["posts_now"] > 5000 > old["posts"]
 
 
-def test_the_number_of_cascades_in_a_story_is_no_evidence(trained):
-    def pooled(names):
-        cascades = read(pl.concat([events(2, name=name)[0] for name in names]))
-        return trained.score(cascades, stories=cascades.info.select("cascade", story=pl.lit("s")))
-
-    assert pooled("abcde")["p_true"].item() == pytest.approx(pooled("a")["p_true"].item())
-
-
-@pytest.mark.parametrize(
-    ("stories", "message"),
-    [
-        ({"cascade": ["c000", "c000"], "story": ["a", "b"]}, "more than one story"),
-        ({"cascade": ["other"], "story": ["a"]}, "No story matches"),
-        ({"cascade": ["c000"]}, "need 'cascade' and 'story'"),
-    ],
-)
-def test_unusable_stories_are_named(trained, unseen, stories, message):
-    with pytest.raises(LabelError, match=message):
-        trained.score(unseen, stories=pl.DataFrame(stories))
+def test_text_is_shown_only_on_request(shared):
+    path = shared / "formats" / "x" / "v2_pages.jsonl"
+    plain, shown = rs.score(path), rs.score(path, show_text=True)
+    assert shown.drop("author", "text").equals(plain)
+    assert shown["text"].count() > 20
+    assert plain.filter(platform_count=1569)["why"].item().count("1,569 reshares by the platform's count")
 
 
-@pytest.mark.parametrize("stories", [None, pl.DataFrame({"cascade": ["c000"], "story": ["a"]})])
-def test_nothing_to_score_gives_the_same_columns(trained, unseen, stories):
-    schema = trained.score(unseen, stories=stories).schema
-    assert trained.score(unseen.take(np.arange(0)), stories=stories).schema == schema
-    assert trained.score(with_info(unseen, incomplete=True), stories=stories).schema == schema
+@pytest.mark.parametrize("platform", ["x", "bluesky", "reddit", "mastodon", "4cat"])
+def test_every_row_of_every_platform_sample_has_a_priority(shared, platform):
+    samples = [path for path in (shared / "formats" / platform).iterdir() if "expected" not in path.name]
+    queue = pl.concat(rs.score(path) for path in samples if path.is_file())
+    assert queue["priority"].is_finite().sum() == queue["why"].count() == queue.height
 
 
-def test_the_bundled_detector_is_small_anonymous_and_never_vouches():
+def test_the_bundled_detector_is_small_anonymous_and_gives_no_verdict():
     described = Detector.bundled().describe()
-    assert BUNDLED.stat().st_size < 10e6
-    assert (described["accounts"], described["withheld"]) == (0, ["true"])
+    assert BUNDLED.stat().st_size < 2e6
+    assert described["accounts"] == 0
     assert described["horizons"] == [1, 4, 24, 48, 72, 120, 240]
     scored = Detector.bundled().score(read(rs.simulate(200)), precision=0.3)
-    assert "true" in scored["likely"]
-    assert "true" not in scored["verdict"]
+    assert set(scored["verdict"]) == {"undecided"}
     assert (scored["status"] == "ok").mean() > 0.9
+    np.testing.assert_allclose(scored.select("^p_.*$").drop_nulls().sum_horizontal(), 1)
 
 
-@pytest.mark.parametrize("dropped", [[], ["kind"]])
-def test_the_bundled_detector_declines_reply_threads(shared, dropped):
-    threads = read(pl.read_parquet(shared / "data" / "pheme" / "events.parquet").drop(dropped))
-    scored = Detector.bundled().score(threads.take(np.flatnonzero(threads.sizes >= 50)))
-    assert (scored["status"] != "ok").mean() >= 0.95
+def test_the_bundled_detector_declines_reply_threads(shared):
+    threads = read(shared / "data" / "pheme" / "events.parquet")
+    assert "ok" not in Detector.bundled().score(threads)["status"]
+
+
+def test_the_bundled_detector_takes_small_real_cascades(shared):
+    queue = rs.score(shared / "data" / "politifact" / "events.parquet", horizon="24h", reasons=False)
+    assert (queue.filter(pl.col("posts_now") >= 10)["status"] == "ok").mean() >= 0.9
 
 
 def test_scoring_imports_no_learning_library():

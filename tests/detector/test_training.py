@@ -1,10 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from detector.corpus import corpus, events, read, share_right, with_info
+from detector.corpus import corpus, events, read, share_right, train, with_info
 
+import rumorshape as rs
 from rumorshape.cascades.fingerprints import fingerprints
-from rumorshape.detector import similarity, train
+from rumorshape.detector.learning import lessons
+from rumorshape.detector.models import shape
 from rumorshape.errors import LabelError, OptionError
 
 QUICK = {"horizons": (24,), "edges": ("observed",), "jobs": 1}
@@ -12,14 +14,15 @@ QUICK = {"horizons": (24,), "edges": ("observed",), "jobs": 1}
 
 def saved(detector, folder):
     detector.save(folder / "detector")
-    return (folder / "detector").read_bytes()
+    return b"".join(path.read_bytes() for path in sorted(folder.glob("detector*")))
 
 
 def test_it_learns_a_real_signal_and_gives_right_verdicts(trained, unseen):
     scored = trained.score(unseen)
     decided = scored.filter(pl.col("verdict") != "undecided")
     assert share_right(scored, unseen) > 0.85
-    assert decided.height > 40
+    assert decided.height > 20
+    assert set(decided["verdict"]) == {"false"}
     assert share_right(decided, unseen, "verdict") > 0.85
 
 
@@ -31,7 +34,8 @@ def test_the_papers_method_learns_it_too(unseen):
 
 
 def test_more_cascades_than_landmarks_still_all_count(monkeypatch, unseen):
-    monkeypatch.setattr(similarity, "MOST_LANDMARKS", 30)
+    monkeypatch.setattr(shape, "_LANDMARKS", 30)
+    monkeypatch.setattr(lessons, "MOST_ROWS", 100)
     assert share_right(train(corpus(), **QUICK).score(unseen, extrapolate=True), unseen) > 0.85
 
 
@@ -133,9 +137,9 @@ def test_a_label_from_one_story_is_learned_but_never_a_verdict(unseen):
 
 
 def test_a_withheld_label_is_never_a_verdict(unseen):
-    scored = train(corpus(), withhold=["true"], **QUICK).score(unseen)
-    assert "true" in scored["likely"]
-    assert set(scored["verdict"]) == {"false", "undecided"}
+    scored = train(corpus(), withhold=["false"], **QUICK).score(unseen)
+    assert "false" in scored["likely"]
+    assert set(scored["verdict"]) == {"undecided"}
 
 
 def test_cascades_without_reshares_train_a_detector_that_knows_nothing():
@@ -150,7 +154,7 @@ def test_cascades_without_reshares_train_a_detector_that_knows_nothing():
     [
         (pl.lit("false"), "only one label, 'false'"),
         (pl.col("label").replace("false", "fake"), "suspect label 'false'.*'fake', 'true'"),
-        (pl.when(pl.row_index() < 2).then(pl.lit("odd")).otherwise("label"), "needs 5, and 'odd' has 2"),
+        (pl.when(pl.row_index() < 2).then(pl.lit("false")).otherwise(pl.lit("b")), "'false' has 2"),
         (pl.col("label").replace("true", "undecided"), "called 'undecided'"),
         (pl.col("cascade"), "36 different labels"),
     ],
@@ -170,7 +174,15 @@ def test_no_labels_and_young_cascades_name_the_fix():
 
 @pytest.mark.parametrize(
     "options",
-    [{"method": "deep"}, {"horizons": ()}, {"horizons": (0,)}, {"edges": "flat"}, {"seed": -1}, {"jobs": 0}],
+    [
+        {"method": "deep"},
+        {"horizons": ()},
+        {"horizons": (0,)},
+        {"edges": "flat"},
+        {"withhold": "false"},
+        {"seed": -1},
+        {"jobs": 0},
+    ],
 )
 def test_bad_options_are_refused(training, options):
     with pytest.raises(OptionError):
@@ -183,3 +195,81 @@ def test_labels_that_follow_the_calendar_are_pointed_out(dated, caplog):
     later = (cascades.labels["label"] == "true").cast(pl.Int64) * (100 if dated else 0)
     train(with_info(cascades, start=pl.col("start") + pl.duration(days=later)), **QUICK)
     assert ("The date alone gives 100% of the labels" in caplog.text) == dated
+
+
+def test_a_rare_label_is_set_aside_with_a_note(caplog):
+    table, labels = events(36)
+    odd = labels.with_columns(label=pl.when(pl.row_index() < 2).then(pl.lit("odd")).otherwise("label"))
+    detector = train(read(table, odd), **QUICK)
+    assert detector.labels == ("false", "true")
+    assert detector.describe()["unused"] == {"rare label": 2}
+    assert "'odd' has 2" in caplog.text
+
+
+def test_labels_that_follow_the_calendar_earn_no_verdict(unseen):
+    cascades = corpus()
+    shift = pl.duration(days=(cascades.labels["label"] == "true").cast(pl.Int64) * 100)
+    dated, undated = (
+        train(with_info(cascades, start=start), **QUICK)
+        for start in (pl.col("start") + shift, pl.lit(None, pl.Datetime("us", "UTC")))
+    )
+    assert share_right(dated.score(unseen), unseen) > 0.85
+    assert not dated.gives_verdicts()
+    assert "false" not in dated.score(unseen)["verdict"]
+    assert "false" in undated.score(unseen)["verdict"]
+
+
+def test_a_signal_that_is_gone_in_later_cascades_earns_no_verdict():
+    cascades = corpus(240)
+    later = (cascades.info["start"] >= cascades.info["start"].quantile(0.4)).to_numpy()
+    random = pl.Series(np.random.default_rng(0).choice(["false", "true"], len(cascades)))
+    faded = cascades.labels.with_columns(label=pl.when(later).then(random).otherwise("label"))
+    detector = train(cascades.with_labels(faded), **QUICK)
+    assert detector.describe()["parts"][0]["shape"]["beats_prior"]
+    assert not detector.gives_verdicts()
+
+
+def test_history_that_only_knows_its_own_period_is_not_kept():
+    table, labels = events(180, slowdown=1, loyalty=0.3)
+    period = (pl.col("cascade").str.slice(1).cast(pl.Int64) // 36).cast(pl.String)
+    cascades = read(table.with_columns(pl.col("user") + period), labels)
+    assert train(cascades, **QUICK).describe()["accounts"] == 0
+    undated = with_info(cascades, start=pl.lit(None, pl.Datetime("us", "UTC")))
+    assert train(undated, **QUICK).describe()["accounts"] > 0
+
+
+def test_history_fades_with_age(remembering):
+    tested = corpus(30, seed=1, slowdown=1, loyalty=0.2)
+    sureness = [
+        (
+            remembering.score(with_info(tested, start=pl.col("start") + pl.duration(days=days)))["p_false"]
+            - 0.5
+        )
+        .abs()
+        .mean()
+        for days in (0, 1500, 5000)
+    ]
+    assert sureness[0] > sureness[1] > sureness[2]
+    assert sureness[0] > 0.3 > 0.15 > sureness[2]
+
+
+def test_a_detector_says_what_it_learned_from_and_when_the_input_is_much_later(trained, training, caplog):
+    described = trained.describe()
+    assert described["trained_until"] == f"{training.info['start'].max():%Y-%m-%dT%H:%M:%SZ}"
+    assert described["parts"][0]["shape"]["later"]["auc"] > 0.9 > described["parts"][0]["shape"]["size_auc"]
+    assert trained.digest[:12] in str(trained)
+    trained.score(training)
+    assert not caplog.text
+    trained.score(with_info(training, start=pl.col("start") + pl.duration(days=400)))
+    assert "learned from posts up to 2023-11-23" in caplog.text
+
+
+def test_without_labels_only_the_forecaster_is_learned(tmp_path):
+    events = rs.simulate(200)
+    rs.train(events).save(tmp_path / "mine.detector")
+    ours, bundled = (
+        rs.score(events, detector=it, horizon="4h").sort("cascade")
+        for it in (tmp_path / "mine.detector", None)
+    )
+    assert ours["p_false"].equals(bundled["p_false"])
+    assert not ours["to_come"].equals(bundled["to_come"])

@@ -122,6 +122,7 @@ def joined(partitions: Sequence[Cascades]) -> Cascades:
     """Partitions as one, without labels. A story's cascades may lie in any of them."""
     if len(partitions) == 1:
         return partitions[0]
+    hung = [it.hung for it in partitions if it.hung is not None]
     return replace(
         partitions[-1],
         info=pl.concat([it.info for it in partitions]),
@@ -130,6 +131,7 @@ def joined(partitions: Sequence[Cascades]) -> Cascades:
         delay=np.concatenate([it.delay for it in partitions]),
         account=np.concatenate([it.account for it in partitions]),
         kind=np.concatenate([it.kind for it in partitions]),
+        hung=np.concatenate(hung) if len(hung) == len(partitions) else None,
         labels=None,
     )
 

@@ -17,11 +17,11 @@ from rumorshape.cli import (
     files,
     fit,
     forecast,
+    process,
     report,
     reproduce,
     score,
     serve,
-    terminal,
     train,
     watch,
 )
@@ -55,11 +55,4 @@ def _version(version: bool = typer.Option(False, "--version", help="Print the ve
 
 
 def main() -> None:
-    # Otherwise a fifth of a short run goes to collecting Numba's objects as the interpreter shuts down.
-    atexit.register(gc.freeze)
-    try:
-        with terminal.attached():
-            app(prog_name="rumorshape")
-    except RumorshapeError as error:
-        terminal.say(f"Error: {error}")
-        sys.exit(2)
+    process.run(app)

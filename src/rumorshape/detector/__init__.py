@@ -1,7 +1,6 @@
 """From features and labels to a queue, verdicts and a file. Scoring imports no learning library."""
 
 from rumorshape.detector import paper
-from rumorshape.detector.file.archive import history_path
 from rumorshape.detector.interface import Detector
 from rumorshape.detector.learning.selection import MOST_LABELS, traits_at
 from rumorshape.detector.learning.training import HORIZONS, train
@@ -10,6 +9,7 @@ from rumorshape.detector.models.scope import OK, STATUSES
 from rumorshape.detector.models.shape import Method
 from rumorshape.detector.models.verdicts import UNDECIDED
 from rumorshape.detector.queue.columns import QueueColumn, queue_columns, sort_queue
+from rumorshape.write import history_path
 
 __all__ = [
     "FEWEST_PER_LABEL",

@@ -10,7 +10,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -132,11 +131,6 @@ class Archive:
                 f"The detector {self.name} is from a newer release: its format is version {version}, "
                 f"and this release reads up to {FORMAT_VERSION}. Upgrade rumorshape."
             )
-
-
-def history_path(detector: str | PathLike[str]) -> Path:
-    """Where the spreader history of the detector at this path is kept."""
-    return Path(f"{fspath(detector)}.history")
 
 
 def _digest(data: bytes) -> bytes:

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from rumorshape import write
-from rumorshape.detector.file.archive import MOST_BYTES, Archive, history_path
+from rumorshape.detector.file.archive import MOST_BYTES, Archive
 from rumorshape.detector.file.contents import Contents, history_digest
 from rumorshape.progress import notes
 
@@ -19,7 +19,7 @@ def load(path: Path) -> Contents:
             return Contents(archive, archive.unpack(_INSIDE))
     if archive.manifest.history_digest is None:
         return Contents(archive, None)
-    beside = history_path(path)
+    beside = write.history_path(path)
     try:
         with beside.open("rb") as file:
             history = file.read(min(beside.stat().st_size, MOST_BYTES))
@@ -41,4 +41,4 @@ def save(contents: Contents, path: Path) -> None:
     with ExitStack() as files:
         files.enter_context(write.atomic(path)).write_bytes(archive.data)
         if history is not None:
-            files.enter_context(write.atomic(history_path(path), private=True)).write_bytes(history)
+            files.enter_context(write.atomic(write.history_path(path), private=True)).write_bytes(history)

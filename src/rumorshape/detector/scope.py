@@ -1,1 +1,0 @@
-from rumorshape.detector import OK as OK

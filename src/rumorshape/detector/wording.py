@@ -1,1 +1,0 @@
-from rumorshape.features import show as show
