@@ -3,9 +3,6 @@
 No module here imports a numeric library at the top, so that ``--help`` is instant.
 """
 
-import atexit
-import gc
-import sys
 from collections.abc import Callable
 
 import typer
@@ -25,7 +22,6 @@ from rumorshape.cli import (
     train,
     watch,
 )
-from rumorshape.errors import RumorshapeError
 
 app = typer.Typer(
     help="Tell which rumors to check first from how they spread. A score is a reason to look, not proof.",

@@ -58,15 +58,6 @@ Stories = Annotated[
         help="One row per story: from a table of cascade and story, or by the link that the posts share.",
     ),
 ]
-Precision = Annotated[
-    float, Option(metavar="SHARE", help="Give a verdict only where its held-out precision reaches this.")
-]
-BaseRate = Annotated[
-    float | None, Option(metavar="SHARE", help="The share of the suspect label in your data, such as 0.05.")
-]
-Extrapolate = Annotated[
-    bool, Option("--extrapolate", help="Give probabilities to cascades that are out of scope too.")
-]
 
 
 def reads(command: Callable[..., None]) -> Callable[..., None]:
