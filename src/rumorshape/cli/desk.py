@@ -1,0 +1,231 @@
+"""``rumorshape desk``"""
+
+import getpass
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from rumorshape.cli import options, queue_screen, terminal
+from rumorshape.errors import OptionError
+from rumorshape.scoring import ScoreOptions
+
+if TYPE_CHECKING:
+    from rumorshape.desk.desk import Desk
+
+app = Typer(help="A lasting queue that learns from your team's own checks.", no_args_is_help=True)
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="The desk's folder.", show_default=False)]
+Keep = Annotated[
+    str | None,
+    Option(
+        metavar="DURATION",
+        help="Expire unlabelled cascades whose last post is this much older than the desk's latest. "
+        "The desk remembers it. At first: 30d, or the first export's span if longer.",
+    ),
+]
+Text = Annotated[
+    bool | None,
+    Option(
+        "--text/--no-text",
+        help="Keep each root's author and opening words, for display, as a new desk does. "
+        "--no-text erases them, and the desk remembers it.",
+        show_default=False,
+    ),
+]
+Who = Annotated[
+    str | None, Option(metavar="NAME", help="Who made the labels that name nobody. Default: your login.")
+]
+
+
+@app.command()
+@options.reads
+def serve(
+    folder: Folder,
+    demo: Annotated[bool, Option("--demo", help="Fill a new desk with simulated cascades.")] = False,
+    follow: Annotated[
+        str | None, Option(metavar="SOURCE", help="Also take in a stream: anything that watch follows.")
+    ] = None,
+    keep: Keep = None,
+    text: Text = None,
+    detector: Annotated[
+        Path | None, Option(metavar="FILE", help="Use this detector until the desk learns a better one.")
+    ] = None,
+    learn: Annotated[
+        bool, Option("--learn/--no-learn", help="Try new detectors and forecasters in the background.")
+    ] = True,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Anything but loopback needs a token in RUMORSHAPE_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Another name that the Host header may have. Repeatable."),
+    ] = None,
+    max_body: Annotated[int, Option(min=1, metavar="MB", help="The largest file for the page.")] = 256,
+    **reading: Any,
+) -> None:
+    """Open the desk for checkers' browsers, and make it if there is none."""
+    from rumorshape.service import extra
+
+    extra.require("desk serve", "fastapi", "uvicorn")
+    from rumorshape.api.reading import read_settings
+    from rumorshape.desk import adding
+    from rumorshape.desk.background import Background
+    from rumorshape.desk.models import Models
+    from rumorshape.desk.updating import update
+    from rumorshape.desk.web import create_app
+    from rumorshape.detector import Detector
+    from rumorshape.service.web import Access, Limits, server
+
+    if reading and not follow:
+        raise OptionError("The reading options are for --follow. The page asks about each file that it gets.")
+    if demo and follow:
+        raise OptionError("--demo and --follow would mix simulated and real posts. Give one of them.")
+    stream = (follow, *read_settings(follow, reading)[1:]) if follow else None
+    given = Detector.load(detector) if detector else None
+
+    with ExitStack() as stack:
+
+        def make_app(access: Access) -> Any:
+            """Called once the port is ours, so that a refusal leaves no desk behind."""
+            desk = _open_or_make(folder, keep, text)
+            if given and detector:
+                Models(desk.store).start_from(given, detector.name)
+            if demo:
+                adding.fill_demo(desk.store)
+            if follow:
+                adding.refuse_demo(desk.store)
+            if desk.is_out_of_date():
+                update(desk.store)
+            background = stack.enter_context(Background(desk, stream, learns=learn))
+            return create_app(desk, background, access, Limits(max_body * 2**20))
+
+        server.run(make_app, host, port, allowed_hosts=allow_host or [], ready=f"with the desk in {folder}.")
+
+
+@app.command()
+@options.reads
+def add(
+    folder: Folder,
+    inputs: options.Inputs,
+    labels: options.Labels = None,
+    keep: Keep = None,
+    text: Text = None,
+    who: Who = None,
+    **reading: Any,
+) -> None:
+    """Add exports to the desk, and make it if there is none. A bad file changes nothing."""
+    from rumorshape.api.reading import read_settings
+    from rumorshape.desk.adding import Exports
+
+    exports = Exports.read(*read_settings(inputs, reading), labels, who or getpass.getuser())
+    terminal.say(exports.add_to(_open_or_make(folder, keep, text)))
+
+
+@app.command()
+@options.scores()
+def queue(
+    folder: Folder,
+    output: options.Output = None,
+    detector: Annotated[
+        Path | None, Option(metavar="FILE", help="A file from train. Default: the desk's own detector.")
+    ] = None,
+    stories: Annotated[
+        str | None,
+        Option(
+            metavar="desk|link|FILE", help="One row per story: the desk's own, by shared link, or a table's."
+        ),
+    ] = None,
+    jobs: options.Jobs = None,
+    *,
+    scoring: ScoreOptions,
+    **_reading: bool,
+) -> None:
+    """The rows that nobody has checked yet, as score gives them."""
+    from rumorshape.desk.desk import Desk
+    from rumorshape.desk.models import Models
+    from rumorshape.detector import Detector
+
+    desk = Desk(folder)
+    opened = Detector.load(detector) if detector else Models(desk.store).detector()
+    rows = desk.score(opened, scoring, stories=stories, jobs=jobs)
+    show = partial(queue_screen.show, suspect=opened.suspect) if rows.height else lambda _rows: None
+    terminal.deliver(lambda: rows, output, show)
+    if rows.height:
+        queue_screen.say_statuses(rows, opened.suspect)
+    else:
+        terminal.say("Every row has been checked.")
+
+
+@app.command()
+def labels(
+    folder: Folder,
+    output: options.Output = None,
+    import_: Annotated[
+        Path | None,
+        Option(
+            "--import", metavar="FILE", help="First take in a table of cascade, label and, if known, story."
+        ),
+    ] = None,
+    who: Who = None,
+) -> None:
+    """Export or import the desk's labels, as the table that train reads."""
+    from rumorshape.desk.desk import Desk
+    from rumorshape.desk.labels import checked
+    from rumorshape.desk.updating import counted, update
+    from rumorshape.readers import read_labels
+
+    desk = Desk(folder)
+    if import_:
+        given = checked(read_labels(import_), who or getpass.getuser())
+        terminal.say(f"Took in {counted(desk.import_labels(given), 'new label')}.")
+        if desk.is_out_of_date():
+            update(desk.store)
+        if absent := desk.absent(given["item"]):
+            terminal.say(f"The desk has no posts for {len(absent):,} of the cascades, such as {absent[0]!r}.")
+    if output or not import_:
+        terminal.deliver(desk.labels, output)
+
+
+@app.command()
+def learn(folder: Folder, jobs: options.Jobs = None) -> None:
+    """Try a new detector and forecaster if enough is new. desk serve does this by itself."""
+    from rumorshape.desk import learning
+    from rumorshape.desk.desk import Desk
+    from rumorshape.desk.models import Models
+    from rumorshape.desk.updating import update
+
+    desk = Desk(folder)
+    kinds = learning.due(desk)
+    if "detector" not in kinds:
+        terminal.say(f"The next detector waits for {learning.labels_wanted(Models(desk.store)):,} labels.")
+    for summary in learning.learn(desk, kinds, jobs):
+        terminal.say(summary)
+    if desk.is_out_of_date():
+        update(desk.store)
+
+
+@app.command()
+def backup(
+    folder: Folder,
+    target: Annotated[Path, Argument(metavar="NEW_DIR", help="The copy, which is itself a desk.")],
+) -> None:
+    """Make a consistent copy of the desk, also while it is served."""
+    from rumorshape.desk.store import Store
+
+    Store(folder).back_up(target)
+    terminal.say(f"Wrote {target}.")
+
+
+def _open_or_make(folder: Path, keep: str | None, text: bool | None) -> "Desk":
+    from rumorshape.desk.desk import Desk
+    from rumorshape.durations import to_hours
+
+    if keep is not None:
+        to_hours(keep, "--keep")
+    desk = Desk(folder, create=True)
+    desk.store.configure(keep=keep, text=text)
+    return desk

@@ -1,0 +1,78 @@
+"""Exports into a desk, or the simulated posts of a demo."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from rumorshape.cascades import Observation
+from rumorshape.cascades.simulation import in_progress
+from rumorshape.desk import labels, posts
+from rumorshape.desk.database import DeskError
+from rumorshape.desk.desk import Desk
+from rumorshape.desk.posts import Collection
+from rumorshape.desk.store import Store
+from rumorshape.desk.updating import counted, update
+from rumorshape.ledger import Ledger
+from rumorshape.readers import ReadOptions, read_labels
+
+_DEMO_CASCADES = 60
+
+
+@dataclass(frozen=True)
+class Exports:
+    """Files that have been read whole and found good. Until then, nothing touches the desk."""
+
+    collections: list[Collection]
+    labels: pl.DataFrame | None
+    skipped: Ledger
+
+    @classmethod
+    def read(
+        cls,
+        inputs: Sequence[Any],
+        reading: ReadOptions,
+        observation: Observation,
+        labels_file: Any = None,
+        who: str = "import",
+    ) -> "Exports":
+        collections, log = posts.read_exports(inputs, reading, observation)
+        given = log.labels if labels_file is None else read_labels(labels_file)
+        return cls(collections, None if given is None else labels.checked(given, who), log.ledger)
+
+    def add_to(self, desk: Desk) -> str:
+        """Add them, and say what changed."""
+        refuse_demo(desk.store)
+        labelled = None if self.labels is None else self.labels["item"]
+        said = [str(update(desk.store, self.collections, to_be_labelled=labelled))]
+        if self.labels is not None:
+            said.append(f"Took in {counted(desk.import_labels(self.labels), 'new label')}.")
+            if desk.is_out_of_date():
+                update(desk.store)
+        if self.skipped.entries:
+            counts = "; ".join(f"{cause} ({entry.count:,})" for cause, entry in self.skipped.entries.items())
+            said.append(f"On reading: {counts}.")
+        return " ".join(said)
+
+
+def refuse_demo(store: Store) -> None:
+    if store.settings.demo:
+        raise DeskError(
+            "This desk holds simulated posts, and would learn from checks of them. "
+            "Give real posts a desk of their own, in another folder."
+        )
+
+
+def fill_demo(store: Store) -> None:
+    if store.settings.demo:
+        return
+    with store.posts.reading() as connection:
+        if connection.execute("SELECT count(*) FROM collections").fetchone()[0]:
+            raise DeskError(f"The desk in {store.folder} has real posts. Give --demo a new folder.")
+    events = in_progress(_DEMO_CASCADES, now=datetime.now(UTC))
+    (collection,), _ = posts.read_exports([events], ReadOptions(), Observation())
+    words = pl.format("Simulated post {}. A real post's opening words would be here.", "cascade")
+    store.configure(demo=True)
+    update(store, [replace(collection, rows=collection.rows.with_columns(text=words))])

@@ -1,0 +1,129 @@
+"""One SQLite file: its format version, its migrations and its transactions."""
+
+import io
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rumorshape.errors import RumorshapeError
+
+_APPLICATION_ID = int.from_bytes(b"rmsh")
+_WAIT_SECONDS = 3600  # for another writer, which may be a large import
+_LONGEST_LOG_BYTES = 2**22
+
+
+class DeskError(RumorshapeError):
+    """A desk cannot be opened, or cannot do what was asked."""
+
+
+class Database:
+    """``folder/name.sqlite``, made or brought up to date by the scripts in ``migrations/name``.
+
+    The format version is the number of scripts that have run. Each use opens a connection of its own,
+    so threads and processes may share one.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.path = folder / f"{name}.sqlite"
+        scripts = resources.files(__package__).joinpath("migrations", name).iterdir()
+        self._migrate([script.read_text("utf-8") for script in sorted(scripts, key=lambda it: it.name)])
+
+    @contextmanager
+    def connected(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)) as connection:
+                connection.execute("PRAGMA synchronous = FULL")
+                connection.execute("PRAGMA secure_delete = ON")
+                connection.execute(f"PRAGMA journal_size_limit = {_LONGEST_LOG_BYTES}")
+                yield connection
+        except sqlite3.Error as error:
+            raise DeskError(
+                f"Cannot use {self.path}: {error}. If it is damaged, go back to a backup of the desk."
+            ) from error
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view, which no writer delays."""
+        with self.connected() as connection:
+            connection.execute("BEGIN")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """All of the block's changes are on the disk when it ends, or none if it fails."""
+        with self.connected() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+            connection.execute("COMMIT")
+
+    def _migrate(self, scripts: Sequence[str]) -> None:
+        with self.connected() as connection:
+            if self._version(connection, len(scripts)) == len(scripts):
+                return
+            connection.execute("PRAGMA journal_mode = WAL")
+        with self.writing() as connection:
+            for script in scripts[self._version(connection, len(scripts)) :]:
+                for statement in _statements(script):
+                    connection.execute(statement)
+            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {len(scripts)}")
+
+    def _version(self, connection: sqlite3.Connection, newest: int) -> int:
+        version, application, tables = connection.execute(
+            "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+        if tables and application != _APPLICATION_ID:
+            raise DeskError(f"{self.path} belongs to another program. Give the desk a folder of its own.")
+        if version > newest:
+            raise DeskError(
+                f"{self.path} has format {version}, and this release reads up to {newest}. "
+                "Upgrade rumorshape."
+            )
+        return int(version)
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit first, and so let two processes run one migration."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""
+
+
+def select(
+    connection: sqlite3.Connection, table: str, columns: Mapping[str, Any], rest: str = "", *values: object
+) -> pl.DataFrame:
+    """The `columns` of `table`, which are given with their types."""
+    rows = connection.execute(f"SELECT {', '.join(columns)} FROM {table} {rest}", values).fetchall()
+    return pl.DataFrame(rows, dict(columns), orient="row")
+
+
+def insert(connection: sqlite3.Connection, table: str, rows: pl.DataFrame, *, replace: bool = False) -> None:
+    verb, marks = "REPLACE" if replace else "INSERT", ", ".join("?" * rows.width)
+    connection.executemany(
+        f"{verb} INTO {table} ({', '.join(rows.columns)}) VALUES ({marks})", rows.iter_rows()
+    )
+
+
+def packed(rows: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    rows.write_parquet(buffer, compression_level=1, statistics=False)
+    return buffer.getvalue()
+
+
+def unpacked(data: bytes) -> pl.DataFrame:
+    return pl.read_parquet(data)
+
+
+def now() -> int:
+    """In microseconds since 1970, like every time in a desk."""
+    return time.time_ns() // 1000

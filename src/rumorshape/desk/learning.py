@@ -1,0 +1,171 @@
+"""When a desk tries a new detector or forecaster, and when it switches to one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from rumorshape import detector as detectors
+from rumorshape import forecasting
+from rumorshape.cascades import Cascades
+from rumorshape.desk import updating
+from rumorshape.desk.decisions import SUSPECT, Log
+from rumorshape.desk.desk import Desk
+from rumorshape.desk.edition import MICROSECONDS_PER_HOUR, Edition
+from rumorshape.desk.models import Entry, Kind, Models, day, new_file
+from rumorshape.detector import Detector
+from rumorshape.errors import RumorshapeError
+from rumorshape.kernels import Flags, Floats
+from rumorshape.scoring import ScoreOptions
+from rumorshape.validation.metrics import auc
+
+#: Labels before the first try at a detector. Each later try waits for a fifth more, or for this many.
+FEWEST_LABELS, _ENOUGH_NEW_LABELS = 100, 500
+#: Cascades of five posts or more before the first try at a forecaster.
+FEWEST_CASCADES = 100
+_HOURS_BETWEEN_FORECASTERS = 7 * 24
+
+#: The latest labels, which judge a new detector and which it does not learn from.
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.25, 300
+_FEWEST_OF_EACH = 5
+#: Detectors are compared at each of these ages, in hours.
+_AGES = (1.0, 4.0, 24.0)
+#: In AUC. A new detector that gains less has not shown that it is better.
+_LEAST_GAIN = 0.02
+
+
+def labels_wanted(models: Models) -> int:
+    """How many labels the next try at a detector needs."""
+    tried = models.last_try("detector").examples
+    return max(FEWEST_LABELS, tried + min(tried // 5, _ENOUGH_NEW_LABELS))
+
+
+def labels_held(edition: Edition, log: Log) -> int:
+    """The labels whose cascade is in the desk."""
+    return int(edition.cascades["cascade"].is_in(log.labels["cascade"].implode()).sum())
+
+
+def due(desk: Desk) -> list[Kind]:
+    queue, models = desk.queue(), Models(desk.store)
+    if queue is None:
+        return []
+    edition, last = queue.edition, models.last_try("forecaster")
+    hours_since = (edition.about.latest_post - (last.latest_post or 0)) / MICROSECONDS_PER_HOUR
+    cascades = edition.lottery.height
+    is_due: dict[Kind, bool] = {
+        "forecaster": cascades >= FEWEST_CASCADES
+        and (cascades >= 2 * last.examples or hours_since >= _HOURS_BETWEEN_FORECASTERS),
+        "detector": labels_held(edition, queue.log) >= labels_wanted(models),
+    }
+    return [kind for kind, yes in is_due.items() if yes]
+
+
+def learn(desk: Desk, kinds: list[Kind], jobs: int | None = None) -> Iterator[str]:
+    """Try a new model of each kind, record the outcome, and yield it as a sentence."""
+    queue = desk.queue()
+    if not kinds or queue is None:
+        return
+    cascades, live, log = desk.cascades()
+    examples = {"forecaster": queue.edition.lottery.height, "detector": labels_held(queue.edition, queue.log)}
+    for kind in kinds:
+        models = Models(desk.store)
+        try:
+            if kind == "forecaster":
+                # Old cascades are here only if they were checked, and so are no fair sample.
+                entry, model = _try_forecaster(cascades.take(np.flatnonzero(live)), models, jobs)
+            else:
+                entry, model = _try_detector(cascades, log, models, jobs)
+        except RumorshapeError as error:
+            entry, model = Entry(kind, f"Could not learn a {kind}. {error}", used=False), None
+        models.add(
+            replace(entry, examples=examples[kind], latest_post=queue.edition.about.latest_post), model
+        )
+        yield entry.summary
+
+
+_Outcome = tuple[Entry, Detector | forecasting.Forecaster | None]
+
+
+def _try_forecaster(cascades: Cascades, models: Models, jobs: int | None) -> _Outcome:
+    adapted, comparison = forecasting.adapt(cascades, jobs=jobs, start=models.detector().forecaster)
+    if adapted is None:
+        return Entry("forecaster", comparison.summary, used=False), None
+    return Entry("forecaster", comparison.summary, file=new_file("forecaster")), adapted
+
+
+def _try_detector(cascades: Cascades, log: Log, models: Models, jobs: int | None) -> _Outcome:
+    story = updating.stories(cascades, log)
+    table = cascades.info.select("cascade", start=pl.col("start").to_physical(), story=story)
+    table = table.with_row_index("position").join(log.labels["cascade", "label"], on="cascade")
+    earlier, latest = _split(table.sort("start", "cascade"), models.in_use("detector").learned_until)
+    is_false = (latest["label"] == SUSPECT).to_numpy()
+    if not _has_both(is_false):
+        summary = (
+            f"Kept the detector. A new one is judged on the latest labels, which need {_FEWEST_OF_EACH} "
+            f"false and {_FEWEST_OF_EACH} others, and have {is_false.sum()} and {(~is_false).sum()}."
+        )
+        return Entry("detector", summary, used=False), None
+
+    known = ["cascade", "label", "story"] if earlier["story"].count() else ["cascade", "label"]
+    learned_until = int(earlier["start"][-1]) if earlier.height else 0
+    candidate = detectors.train(
+        _take(cascades, earlier).with_labels(earlier[known]),
+        suspect=SUSPECT,
+        name=f"desk's detector, from posts to {day(learned_until)}",
+        forecaster=False,
+        jobs=jobs,
+    )
+    judged, is_random = _take(cascades, latest), latest["cascade"].is_in(log.sample["cascade"].implode())
+    new, old = (_probabilities(it, judged, log.base_rate, jobs) for it in (candidate, models.detector()))
+    overall = _mean_auc(is_false, new), _mean_auc(is_false, old)
+    is_better = overall[0] >= overall[1] + _LEAST_GAIN
+    figures = (
+        f"On the {latest.height:,} latest labels, it put a false cascade above another {overall[0]:.0%} of "
+        f"the time, against {overall[1]:.0%} for the one before"
+    )
+    # The old detector chose the other rows, which makes them a hard test for it. Chance chose these.
+    if _has_both(is_false[random := is_random.to_numpy()]):
+        fair = _mean_auc(is_false[random], new[random]), _mean_auc(is_false[random], old[random])
+        is_better &= fair[0] >= fair[1]
+        figures += f"; on the {random.sum():,} random rows among them, {fair[0]:.0%} against {fair[1]:.0%}"
+    learned = f"a detector that learned from {earlier.height:,} labels"
+    if not is_better:
+        return Entry("detector", f"Tried {learned}, and did not switch. {figures}.", used=False), None
+    summary = f"Switched to {learned}. {figures}."
+    return Entry("detector", summary, file=new_file("detector"), learned_until=learned_until), candidate
+
+
+def _split(labelled: pl.DataFrame, learned_until: int | None) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Cascades to learn from, and later ones of other stories, which neither detector has learned from."""
+    count = min(int(labelled.height * _HELD_OUT_SHARE), _MOST_HELD_OUT)
+    latest = labelled.tail(count).filter(pl.col("start") > (learned_until or 0))
+    earlier = labelled.head(labelled.height - latest.height)
+    is_known = pl.col("story").is_in(earlier["story"].drop_nulls().implode()).fill_null(False)
+    return earlier, latest.filter(~is_known)
+
+
+def _take(cascades: Cascades, rows: pl.DataFrame) -> Cascades:
+    return cascades.take(rows["position"].to_numpy().astype(np.int64))
+
+
+def _has_both(is_false: Flags) -> bool:
+    return bool(min(is_false.sum(), (~is_false).sum()) >= _FEWEST_OF_EACH)
+
+
+def _probabilities(
+    detector: Detector, cascades: Cascades, base_rate: float | None, jobs: int | None
+) -> Floats:
+    """For each cascade and each of `_AGES`, the probability of false that its priority would rest on."""
+    columns = []
+    for hours in _AGES:
+        options = ScoreOptions(horizon=f"{hours}h", base_rate=base_rate, reasons=False)
+        rows = cascades.info[["cascade"]].join(
+            detector.queue(cascades, options, jobs=jobs), on="cascade", maintain_order="left"
+        )
+        columns.append(rows[f"p_{SUSPECT}"].fill_null(rows["base_rate"]).to_numpy())
+    return np.column_stack(columns)
+
+
+def _mean_auc(is_false: Flags, probabilities: Floats) -> float:
+    return float(np.mean([auc(is_false, column) for column in probabilities.T]))

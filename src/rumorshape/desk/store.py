@@ -1,0 +1,104 @@
+"""`Store`: a desk's folder, with its settings and its backup."""
+
+import os
+import secrets
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from rumorshape.desk.database import Database, DeskError
+from rumorshape.durations import to_hours
+
+USUAL_KEEP_DAYS = 30
+
+
+class Settings(msgspec.Struct, frozen=True):
+    #: A cascade with no label expires when its last post is this much older than the desk's latest post.
+    #: Unless the user has said, the first export settles it.
+    keep: str | None = None
+    #: Whether each root's author and opening words are kept, for display.
+    text: bool = True
+    #: The posts are simulated.
+    demo: bool = False
+    #: Decides which rows are the random ones.
+    seed: int = 0
+
+    @property
+    def keep_hours(self) -> float:
+        return to_hours(self.keep or f"{USUAL_KEEP_DAYS}d", "--keep")
+
+
+class Store:
+    """Decisions and posts are in a file each, since SQLite lets only one writer into a file at a time,
+    and a check must not wait for an import."""
+
+    def __init__(self, folder: str | os.PathLike[str], *, create: bool = False) -> None:
+        self.folder = Path(folder)
+        if not self.exists(folder):
+            if not create:
+                raise DeskError(f"There is no desk in {folder}. `rumorshape desk add` makes one.")
+            _make_folder(self.folder)
+        self.decisions, self.posts = Database(self.folder, "desk"), Database(self.folder, "posts")
+        self.models = self.folder / "models"
+        if create:
+            with self.decisions.writing() as connection:
+                connection.execute(
+                    "INSERT OR IGNORE INTO settings VALUES ('seed', ?)", [secrets.randbits(62)]
+                )
+
+    @staticmethod
+    def exists(folder: str | os.PathLike[str]) -> bool:
+        return Path(folder, "desk.sqlite").is_file()
+
+    @property
+    def settings(self) -> Settings:
+        with self.decisions.reading() as connection:
+            stored = connection.execute("SELECT name, value FROM settings").fetchall()
+        return Settings(**{name: msgspec.json.decode(value) for name, value in stored})
+
+    def configure(self, **changes: object) -> None:
+        """Change those `Settings` that are not None."""
+        stated = [(name, msgspec.json.encode(it).decode()) for name, it in changes.items() if it is not None]
+        with self.decisions.writing() as connection:
+            connection.executemany("REPLACE INTO settings VALUES (?, ?)", stated)
+
+    def back_up(self, target: Path) -> None:
+        """Copy the desk as it is at one moment, while others go on using it. The copy is itself a desk."""
+        if target.exists():
+            raise DeskError(f"{target} exists already. Give the backup a new name.")
+        try:
+            with TemporaryDirectory(prefix=".", suffix=".partial", dir=target.parent) as partial:
+                copy = Path(partial, "desk")
+                copy.mkdir(0o700)
+                self._copy_to(copy)
+                copy.rename(target)
+        except OSError as error:
+            raise DeskError(f"Cannot write the backup {target}: {error.strerror or error}.") from None
+
+    def _copy_to(self, folder: Path) -> None:
+        with self.decisions.reading() as decisions, self.posts.reading() as posts:
+            # A view is fixed by its first read. No decision, and no change of model, comes between the two.
+            with self.decisions.writing():
+                for connection in (decisions, posts):
+                    connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+                if self.models.exists():
+                    shutil.copytree(self.models, folder / self.models.name)
+            for database, connection in ((self.decisions, decisions), (self.posts, posts)):
+                with closing(sqlite3.connect(folder / database.path.name)) as copy:
+                    connection.backup(copy)
+
+
+def _make_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise DeskError(f"{folder} is a file. Name the desk's folder first: `rumorshape desk add DIR FILE`.")
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        # SQLite gives its own side files the same mode.
+        for name in ("posts.sqlite", "desk.sqlite"):
+            (folder / name).touch(0o600)
+    except OSError as error:
+        raise DeskError(f"Cannot make a desk in {folder}: {error.strerror}.") from None

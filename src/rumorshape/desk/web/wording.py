@@ -1,0 +1,58 @@
+"""Numbers, times and growth as the templates show them."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from markupsafe import Markup
+
+from rumorshape.desk.queue import Row
+from rumorshape.desk.updating import counted
+
+_WIDTH, _HEIGHT, _PAST_WIDTH = 96, 32, 64
+
+
+def about(number: float) -> str:
+    """To two figures, which is all that a forecast can claim."""
+    return f"{round(float(f'{number:.2g}')):,}"
+
+
+def span(hours: float) -> str:
+    if hours < 1:
+        return counted(round(hours * 60), "minute")
+    return counted(round(hours), "hour") if hours < 48 else counted(round(hours / 24), "day")
+
+
+def moment(microseconds: int) -> Markup:
+    """The page's script puts it in the reader's own time zone."""
+    time = datetime.fromtimestamp(microseconds // 10**6, UTC)
+    return Markup('<time datetime="{}">{}</time>').format(time.isoformat(), f"{time:%Y-%m-%d %H:%M} UTC")
+
+
+def sparkline(row: Row) -> Markup:
+    """The latest growth as a line, and from its end the forecast with its interval."""
+    curve = row["curve"]
+    low, expected, high = (curve[-1] + row[name] for name in ("to_come_low", "to_come", "to_come_high"))
+    top = max(high, expected, 1)
+
+    def point(x: float, posts: float) -> str:
+        return f"{x:.0f},{_HEIGHT - 1 - (_HEIGHT - 2) * posts / top:.1f}"
+
+    past = [point(_PAST_WIDTH * step / (len(curve) - 1), posts) for step, posts in enumerate(curve)]
+    return Markup(
+        f'<svg class="spark" viewBox="0 0 {_WIDTH} {_HEIGHT}" aria-hidden="true">'
+        f'<polygon points="{past[-1]} {point(_WIDTH, high)} {point(_WIDTH, low)}"/>'
+        f'<polyline points="{" ".join(past)}"/>'
+        f'<polyline class="ahead" points="{past[-1]} {point(_WIDTH, expected)}"/></svg>'
+    )
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "about": about,
+    "counted": counted,
+    "moment": moment,
+    "number": "{:,}".format,
+    "percent": "{:.0%}".format,
+    "span": span,
+    "sparkline": sparkline,
+}

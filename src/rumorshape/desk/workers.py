@@ -1,0 +1,99 @@
+"""Long work in a process of its own, where it holds no lock that a page needs and can be stopped at once."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar, cast
+
+from rumorshape import progress
+from rumorshape.desk.database import DeskError
+from rumorshape.errors import RumorshapeError
+
+Result = TypeVar("Result")
+
+_NICENESS = 10
+_POLL_SECONDS = 0.2
+
+
+def run_apart(work: Callable[..., Result], *arguments: Any, stop: threading.Event | None = None) -> Result:
+    """`work(*arguments)`, with its progress and its errors passed on as if it ran here.
+
+    The process is killed when this call ends or this process dies. SQLite then undoes what it had begun.
+    """
+    context = multiprocessing.get_context("spawn")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_work_and_report, args=(sender, work, arguments), daemon=True)
+    process.start()
+    sender.close()
+    try:
+        return cast(Result, _outcome(receiver, stop or threading.Event()))
+    except EOFError:
+        raise DeskError("The work stopped before it was done, perhaps for lack of memory.") from None
+    finally:
+        process.kill()
+        process.join()
+        receiver.close()
+
+
+def _outcome(receiver: Connection, stop: threading.Event) -> Any:
+    with ExitStack() as shown:
+        advance = shown.enter_context(progress.task("Starting"))
+        while not stop.is_set():
+            if not receiver.poll(_POLL_SECONDS):
+                advance(0)  # which raises if the user has cancelled
+                continue
+            match receiver.recv():
+                case ("task", description, total):
+                    shown.close()
+                    advance = shown.enter_context(progress.task(description, total))
+                case ("advance", amount):
+                    advance(amount)
+                case ("error", error):
+                    raise error
+                case ("result", result):
+                    return result
+    raise DeskError("The desk is shutting down.")
+
+
+def _work_and_report(sender: Connection, work: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server gets it too, and ends this process
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+    sending, depth = threading.Lock(), 0
+
+    def send(*message: object) -> None:
+        with sending:
+            sender.send(message)
+
+    @contextmanager
+    def show(description: str, total: float | None) -> Iterator[progress.Advance]:
+        """Only the outermost tasks, which follow one another."""
+        nonlocal depth
+        depth += 1
+        try:
+            if depth > 1:
+                yield lambda _amount: None
+            else:
+                send("task", description, total)
+                yield lambda amount: send("advance", amount)
+        finally:
+            depth -= 1
+
+    progress.display.set(show)
+    try:
+        send("result", work(*arguments))
+    except RumorshapeError as error:
+        send("error", error)
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,58 @@
+"""Small desks, and the events to fill them."""
+
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from rumorshape.cascades import Observation
+from rumorshape.desk.adding import Exports
+from rumorshape.desk.desk import Desk
+from rumorshape.desk.models import Models
+from rumorshape.readers import ReadOptions
+from rumorshape.scoring import ScoreOptions
+
+START = datetime(2024, 5, 1, tzinfo=UTC)
+
+
+def at(hours):
+    return START + timedelta(hours=hours)
+
+
+def star(root, *hours, text=None):
+    """A root at the first of `hours`, and a reshare of it at each of the others."""
+    posts = [root, *(f"{root}-{n}" for n in range(1, len(hours)))]
+    rest = [None] * (len(hours) - 1)
+    return pl.DataFrame(
+        {
+            "post": posts,
+            "parent": pl.Series([None, *[root] * len(rest)], dtype=pl.String),
+            "user": [f"u-{post}" for post in posts],
+            "time": [at(hour) for hour in hours],
+            "text": pl.Series([text, *rest], dtype=pl.String),
+        }
+    )
+
+
+def add(folder, *inputs, labels=None, **observed):
+    exports = Exports.read(inputs, ReadOptions(), Observation(**observed), labels)
+    desk = Desk(folder, create=True)
+    desk.said = exports.add_to(desk)
+    return desk
+
+
+def scored(desk, stories=None, **options):
+    return desk.score(Models(desk.store).detector(), ScoreOptions(**options), stories=stories)
+
+
+def listed(desk, view="cascade", count=1000):
+    return [row["item"] for row in desk.queue().top(view, count)]
+
+
+def check(desk, item, label="false", who="Ana", view="cascade", **more):
+    desk.queue()
+    with desk.checker(who) as checker:
+        return checker.check(view, item, label, **more)[0]
+
+
+def labels_of(desk):
+    return dict(desk.labels()["cascade", "label"].iter_rows())

@@ -1,0 +1,197 @@
+import shutil
+from unittest import mock
+
+import numpy as np
+import polars as pl
+import pytest
+from desk.desks import add, at, check, labels_of, listed, scored, star
+
+import rumorshape as rs
+from rumorshape import write
+from rumorshape.desk import checking, labels
+from rumorshape.desk.database import DeskError, now
+from rumorshape.desk.desk import Desk
+from rumorshape.desk.record import Picks, Record
+from rumorshape.desk.updating import update
+from rumorshape.errors import LabelError, OptionError
+from rumorshape.readers import read_labels
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("desk")
+    events = pl.concat(
+        star(name, *np.linspace(0, 2, size), text=f"Words of {name}") for size, name in enumerate("abcd", 1)
+    )
+    add(folder, events)
+    return folder
+
+
+@pytest.fixture
+def desk(made, tmp_path):
+    return Desk(shutil.copytree(made, tmp_path / "desk"))
+
+
+def act(desk, who, action, *arguments):
+    with desk.checker(who) as checker:
+        return getattr(checker, action)(*arguments)
+
+
+def test_a_checked_row_leaves_the_queue_and_undo_brings_it_back(desk):
+    order = listed(desk)
+    check(desk, "c", note="  seen before ")
+    check(desk, "b", "true", who="Ben")
+    assert listed(desk) == scored(desk)["cascade"].to_list() == [item for item in order if item in "ad"]
+    assert act(desk, "Ana", "undo")["note"] == "seen before"
+    assert listed(desk) == [item for item in order if item != "b"]
+    with pytest.raises(DeskError, match="nothing to undo"):
+        act(desk, "Ana", "undo")
+
+
+def test_a_second_check_stands_and_the_first_is_kept(desk):
+    check(desk, "a", "true")
+    number, earlier = act(desk, "Ben", "check", "cascade", "a", "false")
+    assert (earlier["who"], earlier["label"], labels_of(desk)) == ("Ana", "true", {"a": "false"})
+    act(desk, "Ana", "undo", number)
+    assert labels_of(desk) == {"a": "true"}
+    assert desk.log().decisions["who", "action"].rows() == [
+        ("Ana", "check"),
+        ("Ben", "check"),
+        ("Ana", "undo"),
+    ]
+    for statement in ("UPDATE decisions SET who = 'Eve'", "DELETE FROM decisions"):
+        with pytest.raises(DeskError, match="only ever added"), desk.store.decisions.writing() as connection:
+            connection.execute(statement)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"label": "fake"}, "label is"),
+        ({"who": " "}, "name is empty"),
+        ({"note": "x" * 2001}, "2,001"),
+        ({"item": "z"}, "no cascade"),
+    ],
+)
+def test_a_bad_check_is_refused(desk, fields, message):
+    with pytest.raises((OptionError, DeskError), match=message):
+        check(desk, **{"item": "a", **fields})
+    assert desk.log().last == 0
+
+
+def test_a_taken_row_is_one_checkers_until_it_is_given_back_or_forgotten(desk):
+    assert act(desk, "Ana", "take", "cascade", "a")
+    with pytest.raises(DeskError, match="Ana has taken"):
+        act(desk, "Ben", "take", "story", "a")
+    assert not act(desk, "Ana", "take", "cascade", "a")
+    assert act(desk, "Ben", "take", "cascade", "a")
+    with mock.patch.object(checking, "now", return_value=now() + 61 * 60 * 10**6):
+        assert act(desk, "Ana", "take", "cascade", "a")
+
+
+def test_a_story_is_ranked_and_checked_as_one(desk):
+    for item, name in [("a", "The Dam"), ("b", " the  dam"), ("c", "THE DAM")]:
+        act(desk, "Ana", "join", "cascade", item, name)
+    assert desk.is_out_of_date()
+    update(desk.store)
+    stories = pl.DataFrame({"cascade": list("abc"), "story": "The Dam"})
+    expected = rs.Detector.bundled().score(desk.cascades()[0], stories=stories)["story"].to_list()
+    assert listed(desk, "story") == scored(desk, "desk")["story"].to_list() == expected
+    assert desk.queue().row("story", "The Dam")["curve"][-1] == 6
+
+    check(desk, "a", "true")
+    assert "The Dam" in listed(desk, "story")
+    assert desk.queue().row("cascade", "b")["story_check"]["label"] == "true"
+    check(desk, "The Dam", view="story")
+    assert labels_of(desk) == {"a": "true", "b": "false", "c": "false"}
+    assert listed(desk, "story") == listed(desk) == scored(desk, "desk")["story"].to_list() == ["d"]
+
+
+def test_a_story_named_like_a_cascade_stays_apart_from_it(desk):
+    act(desk, "Ana", "join", "cascade", "a", "d")
+    update(desk.store)
+    assert sorted(listed(desk, "story")) == ["b", "c", "d", "story d"]
+
+
+def test_labels_go_out_as_train_reads_them_and_come_back_whole(desk, made, tmp_path):
+    check(desk, "a", note="=1+1")
+    check(desk, "b", "non-rumor", who="Ben")
+    act(desk, "Ana", "join", "cascade", "a", "dam")
+    write.write_table(desk.labels(), tmp_path / "labels.csv")
+    assert "'=1+1" in (tmp_path / "labels.csv").read_text()
+    given = read_labels(tmp_path / "labels.csv")
+    assert given["cascade", "label", "story"].rows() == [("a", "false", "dam"), ("b", "non-rumor", None)]
+
+    other = Desk(shutil.copytree(made, tmp_path / "other"))
+    assert [other.import_labels(labels.checked(given, "me")) for _ in range(2)] == [2, 0]
+    assert other.labels().equals(desk.labels())
+    with pytest.raises(LabelError, match="'satire'"):
+        labels.checked(given.with_columns(label=pl.Series(["false", "satire"])), "me")
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("1790000000000000001", ["1790000000000000001"]),
+        ("DAM has", ["1790000000000000001"]),
+        ("https://twitter.com/someone/status/1790000000000000001/photo/1?s=20", ["1790000000000000001"]),
+        ("bsky.app/profile/someone.bsky.social/post/3kabc", ["at://did:plc:x/app.bsky.feed.post/3kabc"]),
+        ("https://old.reddit.com/r/news/comments/1abc2/a_title/", ["t3_1abc2"]),
+        ("https://www.example.org/dam/?utm_source=x", ["t3_1abc2"]),
+        ("http://127.0.0.1:8000/?view=cascade&row=t3_1abc2", ["t3_1abc2"]),
+        ("(.*", []),
+    ],
+)
+def test_search_takes_an_id_words_or_a_pasted_link(searched, query, found):
+    rows, total = searched.search("cascade", query, 10)
+    assert ([row["item"] for row in rows], total) == (found, len(found))
+
+
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    roots = [
+        star("1790000000000000001", 0, text="The dam has burst"),
+        star("at://did:plc:x/app.bsky.feed.post/3kabc", 0),
+        star("t3_1abc2", 0),
+    ]
+    events = pl.concat(roots).with_columns(shared_link=pl.Series([None, None, "https://example.org/dam"]))
+    return add(tmp_path_factory.mktemp("desk"), events).queue()
+
+
+def test_random_rows_give_the_base_rate_although_the_top_is_all_false(tmp_path):
+    Desk(tmp_path, create=True).store.configure(seed=1)
+    desk = add(tmp_path, pl.concat(star(f"c{n}", *np.linspace(0, 1, 5 + n // 8)) for n in range(400)))
+    false = set(desk.queue().edition.cascades["cascade"].head(160))
+    offered = []
+    for _ in range(200):
+        (row,) = desk.queue().top("cascade", 1)
+        offered.append(row["random"])
+        check(desk, row["item"], "false" if row["item"] in false else "true", random=row["random"])
+    assert offered == [n % 10 == 9 for n in range(200)]
+    log = desk.log()
+    assert (log.labels["label"] == "false").mean() == 0.8
+    assert set(log.sample["cascade"]) == set(desk.queue().edition.lottery["cascade"][: log.sample.height])
+    assert log.base_rate == pytest.approx(0.4, abs=0.15)
+    assert scored(desk)["base_rate"][0] == log.base_rate
+
+
+def test_the_record_counts_what_came_after_each_pick(tmp_path):
+    big = star("big", *np.linspace(0, 5, 30), 11, 12)
+    fast = star("fast", *np.linspace(9.2, 10, 12), *np.linspace(11, 20, 5))
+    late = star("late", 8, 9, *np.linspace(30, 80, 40), 83, 90)
+    events = pl.concat([big, fast, late])
+    desk = add(tmp_path, events.filter(pl.col("time") <= at(10)))
+    check(desk, "late")
+    check(desk, "big", "true")
+    check(desk, "late", who="Ben")
+    assert Record.of(desk.store, desk.queue()).picks["desk"].waiting == 2
+
+    add(tmp_path, events)
+    add(tmp_path, star("much later", 24 * 50))
+    desk = add(tmp_path, star("later still", 24 * 51))
+    record = Record.of(desk.store, desk.queue())
+    assert (record.checks, record.false, record.later_false, record.standing) == (2, 1, 40, "ahead")
+    assert record.picks["desk"] == Picks(2, 2, 1, 42, later_false=40, later_unchecked=0, waiting=0)
+    assert record.picks["biggest"] == Picks(2, 1, 0, 7, later_false=0, later_unchecked=5, waiting=0)
+    assert record.picks["fastest"].later_unchecked == 5
+    assert (record.forecasts.count, record.forecasts.came) == (2, 7)

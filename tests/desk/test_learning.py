@@ -1,0 +1,89 @@
+from functools import partial
+from unittest import mock
+
+import numpy as np
+import polars as pl
+import pytest
+from desk.desks import add, check, scored, star
+
+from rumorshape import detector
+from rumorshape.desk import learning
+from rumorshape.desk.database import DeskError
+from rumorshape.desk.desk import Desk
+from rumorshape.desk.models import Entry, Models, new_file
+from rumorshape.desk.record import Record
+from rumorshape.desk.updating import update
+from rumorshape.detector import Detector
+from rumorshape.forecasting import Forecaster
+
+
+@pytest.fixture(autouse=True)
+def _one_small_part():
+    with mock.patch.object(
+        detector, "train", partial(detector.train, horizons=[1.0], edges=["flat"], history=False)
+    ):
+        yield
+
+
+def labelled_desk(folder, flip_latest):
+    """Here the false ones are big and early, which the bundled detector does not expect."""
+    random, is_false = np.random.default_rng(0), np.arange(120) % 2 == 0
+    events = pl.concat(
+        star(f"c{n:03}", 5 * n, *(5 * n + np.sort(random.exponential(*((0.1, 90) if false else (0.6, 25))))))
+        for n, false in enumerate(is_false)
+    )
+    is_false[90:] ^= flip_latest
+    labels = pl.DataFrame(
+        {"cascade": [f"c{n:03}" for n in range(120)], "label": np.where(is_false, "false", "true")}
+    )
+    return add(folder, events, star("open", *np.linspace(600, 602, 60)), labels=labels)
+
+
+def test_it_switches_to_a_better_detector_says_so_and_can_go_back(tmp_path):
+    desk = labelled_desk(tmp_path, flip_latest=False)
+    before = scored(desk)
+    assert "detector" in learning.due(desk)
+    (summary,) = learning.learn(desk, ["detector"])
+    assert summary.startswith("Switched to a detector that learned from 90 labels. On the 30 latest labels")
+    assert "detector" not in learning.due(desk)
+    assert desk.is_out_of_date()
+    assert Models(desk.store).detector().labels == ("false", "true")
+
+    desk.store.back_up(tmp_path / "copy")
+    assert scored(Desk(tmp_path / "copy")).equals(scored(desk))
+
+    Models(desk.store).go_back_to(-1, "Ana")
+    assert scored(desk).equals(before)
+    assert "detector" not in learning.due(desk)
+
+
+def test_it_keeps_its_detector_if_the_new_one_fails_on_the_latest_labels(tmp_path):
+    desk = labelled_desk(tmp_path, flip_latest=True)
+    (summary,) = learning.learn(desk, ["detector"])
+    assert "did not switch" in summary
+    assert Models(desk.store).detector().digest == Detector.bundled().digest
+    assert not desk.is_out_of_date()
+
+
+def test_an_adapted_forecaster_is_used_and_only_the_last_few_are_kept(tmp_path):
+    desk = add(tmp_path, star("a", 0, 1))
+    for _ in range(7):
+        Models(desk.store).add(Entry("forecaster", "", file=new_file("forecaster")), Forecaster.bundled())
+    models = Models(desk.store)
+    assert len(list(desk.store.models.iterdir())) == 5
+    assert models.detector().forecaster.to_bytes() == Forecaster.bundled().to_bytes()
+    with pytest.raises(DeskError, match="no longer kept"):
+        models.go_back_to(1, "Ana")
+
+
+def test_a_detector_whose_expectations_fail_is_called_stale(tmp_path):
+    random = np.random.default_rng(0)
+    desk = add(tmp_path, pl.concat(star(f"c{n}", 0, *np.sort(random.exponential(1, 40))) for n in range(60)))
+    rows = desk.queue().edition.cascades.drop_nulls("p_false").head(40)
+    label = "false" if rows["p_false"].mean() < 0.5 else "true"
+    for number, item in enumerate(rows["cascade"], 1):
+        check(desk, item, label)
+        if number == 29:
+            assert not Record.of(desk.store, desk.queue()).health.warnings
+    update(desk.store)
+    assert "of its latest checks to be false" in Record.of(desk.store, desk.queue()).health.warnings[0]

@@ -1,0 +1,206 @@
+# ruff: noqa: F811
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+import polars as pl
+import pytest
+from browser import chromium, page  # noqa: F401
+from desk.desks import add, labels_of, listed, star
+from playwright.sync_api import expect
+from service.servers import running
+
+from rumorshape.desk.background import Background
+from rumorshape.desk.desk import Desk
+from rumorshape.desk.web import create_app
+from rumorshape.service.web import Access, Limits
+
+MARKUP = '<img src=x onerror="alert(1)"></script>&amp;'
+TOKEN = "a-token-that-is-long-enough"
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("desk")
+    add(
+        folder,
+        pl.concat(star(f"c{n}", *np.linspace(0, 2, 10 * n), text=f"Claim {n} {MARKUP}") for n in range(1, 7)),
+    )
+    return folder
+
+
+@pytest.fixture
+def desk(made, tmp_path):
+    return Desk(shutil.copytree(made, tmp_path / "desk"))
+
+
+@contextmanager
+def served(desk, page):
+    with (
+        Background(desk, learns=False) as background,
+        running(create_app(desk, background, Access(), Limits())) as client,
+    ):
+        yield client
+        for each in page.context.pages:  # or they would go on asking a server that has gone
+            each.close()
+
+
+def sign(page, name):
+    page.click("#who")
+    page.keyboard.type(name)
+    page.keyboard.press("Enter")
+    expect(page.locator("#who")).to_have_text(name)
+
+
+def chosen(page):
+    return page.locator(".rows > li[aria-current]")
+
+
+def test_two_checkers_work_through_the_queue_by_keyboard(page, desk):
+    first, second, third, fourth, *_ = listed(desk)
+    with served(desk, page) as client:
+        ana, ben = page, page.context.new_page()
+        ana.goto(str(client.base_url))
+        expect(ana.get_by_text("This desk keeps the author and opening words")).to_be_visible()
+        expect(ana.locator("cascade-view .growth svg")).to_be_visible()
+        ana.keyboard.press("m")  # the first decision asks for a name
+        ana.keyboard.type("Ana\n")
+        expect(chosen(ana)).to_contain_text("Taken by Ana")
+
+        # Another host name has storage of its own, as another person's browser has.
+        ben.goto(str(client.base_url).replace("127.0.0.1", "localhost"))
+        sign(ben, MARKUP)
+        expect(chosen(ben)).to_have_attribute("data-row", second)
+        ben.keyboard.type(f"w{MARKUP}\nft")
+        expect(ben.locator("#said")).to_contain_text("Saved as True")
+        expect(chosen(ben)).to_have_attribute("data-row", fourth)
+        assert labels_of(desk) == {second: "false", third: "true"}
+        ben.keyboard.press("z")
+        expect(chosen(ben)).to_have_attribute("data-row", third)
+
+        ana.keyboard.press("u")
+        expect(ana.locator(".count")).to_contain_text("4 to check")
+        assert labels_of(desk) == {first: "unverified", second: "false"}
+
+        ben.keyboard.type(f"s{MARKUP}\n")
+        expect(ben.locator("#said")).to_contain_text("Joined")
+        ben.keyboard.type("js\n")
+        expect(ben.locator(".rows .tag", has_text=f"Story: {MARKUP}")).to_have_count(2)
+        ben.get_by_role("link", name="Stories").click()
+        ben.locator(".rows > li", has_text="2 cascades").click()
+        expect(ben.locator(".members li")).to_have_count(2)
+        ben.keyboard.press("n")
+        expect(ben.locator("#said")).to_contain_text("Saved as Nothing to check")
+        assert [labels_of(desk)[item] for item in (third, fourth)] == ["non-rumor"] * 2
+
+        ana.keyboard.type(f"/{second}\n")
+        expect(ana.locator(".history")).to_contain_text(f"False {MARKUP}")
+        ana.reload()
+        expect(ana.locator(".history q")).to_have_text(MARKUP)
+        ana.get_by_role("link", name="Checked").click()
+        expect(ana.locator(".undone")).to_contain_text(f"Undone by {MARKUP}")
+        ana.get_by_role("link", name="Is it helping?").click()
+        expect(ana.get_by_text("Too few checks to tell. The comparison")).to_be_visible()
+
+
+def test_the_whole_loop_at_a_phones_width(page, tmp_path):
+    desk = Desk(tmp_path / "desk", create=True)
+    pl.concat([star("a", 0, 1, text="x" * 200), star("b", 0, 1, 1)]).write_csv(tmp_path / "export.csv")
+    page.set_viewport_size({"width": 360, "height": 640})
+
+    def fits():
+        return page.evaluate(
+            "[...document.querySelectorAll('html, section')].every(it => it.scrollWidth <= 360)"
+        )
+
+    with served(desk, page) as client:
+        page.goto(str(client.base_url))
+        expect(page.get_by_text("This desk keeps the author and opening words")).to_be_visible()
+        sign(page, "Ana")
+        page.set_input_files("input[type=file]", tmp_path / "export.csv")
+        expect(page.locator("#added")).to_contain_text("export.csv: Added 5 new posts.")
+        assert fits()
+        page.get_by_text("Go to the queue").click()
+        assert fits()
+        page.locator("[data-row=a]").click()
+        expect(page.locator("cascade-view blockquote")).to_be_visible()
+        expect(page.get_by_role("button", name="False")).to_be_in_viewport(ratio=1)
+        assert fits()
+        page.get_by_role("button", name="False").click()
+        expect(page.locator("cascade-view h2")).to_have_text("b")
+        page.go_back()
+        expect(page.locator(".rows > li:visible")).to_have_count(1)
+        for name in ("Is it helping?", "Checked"):
+            page.get_by_role("link", name=name).click()
+            assert fits()
+        assert labels_of(desk) == {"a": "false"}
+        page.get_by_role("button", name="Undo").click()
+        expect(page.locator(".undone")).to_be_visible()
+
+
+def test_a_check_that_was_not_saved_says_so_and_keeps_its_note(page, desk):
+    with served(desk, page) as client:
+        page.goto(str(client.base_url))
+        sign(page, "Ana")
+        page.route("**/check", lambda route: route.abort())
+        page.keyboard.type("wmy note\nf")
+        expect(page.locator("#said")).to_contain_text("Not saved.")
+        expect(chosen(page)).to_have_attribute("data-row", listed(desk)[0])
+        expect(page.locator("#note")).to_have_value("my note")
+    page.faults[:] = [fault for fault in page.faults if "ERR_FAILED" not in fault]
+
+
+def test_with_a_token_every_route_needs_it(desk):
+    app = create_app(desk, Background(desk), Access(token=TOKEN), Limits())
+    with running(app) as client:
+        asked = [
+            (method, re.sub(r"\{\w+\}", "css", route.path))
+            for route in app.routes
+            for method in route.methods
+        ]
+        assert {("GET", "/labels.csv"), ("POST", "/check")} <= set(asked)
+        assert {client.request(method, path).status_code for method, path in asked} == {401}
+        assert client.get("/", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
+
+
+def test_a_page_of_another_site_changes_nothing(desk):
+    app = create_app(desk, Background(desk), Access(), Limits())
+    act = {"who": "Eve", "row": "c1", "label": "true", "story": "s", "model": -1}
+    with running(app) as client:
+        for path in (route.path for route in app.routes if "POST" in route.methods):
+            for origin in ("https://example.org", "null", "http://127.0.0.1:1"):
+                assert client.post(path, json=act, headers={"Origin": origin}).status_code == 403
+        assert client.get("/", headers={"Host": "example.org"}).status_code == 400
+        assert desk.log().last == 0
+        assert client.post("/check", json=act).status_code == 200
+
+
+def test_a_bad_upload_is_refused_with_its_first_rows(desk):
+    with running(create_app(desk, Background(desk), Access(), Limits())) as client:
+        answer = client.post(
+            "/add?filename=odd.csv",
+            headers={"Rumorshape-Job": "1"},
+            content=b"post,parent,time\nx,,01/02/2024 10:00\ny,x,01/02/2024 11:00\nz,,03/02/2024 11:00\n",
+        )
+    assert answer.status_code == 400
+    assert answer.json()["preview"]["header"] == ["post", "parent", "time"]
+    assert desk.queue().edition.number == 1
+
+
+def test_an_acknowledged_check_survives_kill_9(desk):
+    command = [sys.executable, "-m", "rumorshape", "desk", "serve", desk.store.folder, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            for item in ("c1", "c2", "c3"):
+                act = {"who": "Ana", "row": item, "label": "false"}
+                httpx.post(f"{address}/check", json=act, timeout=60).raise_for_status()
+        finally:
+            server.kill()
+    assert labels_of(Desk(desk.store.folder)) == dict.fromkeys(("c1", "c2", "c3"), "false")

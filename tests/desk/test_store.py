@@ -1,0 +1,116 @@
+import os
+import shutil
+import sqlite3
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from desk.desks import add, check, labels_of, listed, star
+
+from rumorshape.desk.database import Database, DeskError
+from rumorshape.desk.desk import Desk
+from rumorshape.desk.store import Store
+from rumorshape.desk.updating import update
+from rumorshape.desk.workers import run_apart
+
+STORED = Path(__file__).with_name("stored")
+
+
+def test_a_desk_of_format_1_opens(tmp_path):
+    """Never make this example again: it stands for the desks that users have."""
+    desk = Desk(shutil.copytree(STORED / "format-1", tmp_path / "desk"))
+    assert labels_of(desk) == {"a": "false", "b": "non-rumor"}
+    update(desk.store)
+    assert sorted(listed(desk)) == ["c", "d"]
+    assert desk.labels()["story", "who", "note"].rows() == [
+        ("dam", "Ana", "An old photo"),
+        (None, "Ben", None),
+    ]
+    row = desk.queue().row("cascade", "a")
+    assert (row["text"], row["posts_now"], row["age_hours"], desk.store.settings.keep) == (
+        "The dam has burst",
+        6,
+        5,
+        "9d",
+    )
+
+
+def test_migrations_run_once_in_order_and_all_or_nothing(tmp_path):
+    scripts = ["CREATE TABLE a (x);\nINSERT INTO a VALUES (1);\n", "INSERT INTO a VALUES (2);\n"]
+    database = Database.__new__(Database)
+    database.path = tmp_path / "any.sqlite"
+    database._migrate(scripts[:1])
+    with pytest.raises(DeskError, match="syntax"):
+        database._migrate([*scripts, "NOT SQL;\n"])
+    database._migrate(scripts)
+    with database.reading() as connection:
+        assert connection.execute("SELECT x, user_version FROM a, pragma_user_version").fetchall() == [
+            (1, 2),
+            (2, 2),
+        ]
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("PRAGMA user_version = 99", "Upgrade"),
+        ("PRAGMA application_id = 7", "another program"),
+        (None, "backup"),
+    ],
+)
+def test_a_file_that_is_newer_foreign_or_damaged_is_left_alone(tmp_path, statement, message):
+    path = Store(tmp_path, create=True).decisions.path
+    if statement:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute(statement)
+    else:
+        path.write_bytes(b"damaged" * 999)
+    before = path.read_bytes()
+    with pytest.raises(DeskError, match=message):
+        Store(tmp_path, create=True)
+    assert path.read_bytes() == before
+
+
+def test_only_its_owner_can_read_a_desk(tmp_path):
+    Store(tmp_path / "desk", create=True).back_up(tmp_path / "copy")
+    assert [(tmp_path / name).stat().st_mode & 0o077 for name in ("desk", "desk/desk.sqlite", "copy")] == [
+        0
+    ] * 3
+
+
+def test_checks_and_backups_go_on_during_an_import(tmp_path):
+    desk = add(tmp_path / "desk", star("a", 0, 1), star("b", 0, 1))
+    with desk.store.posts.writing() as importing:
+        importing.execute("DELETE FROM posts")
+        importing.execute("DELETE FROM edition")
+        check(desk, "a")
+        desk.store.back_up(tmp_path / "copy")
+        importing.execute("ROLLBACK")
+        importing.execute("BEGIN")
+    copy = Desk(tmp_path / "copy")
+    assert (listed(copy), labels_of(copy), len(copy.cascades()[0])) == (["b"], {"a": "false"}, 2)
+    with pytest.raises(DeskError, match="exists already"):
+        desk.store.back_up(tmp_path / "copy")
+
+
+def test_a_cancelled_import_changes_nothing(tmp_path):
+    desk = add(tmp_path, star("a", 0, 1))
+    with (
+        mock.patch("rumorshape.desk.outcomes.note_forecasts", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        add(tmp_path, star("b", 0, 1))
+    assert listed(desk) == desk.cascades()[0].ids.to_list() == ["a"]
+
+
+def test_work_apart_is_in_another_process_and_can_be_stopped():
+    assert run_apart(os.getpid) != os.getpid()
+    with pytest.raises(DeskError, match="lack of memory"):
+        run_apart(os._exit, 9)
+    stop = threading.Event()
+    stop.set()
+    with pytest.raises(DeskError, match="shutting down"):
+        run_apart(time.sleep, 600, stop=stop)
