@@ -5,6 +5,7 @@ import polars as pl
 from scipy.integrate import solve_ivp
 
 from rumorshape.cascades import Cascades
+from rumorshape.cascades.columns import INFO
 
 RATES = ("beta", "b", "rho", "epsilon", "p", "l")
 SIZES = ("S0", "E0", "I0", "Z0")
@@ -19,6 +20,7 @@ def stars(*delays, accounts=None):
     account = np.zeros(len(delay), np.int64) if accounts is None else np.array(accounts, np.int64)
     info = pl.DataFrame({"cascade": np.arange(len(delays)).astype(str)})
     info = info.with_columns(observed_hours=np.full(len(delays), np.inf))
+    info = pl.concat([pl.DataFrame(schema=INFO), info], how="diagonal")
     return Cascades(info, offsets, parent, delay, account, np.zeros(len(delay), np.uint8))
 
 

@@ -3,12 +3,13 @@ import pytest
 from epidemic.naive import bursts, stars
 
 from rumorshape import epidemic
-from rumorshape.epidemic.curve import arrival_minutes, best_scale, place_knots, summarise
+from rumorshape.epidemic.least_squares.curve import arrival_minutes, best_scale, place_knots, summarise
 
 
 def test_the_curve_counts_each_account_once_and_each_unknown_account_apart():
     cascades = stars([10], [30, 60, 61, 120, 7200], accounts=[5, 7, 7, 8, 7, 0, 0, 8])
     assert epidemic.observed_curve(cascades, 1, [0, 1 / 60, 2 / 60, 5]).tolist() == [1, 2, 4, 4]
+    assert epidemic.observed_curve(cascades, "1", [0, "1m", "2m", "5h"]).tolist() == [1, 2, 4, 4]
     assert arrival_minutes(cascades.delay[2:], cascades.account[2:]).tolist() == [0, 1, 2, 2]
 
 

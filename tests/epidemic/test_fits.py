@@ -96,13 +96,34 @@ def test_each_cascade_without_a_fit_says_why_and_stops_no_other(model, fewest_mi
         ([0, 0, 0, 0], 1, "no growth"),
         (growing, 0, "window too short"),
         (growing, (fewest_minutes - 0.01) / 60, "window too short"),
-        (growing, fewest_minutes / 60, "converged"),
+        (growing, fewest_minutes / 60, "not identified"),
     ]
     delays, hours, statuses = zip(*cases, strict=True)
     fits = epidemic.fit(stars(*delays), model, np.array(hours))
     assert tuple(fits["status"]) == statuses
     assert set(fits.drop("status").null_count().row(0)) == {5}
     assert None not in fits.row(5)
+
+
+@both_models
+def test_five_posts_get_a_curve_but_are_not_identified(model):
+    row = epidemic.fit(stars([300, 900, 2000, 9000]), model, 48).row(0, named=True)
+    assert row["status"] == "not identified"
+    assert row["rmse"] < 1
+
+
+def test_growth_that_has_not_slowed_does_not_identify_si():
+    row = {"beta": 0.7, "S0": 1e6, "I0": 1}
+    assert epidemic.fit(following(row, 8), "si", 8)["status"][0] == "not identified"
+
+
+@both_models
+def test_a_fit_called_converged_hardly_moves_with_one_more_hour(twitter16, model):
+    before, after = (epidemic.fit(twitter16, model, hours) for hours in (48, 49))
+    name = "beta" if model == "si" else "r_si"
+    jumped = (after[name] / before[name]).log(2).abs() > 1
+    assert not (jumped & (before["status"] == "converged")).any()
+    assert (before["status"] == "converged").sum() > 100 if model == "si" else jumped.mean() > 0.1
 
 
 def test_many_posts_by_two_accounts_are_too_few():
@@ -150,7 +171,7 @@ def sample(cascades, fits, count):
 def test_seiz_fits_real_cascades_closely(request, corpus, hours, highest):
     cascades = request.getfixturevalue(corpus)
     fits = epidemic.fit(cascades, "seiz", hours)
-    assert (fits["status"] == "converged").mean() > 0.98
+    assert fits["rmse"].is_not_null().mean() > 0.98
     assert fits["rmse"].mean() <= highest
     assert_reported_truly(*sample(cascades, fits, 25), hours)
 

@@ -1,13 +1,28 @@
-"""The SI and SEIZ epidemic models, fitted to the growth of a cascade."""
+"""Epidemic models, fitted to the growth of a cascade or to a series of counts.
 
-from rumorshape.epidemic.fits import (
-    MAX_HOURS,
+`fit` is the paper's least squares, of SI and SEIZ. `likelihood` fits any of `models`. It is imported only by
+those who use it, since every kernel that is defined adds to the start of every command.
+"""
+
+from rumorshape.epidemic.bins import Bins
+from rumorshape.epidemic.horizons import FIT_HOURS, MAX_HOURS
+from rumorshape.epidemic.least_squares.fits import (
     PARAMETERS,
-    STATUSES,
     fit,
     observed_curve,
     parameters_of,
     solve,
 )
+from rumorshape.epidemic.statuses import STATUSES
 
-__all__ = ["MAX_HOURS", "PARAMETERS", "STATUSES", "fit", "observed_curve", "parameters_of", "solve"]
+__all__ = [
+    "FIT_HOURS",
+    "MAX_HOURS",
+    "PARAMETERS",
+    "STATUSES",
+    "Bins",
+    "fit",
+    "observed_curve",
+    "parameters_of",
+    "solve",
+]

@@ -13,7 +13,7 @@ keeps every share positive and their sum at one, however long it is. It takes fl
 
 import numpy as np
 
-from rumorshape.kernels import Floats, kernel
+from rumorshape.kernels import Floats, inlined_kernel, kernel
 
 State = tuple[float, float, float, float]  # S, E, I, Z
 Rates = tuple[float, float, float, float, float, float]  # β, b, ρ, ε, p, l
@@ -25,26 +25,33 @@ _SHORTEST_HOURS = 1e-4
 _SHORTEST_SHARE_OF_ELAPSED = 0.005
 
 
-@kernel
+@inlined_kernel
+def r_si(rates: Rates) -> float:
+    """R_SI: the rates into E over the rates out of it."""
+    beta, b, rho, epsilon, p, l = rates
+    return ((1.0 - p) * beta + (1.0 - l) * b) / (rho + epsilon)
+
+
+@inlined_kernel
 def _mean_growth(x: float) -> float:
     """About (eˣ − 1) / x: the mean over a step of something that grows from 1 to eˣ."""
-    x = min(x, 100.0)
+    x = np.fmin(x, 100.0)
     root = (1.0 + x * 0.125) + (x * x) * (7 / 384 + x * (5 / 3072))
     square = root * root
     return square * square
 
 
-@kernel
+@inlined_kernel
 def adopt(E: float, I: float, rates: Rates, hours: float) -> tuple[float, float]:
     """E and I after `hours` of E → I alone, which is a logistic curve."""
     _, _, rho, epsilon, _, _ = rates
     exposure = (rho * I + epsilon) * hours
     odds = exposure * _mean_growth(exposure + rho * E * hours)
     remaining = E / (1.0 + odds)
-    return max(remaining, _TRACE), I + remaining * odds
+    return np.fmax(remaining, _TRACE), I + remaining * odds
 
 
-@kernel
+@inlined_kernel
 def meet(S: float, I: float, Z: float, rates: Rates, hours: float) -> tuple[float, float, float, float]:
     """S, I and Z after `hours` of contacts, and the newly exposed who have not adopted by then."""
     beta, b, rho, epsilon, p, l = rates
@@ -64,10 +71,10 @@ def meet(S: float, I: float, Z: float, rates: Rates, hours: float) -> tuple[floa
     met_I, met_Z = S * odds_I, S * odds_Z
 
     newly_exposed = (1.0 - prompt) * ((1.0 - p) * met_I + (1.0 - l) * met_Z)
-    return max(S, _TRACE), I + posts_after_I * met_I + posts_after_Z * met_Z, Z + l * met_Z, newly_exposed
+    return np.fmax(S, _TRACE), I + posts_after_I * met_I + posts_after_Z * met_Z, Z + l * met_Z, newly_exposed
 
 
-@kernel
+@inlined_kernel
 def step(state: State, rates: Rates, hours: float) -> State:
     """Advance by `hours`, to second order: half of the adoption, the contacts, then the other half."""
     S, E, I, Z = state

@@ -6,34 +6,22 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.fingerprints import first_posts
-from rumorshape.epidemic.curve import MINUTE_SLACK
 from rumorshape.epidemic.equations import trajectory
-from rumorshape.epidemic.models import SEIZ, SI
-from rumorshape.epidemic.search import FEWEST_ACCOUNTS, fit_cascades
-from rumorshape.errors import LimitError, OptionError
+from rumorshape.epidemic.horizons import Times, checked_hours, in_hours
+from rumorshape.epidemic.least_squares.curve import MINUTE_SLACK
+from rumorshape.epidemic.least_squares.search import fit_cascades
+from rumorshape.epidemic.least_squares.unknowns import SEIZ, SI
+from rumorshape.epidemic.statuses import FEWEST_ACCOUNTS, STATUSES
+from rumorshape.errors import OptionError
 from rumorshape.kernels import Floats, Ints, run_in_slices
-
-#: The longest horizon that can be fitted: over a century.
-MAX_HOURS = 1_000_000
 
 #: The columns that a fit has after ``status`` and ``rmse``.
 PARAMETERS = {
     "si": ("beta", "S0", "I0", "N"),
     "seiz": ("beta", "b", "rho", "epsilon", "p", "l", "S0", "E0", "I0", "Z0", "N", "r_si"),
-}
-
-#: What each status means, in the order of the codes in `search`. The first two come with parameters.
-STATUSES = {
-    "converged": "The search had stopped finding noticeably better curves.",
-    "still improving": "The search ran out of steps. The fit and its RMSE hold, but a closer fit may exist.",
-    "too few posts": f"Fewer than {FEWEST_ACCOUNTS} accounts had posted. Try a longer --horizon.",
-    "window too short": "The window has fewer minutes than the model has unknowns: 3 for SI, 10 for SEIZ. "
-    "Give a longer --horizon, or observe for longer.",
-    "no growth": "Every account posted at the same moment as the root. Check the precision of the times.",
 }
 
 _MODELS = {"si": SI, "seiz": SEIZ}
@@ -48,9 +36,12 @@ def fit(cascades: Cascades, model: str, hours: float | Floats, jobs: int | None 
     """Fit `model` to each cascade's first `hours`, row for row: ``status``, ``rmse`` and `PARAMETERS`.
 
     `hours` is one horizon or one for each cascade. Where there is no fit, all but the status is null.
+
+    >>> fit(rs.read(rs.simulate(2)), "si", 4.0).columns
+    ['status', 'rmse', 'beta', 'S0', 'I0', 'N']
     """
     columns = parameters_of(model)
-    minutes = np.floor(np.broadcast_to(_checked(hours), len(cascades)) * 60.0 + MINUTE_SLACK)
+    minutes = np.floor(np.broadcast_to(checked_hours(hours), len(cascades)) * 60.0 + MINUTE_SLACK)
     starts, ends = cascades.offsets[:-1], cascades.ends(minutes / 60.0)
     status = np.empty(len(cascades), np.uint8)
     results = np.full((len(_RESULTS), len(cascades)), np.nan)
@@ -75,14 +66,20 @@ def fit(cascades: Cascades, model: str, hours: float | Floats, jobs: int | None 
     )
 
 
-def solve(model: str, fitted: Mapping[str, Any], times_hours: ArrayLike) -> pl.DataFrame:
-    """The compartments of a `fitted` row at each of `times_hours`: ``hours, S, E, I, Z`` (SI: S and I)."""
+def solve(model: str, fitted: Mapping[str, Any], times_hours: Times) -> pl.DataFrame:
+    """The compartments of a `fitted` row of SEIZ or SI: ``hours, S, E, I, Z``, or only S and I.
+
+    `times_hours` are hours or durations.
+
+    >>> solve("si", {"beta": 1, "S0": 99, "I0": 1}, [0, "1d"])["I"].round().to_list()
+    [1.0, 100.0]
+    """
     given = {name: fitted.get(name) for name in parameters_of(model) if name in _RATES + _SIZES}
     for name, value in given.items():
         if value is None or not 0 <= value <= (1 if name in ("p", "l") else sys.float_info.max):
             raise OptionError(f"The row's {name} is {value}. Give a row that has a fit of {model.upper()}.")
     values: dict[str, Any] = dict.fromkeys(_RATES + _SIZES, 0.0) | {"p": 1.0} | given
-    times = _checked(times_hours).ravel()
+    times = checked_hours(in_hours(times_hours)).ravel()
     N = sum(values[name] for name in _SIZES) or 1.0
     state: Any = tuple(float(values[name] / N) for name in _SIZES)
     rates: Any = tuple(float(values[name]) for name in _RATES)
@@ -92,27 +89,22 @@ def solve(model: str, fitted: Mapping[str, Any], times_hours: ArrayLike) -> pl.D
     return pl.DataFrame({"hours": times, **compartments})
 
 
-def observed_curve(cascades: Cascades, position: int, times_hours: ArrayLike) -> Ints:
-    """How many accounts had posted in the cascade at `position` by each of `times_hours`."""
-    posts = slice(cascades.offsets[position], cascades.offsets[position + 1])
-    minutes = cascades.delay[posts][first_posts(cascades.account[posts])] / 60.0
-    return np.searchsorted(minutes, np.asarray(times_hours, np.float64) * 60.0 + MINUTE_SLACK, side="right")
+def observed_curve(cascades: Cascades, cascade: str | int, times_hours: Times) -> Ints:
+    """How many accounts had posted in `cascade`, an id or a position, by each of these hours or durations.
+
+    >>> cascades = rs.read(pl.DataFrame({"cascade": "a", "time": [0, 20, 90]}), time_unit="min")
+    >>> observed_curve(cascades, "a", [0, "30m", 2]).tolist()
+    [1, 2, 3]
+    """
+    one = cascades[cascade]
+    minutes = one.delay[first_posts(one.account)] / 60.0
+    return np.searchsorted(minutes, in_hours(times_hours) * 60.0 + MINUTE_SLACK, side="right")
 
 
 def parameters_of(model: str) -> tuple[str, ...]:
     """The `PARAMETERS` of `model`, or `OptionError` if there is no such model."""
     if model not in PARAMETERS:
-        raise OptionError(f"--model is {model!r}. Give {' or '.join(PARAMETERS)}.")
-    return PARAMETERS[model]
-
-
-def _checked(hours: ArrayLike) -> Floats:
-    values = np.asarray(hours, np.float64)
-    if not np.all(values >= 0):
-        raise OptionError(f"A time of {values.min()} hours cannot be used. Give zero or more.")
-    if np.any(values > MAX_HOURS):
-        raise LimitError(
-            f"A horizon of {values.max():,.0f} hours is past an epidemic model's limit of {MAX_HOURS:,}. "
-            "Give a shorter --horizon."
+        raise OptionError(
+            f"--model is {model!r}, but the paper's fits are only of {' and '.join(PARAMETERS)}."
         )
-    return values
+    return PARAMETERS[model]

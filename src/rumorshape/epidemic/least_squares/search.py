@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from rumorshape.epidemic import lanes
-from rumorshape.epidemic.curve import arrival_minutes, best_scale, place_knots, summarise
-from rumorshape.epidemic.descent import descend
+from rumorshape.epidemic import statuses
 from rumorshape.epidemic.equations import trajectory
-from rumorshape.epidemic.lanes import WIDTH, Lanes, LanesArray, every, get, put
-from rumorshape.epidemic.models import RATES, UNKNOWNS, Model, initial_value_problem
+from rumorshape.epidemic.least_squares import lanes
+from rumorshape.epidemic.least_squares.curve import arrival_minutes, best_scale, place_knots, summarise
+from rumorshape.epidemic.least_squares.descent import descend
+from rumorshape.epidemic.least_squares.identification import is_identified
+from rumorshape.epidemic.least_squares.lanes import WIDTH, Lanes, LanesArray, every, get, put
+from rumorshape.epidemic.least_squares.unknowns import RATES, UNKNOWNS, Model, initial_value_problem
 from rumorshape.kernels import Bytes, Floats, Ints, kernel
-
-CONVERGED, STILL_IMPROVING, TOO_FEW_POSTS, WINDOW_TOO_SHORT, NO_GROWTH = range(5)
-FEWEST_ACCOUNTS = 3
 
 _FIRST_DAMPING = 0.3
 # Copies of a lane get dampings spread over this range.
@@ -45,9 +44,10 @@ def _keep_best(unknowns: LanesArray, loss: Lanes, kept: int) -> tuple[int, Lanes
         ranking[rank] = lane
         damping = put(damping, lane, _DAMPINGS[lane])
     for k in range(UNKNOWNS):
-        old = unknowns[k]
+        copies = every(0.0)
         for lane in range(WIDTH):
-            unknowns[k] = put(unknowns[k], lane, get(old, ranking[lane % kept]))
+            copies = put(copies, lane, get(unknowns[k], ranking[lane % kept]))
+        unknowns[k] = copies
     return ranking[0], damping
 
 
@@ -107,8 +107,8 @@ def _fit_curve(arrivals: Floats, last_minute: float, model: Model, result: Float
         if rmse > believed * (1.0 + _DOUBT) + _NEGLIGIBLE:
             knots = solver_knots  # the search was exploiting the error of its own long steps
         elif earlier <= believed * (1.0 + _GAIN) + _NEGLIGIBLE:
-            return CONVERGED
-    return STILL_IMPROVING
+            return statuses.CONVERGED
+    return statuses.STILL_IMPROVING
 
 
 @kernel
@@ -124,12 +124,17 @@ def fit_cascades(
     starts, ends, delay, account, last_minute = cascades
     for c in range(first, last):
         if last_minute[c] < len(model.lowest) + 1:
-            status[c] = WINDOW_TOO_SHORT
+            status[c] = statuses.WINDOW_TOO_SHORT
+            continue
+        if ends[c] - starts[c] < statuses.FEWEST_ACCOUNTS:  # most of a real feed, so before any other work
+            status[c] = statuses.TOO_FEW_POSTS
             continue
         arrivals = arrival_minutes(delay[starts[c] : ends[c]], account[starts[c] : ends[c]])
-        if len(arrivals) < FEWEST_ACCOUNTS:
-            status[c] = TOO_FEW_POSTS
+        if len(arrivals) < statuses.FEWEST_ACCOUNTS:
+            status[c] = statuses.TOO_FEW_POSTS
         elif arrivals[-1] == 0:
-            status[c] = NO_GROWTH
+            status[c] = statuses.NO_GROWTH
         else:
             status[c] = _fit_curve(arrivals, last_minute[c], model, results[:, c])
+            if not is_identified(arrivals, last_minute[c], model, results[:, c]):
+                status[c] = statuses.NOT_IDENTIFIED

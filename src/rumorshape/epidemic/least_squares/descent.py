@@ -1,10 +1,12 @@
 """Levenberg-Marquardt on the logarithms of the unknowns, with an independent search in every lane."""
 
-from rumorshape.epidemic import lanes
-from rumorshape.epidemic.curve import HOURS, LEVEL, LEVEL_END, LEVEL_START, RISE, RISE_WEIGHT
+import numpy as np
+
 from rumorshape.epidemic.equations import Rates, adopt, meet
-from rumorshape.epidemic.lanes import Lanes, LanesArray, every, where
-from rumorshape.epidemic.models import UNKNOWNS, Model, initial_value_problem
+from rumorshape.epidemic.least_squares import lanes
+from rumorshape.epidemic.least_squares.curve import HOURS, LEVEL, LEVEL_END, LEVEL_START, RISE, RISE_WEIGHT
+from rumorshape.epidemic.least_squares.lanes import Lanes, LanesArray, every, where
+from rumorshape.epidemic.least_squares.unknowns import UNKNOWNS, Model, initial_value_problem
 from rumorshape.kernels import Floats, kernel
 
 # The relative change behind a finite difference. Single precision drowns a much smaller one.
@@ -106,9 +108,9 @@ def _propose(
         for k in range(j + 1, free):
             move[j] -= matrix[k, j] * move[k]
         move[j] = move[j] * matrix[j, j]
-        clipped = min(max(move[j], -_LONGEST_MOVE), _LONGEST_MOVE)
+        clipped = np.fmin(np.fmax(move[j], -_LONGEST_MOVE), _LONGEST_MOVE)
         factor = (4.0 + clipped) / (4.0 - clipped)  # about exp(clipped / 2)
-        trial[j] = min(max(unknowns[j] * factor * factor, model.lowest[j]), model.highest[j])
+        trial[j] = np.fmin(np.fmax(unknowns[j] * factor * factor, model.lowest[j]), model.highest[j])
 
 
 @kernel
@@ -132,7 +134,7 @@ def descend(
         _simulate(trial, spans, needed, rows)
         trial_loss = _linearise(rows, spans, needed, trial_products)
         better = trial_loss < loss
-        loss = min(trial_loss, loss)
+        loss = np.fmin(trial_loss, loss)
         for k in range(UNKNOWNS):
             unknowns[k] = where(better, trial[k], unknowns[k])
         if move == moves - 2:

@@ -1,16 +1,17 @@
 """`Lanes`: sixteen single-precision numbers that a kernel handles as if they were one.
 
-The fitter follows sixteen starting points at once, one to a lane. Arithmetic, ``<``, `min` and `max`
-work lane by lane, and a plain number stands for itself in every lane. The type is an LLVM vector, which
-LLVM maps to whatever registers the processor has. It exists only inside kernels.
+The fitter follows sixteen starting points at once, one to a lane. Arithmetic, ``<``, `np.fmin` and
+`np.fmax` work lane by lane, and a plain number stands for itself in every lane. The type is an LLVM vector,
+which LLVM maps to whatever registers the processor has. With Numba's JIT off it is a NumPy array.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
@@ -45,6 +46,11 @@ def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[An
     return vectors
 
 
+def _intrinsic(interpreted: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Numba's `intrinsic`, or with the JIT off the same function of NumPy arrays."""
+    return lambda compiled: interpreted if config.DISABLE_JIT else intrinsic(compiled)
+
+
 def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
     """Teach Numba `function` of two arguments, of which at least one is `Lanes`."""
 
@@ -65,11 +71,11 @@ _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.lt, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), _VECTOR))
 # Both give their second argument where the first is NaN.
-_define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(np.fmin, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_define(np.fmax, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic(np.where)
 def where(_typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen` in the lanes where `condition`, the result of ``<``, holds."""
 
@@ -80,19 +86,19 @@ def where(_typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     return _LANES(condition, chosen, otherwise), lower
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic(lambda number: np.full(WIDTH, number, np.float32))
 def every(_typing: Any, number: Any) -> Any:
     """`number` in every lane."""
     return _LANES(number), lambda *call: _vectors(*call)[0]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic(operator.getitem)
 def get(_typing: Any, lanes: Any, lane: Any) -> Any:
     """The number in one lane."""
     return types.float32(lanes, lane), lambda _context, builder, _, values: builder.extract_element(*values)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic(lambda lanes, lane, number: np.where(np.arange(WIDTH) == lane, np.float32(number), lanes))
 def put(_typing: Any, lanes: Any, lane: Any, number: Any) -> Any:
     """A copy of `lanes` with `number` in one lane."""
 
@@ -102,7 +108,7 @@ def put(_typing: Any, lanes: Any, lane: Any, number: Any) -> Any:
     return _LANES(lanes, lane, types.float32), lower
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic(lambda shape: np.empty((*shape, WIDTH), np.float32))
 def empty(_typing: Any, shape: Any) -> Any:
     """An uninitialised array of `Lanes`. `shape` is a tuple."""
     kind = types.Array(_LANES, len(shape), "C")

@@ -1,0 +1,1 @@
+"""The paper's fits: SI and SEIZ by least squares on the cumulative curve of accounts."""

@@ -1,0 +1,5 @@
+"""Any model fitted by likelihood to new posts per bin, with intervals. Nothing here names a model."""
+
+from rumorshape.epidemic.likelihood.fits import compare_models, fit_bins, fitted_curve, model_named
+
+__all__ = ["compare_models", "fit_bins", "fitted_curve", "model_named"]

@@ -1,0 +1,65 @@
+"""How a series, which holds counts per bin, is told from a table of posts."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from rumorshape.errors import InputError
+from rumorshape.readers.roles.names import EVENT_NAMES, POINTERS, Vocabulary, key
+
+#: The usual names for each column of a series, best first.
+SERIES_NAMES: Vocabulary = {
+    role: names.split()
+    for role, names in {
+        "time": f"start bin_start {' '.join(EVENT_NAMES['time'])} minute hour day week month minutes hours "
+        "days bin t",
+        "end": "end bin_end",
+        "count": "count counts tweet_count post_count minute_count hour_count day_count new_posts posts "
+        "tweets n_posts n_tweets num_posts num_tweets mentions n cases volume frequency freq hits value "
+        "cumulative cumulative_count total",
+        "cascade": "cascade cascade_id series topic story query keyword term hashtag",
+    }.items()
+}
+
+#: How Google Trends heads the column of a search term, in every language: ``term: (Region)``.
+TRENDS_TITLE = re.compile(r".+[:：] ?[(（].+[)）]")
+
+_X_COUNTS = re.compile(rb'\s*\[?\s*\{.{0,400}?"data"\s*:\s*\[\s*\{[^{}]*"(tweet|post)_count"', re.DOTALL)
+_OF_A_POST = {key(name) for role in ("post", "parent", "user", *POINTERS) for name in EVENT_NAMES[role]}
+
+
+class SeriesError(InputError):
+    """An input holds counts per bin, where posts are needed. Its one argument is the name of the input."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} holds counts per bin, not posts, so it has no trees, accounts or times of "
+            "posts. Only `rumorshape fit` reads such a series."
+        )
+
+
+def refuse_series(header: Sequence[str], name: str, stated: Mapping[str, str]) -> None:
+    """Raise `SeriesError` if a table with this `header` is a series. `stated` is what --column said."""
+    titles = {key(title) for title in header}
+    counted = titles.intersection(map(key, SERIES_NAMES["count"]))
+    timed = stated.get("time") or titles.intersection(map(key, SERIES_NAMES["time"]))
+    # Naming the time or the count as a post's id does not make posts of bins.
+    named = {key(stated.get(role, "")) for role in ("post", "parent", "user")}
+    of_the_series = {"", key(stated.get("time", "")), *(key(it) for n in SERIES_NAMES.values() for it in n)}
+    has_posts = titles & _OF_A_POST or named - of_the_series
+    if stated.get("count") or is_trends(header) or (counted and timed and not has_posts):
+        raise SeriesError(name)
+
+
+def refuse_series_text(head: bytes, name: str) -> None:
+    """Raise `SeriesError` if a file that begins with `head` is a response of X's counts endpoint."""
+    if is_x_counts(head):
+        raise SeriesError(name)
+
+
+def is_trends(header: Sequence[str]) -> bool:
+    terms = [title for title in header[1:] if title]
+    return bool(terms) and all(TRENDS_TITLE.fullmatch(title[:300]) for title in terms)
+
+
+def is_x_counts(head: bytes) -> bool:
+    return _X_COUNTS.match(head[:4096]) is not None
