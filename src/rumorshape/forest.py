@@ -11,6 +11,7 @@ from rumorshape.arrays import require
 from rumorshape.kernels import Flags, Floats, Indices, Ints, kernel
 
 _LEAF = -1
+_BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -100,14 +101,26 @@ def _descend(
     left: Indices,
     missing_left: Flags,
 ) -> Floats:
+    """A block of rows goes down each tree a level at a time, so that the processor guesses no branch."""
     sums = np.zeros((len(features), roots.shape[1]))
-    for row in range(len(features)):
+    nodes = np.empty(_BLOCK_ROWS, np.uint32)
+    for first in range(0, len(features), _BLOCK_ROWS):
+        block = features[first : first + _BLOCK_ROWS].astype(np.float32)
         for step in range(len(roots)):
             for label in range(roots.shape[1]):
-                node = np.uint32(roots[step, label])
-                while feature[node] != _LEAF:
-                    seen = np.float32(features[row, np.uint32(feature[node])])
-                    right = (seen > value[node]) | ((seen != seen) & (not missing_left[node]))
-                    node = np.uint32(left[node] + right)
-                sums[row, label] += value[node]
+                nodes[: len(block)] = roots[step, label]
+                descending = feature[roots[step, label]] != _LEAF
+                while descending:
+                    descending = False
+                    for row in range(len(block)):
+                        node = nodes[row]
+                        is_split = feature[node] != _LEAF
+                        seen = block[row, np.uint32(feature[node] * is_split)]
+                        right = (seen > value[node]) | ((seen != seen) & (not missing_left[node]))
+                        nodes[row] = child = np.uint32(
+                            node + (left[node] + right - np.int64(node)) * is_split
+                        )
+                        descending |= feature[child] != _LEAF
+                for row in range(len(block)):
+                    sums[first + row, label] += value[nodes[row]]
     return sums
