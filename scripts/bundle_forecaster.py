@@ -44,7 +44,7 @@ class Corpus:
         return cascades.take(cascades.ids.arg_sort().to_numpy()).cut(self.hours)
 
     def is_fair(self, seen: Snapshots) -> Flags:
-        """The moments at which a cascade, by its pace so far, was bound for the floor and far from the cap."""
+        """The moments at which a cascade's pace had it bound for the floor and far from the cap."""
         last_hour = seen.activity()[1]
         return (
             (seen.total >= min(self.floor, 5))

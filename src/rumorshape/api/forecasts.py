@@ -33,8 +33,8 @@ def forecast(
 ) -> pl.DataFrame:
     """The further posts of each cascade or story: their mean, their median and an 80% interval.
 
-    `hours` is the age that the forecast is made at, and is null for a complete cascade. `posts` are those seen
-    by then. A cascade that is complete, or has been silent for two weeks, has nothing to come.
+    `hours` is the age that the forecast is made at, and is null for a complete cascade. `posts` are those
+    seen by then. A cascade that is complete, or has been silent for two weeks, has nothing to come.
 
     Args:
         source: `Cascades`, or anything that `read` takes, with `read`'s keywords.

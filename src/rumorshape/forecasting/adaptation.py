@@ -20,7 +20,7 @@ FEWEST_CASCADES = 20
 _DRAWS = 60_000
 _LATER_SHARE = 0.3
 _COMPARED_HOURS = np.array([hours for hours in WINDOW_HOURS if hours <= 72])
-_SMALL_POSTS = 5
+_SMALL_POSTS, _LEAST_SMALL_SHARE = 5, 0.1
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,10 @@ class Comparison:
     error_after: float | None = None
 
 
-def learn(cascades: Cascades, *, seed: int = 0, jobs: int | None = None, stories: bool = False) -> Forecaster:
+def learn(cascades: Cascades, *, seed: int = 0, jobs: int | None = None) -> Forecaster:
     """A forecaster that knows these cascades and nothing else, for a fair test on others.
+
+    It takes `jobs` as `adapt` does, but so small a network learns fastest on one thread.
 
     >>> from rumorshape.forecasting import learn
     >>> learn(rs.read(rs.simulate(30))).forecast(rs.read(rs.simulate(5, seed=1)), 1.0, 24.0).height
@@ -87,7 +89,7 @@ def adapt(
             f"The forecaster is not adapted to these {noun}: too few were observed in full for long enough.",
         )
 
-    fewest_posts = 0 if np.mean(cascades.sizes < _SMALL_POSTS) >= 0.1 else _SMALL_POSTS
+    fewest_posts = 0 if np.mean(cascades.sizes < _SMALL_POSTS) >= _LEAST_SMALL_SHARE else _SMALL_POSTS
     trial = _adapted(networks, *earlier, fewest_posts, random)
     before, after = _errors(networks, *later, jobs), _errors(trial, *later, jobs)
     # A cascade's rows go together, so the standard error of the gain is taken over cascades.
@@ -140,7 +142,7 @@ def _adapted(
 
 def _steps(seen: Snapshots) -> int:
     """More cascades bear longer training before the network learns them by heart."""
-    return int(np.clip(3 * len(np.unique(seen.starts[seen.posts >= _SMALL_POSTS])), 300, 3000))
+    return int(np.clip(5 * len(np.unique(seen.starts[seen.posts >= _SMALL_POSTS])), 300, 3000))
 
 
 def _errors(networks: Sequence[Network], seen: Snapshots, to_come: Floats, jobs: int | None) -> Floats:

@@ -14,7 +14,7 @@ from rumorshape.forecasting.features import HOUR, Singles, Snapshots, posts_afte
 from rumorshape.forecasting.network import WINDOW_HOURS
 from rumorshape.kernels import Flags, Floats, Ints, kernel
 
-# Bands of posts so far, each with its share of the draws, so that a million lone posts do not crowd out the rest.
+# Bands of posts so far, each with its share of the draws. Else a million lone posts crowd out the rest.
 _BANDS = ((1, 2, 0.1), (2, 5, 0.25), (5, 20, 1.0), (20, 100, 1.0), (100, np.inf, 1.0))
 _DRAWS_PER_CASCADE = 100
 _USUAL_HOURS, _ANY_HOURS = (1 / 6, 72.0), (1 / 3600, 2000.0)
@@ -46,7 +46,7 @@ class Examples:
         random: np.random.Generator,
         is_fair: Callable[[Snapshots], Flags] = lambda seen: np.ones(len(seen.starts), np.bool_),
     ) -> "Examples":
-        """An example for each row, and for some a second with posts hidden, of those that `is_fair` passes."""
+        """The rows that `is_fair` passes, and some of them again with posts hidden."""
         fair = np.flatnonzero(is_fair(seen))
         hidden = random.permutation(fair)[: int(_PARTIAL_SHARE * len(fair))]
         hidden = hidden[np.cumsum(seen.posts[hidden]) <= _MOST_PARTIAL_POSTS]
@@ -62,7 +62,8 @@ def draw(
 ) -> tuple[Snapshots, Floats]:
     """Cascades at random ages, about `draws` for each band of size, and ``[row, window]`` of the later posts.
 
-    `weights`, from 0 to 1, are the cascades' chances. One of which the input holds only a sample is left out, since its later posts are a sample too.
+    `weights`, from 0 to 1, are the cascades' chances. One of which the input holds only a sample is left
+    out, since its later posts are a sample too.
     """
     info, sizes = cascades.info, cascades.sizes
     unobserved = info["unobserved_hours"].fill_null(0).to_numpy()
@@ -101,7 +102,8 @@ def _log_uniform(longest: Floats, random: np.random.Generator) -> Floats:
     """Hours up to `longest`: mostly those at which a desk looks, and one in five from a second to months."""
     low, high = np.where(random.random(len(longest))[:, None] < 0.8, _USUAL_HOURS, _ANY_HOURS).T
     high = np.minimum(high, longest)
-    return np.exp(random.uniform(np.log(np.minimum(low, high / 10)), np.log(high)))
+    hours: Floats = np.exp(random.uniform(np.log(np.minimum(low, high / 10)), np.log(high)))
+    return hours
 
 
 def snapshots(cascades: Cascades, positions: Ints, hours: Floats) -> tuple[Snapshots, Floats]:
@@ -125,7 +127,7 @@ def snapshots(cascades: Cascades, positions: Ints, hours: Floats) -> tuple[Snaps
 
 
 def _in_part(seen: Snapshots, random: np.random.Generator) -> Snapshots:
-    """The rows as a search or a stream would give them: a sample, a late start, or a late start and no root."""
+    """The rows as a search or a stream might give them: a sample, a late start, or no root either."""
     rows, sizes = len(seen.starts), seen.posts
     offsets, posts = spans(seen.starts, seen.ends)
     row = np.repeat(np.arange(rows), sizes)

@@ -19,7 +19,7 @@ Singles = NDArray[np.float32]
 VERSION = 1
 
 HOUR, DAY = 3600.0, 86400.0
-#: A larger cascade is forecast as a copy of this size, and scaled up: few that large were there to learn from.
+#: A larger cascade is forecast as a copy of this size, and scaled up: there were few to learn from.
 LARGEST_POSTS = 2000.0
 # The same goes for one that grew faster than this.
 _FASTEST_PER_SECOND = 2.0

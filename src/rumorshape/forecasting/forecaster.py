@@ -1,7 +1,7 @@
 """`Forecaster`: posts to come for every cascade, and the bytes in which it is stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -108,19 +108,22 @@ class Forecaster:
         ahead_hours: float,
         jobs: int | None = None,
     ) -> pl.DataFrame:
-        """`forecast`, row for row with the `stories` of `cascades`. A cascade with no story is still a cascade."""
+        """`forecast`, row for row with `stories`. One of the `cascades` that has none stays a cascade."""
         hours = stories.hours(horizon)
         alone, merged = np.flatnonzero(stories.alone), np.flatnonzero(~stories.alone)
+        # A platform counts responses, so each root after the first is to be added.
+        counted = pl.col("counted") + (np.bincount(stories.number, minlength=len(stories)) - 1)
+        posts = replace(stories.posts, info=stories.posts.info.with_columns(counted))
         rows = [
             self.forecast(cascades.take(stories.first[alone]), hours[alone], ahead_hours, jobs),
-            self.forecast(stories.posts.take(merged), hours[merged], ahead_hours, jobs, stories=True),
+            self.forecast(posts.take(merged), hours[merged], ahead_hours, jobs, stories=True),
         ]
         return pl.concat(rows)[np.argsort(np.concatenate([alone, merged]))]
 
     def curves(
         self, cascades: Cascades, hours: float | Floats, ahead_hours: Floats, stories: bool = False
     ) -> dict[str, Floats]:
-        """`expected`, `median`, `low` and `high` as ``[cascade, ahead]``, for little more than one forecast."""
+        """`expected`, `median`, `low` and `high` as ``[cascade, ahead]``, for many windows at once."""
         seen = Snapshots.of(cascades, cascades.hours(hours))
         networks = self.stories if stories else self.cascades
         estimates = estimate(networks, seen, seen.activity()[0], np.asarray(ahead_hours, np.float64), 1)

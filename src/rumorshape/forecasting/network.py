@@ -14,7 +14,8 @@ from rumorshape.kernels import Flags, Floats, Ints, kernel
 WINDOW_HOURS = (0.25, 1.0, 4.0, 12.0, 24.0, 72.0, 240.0, 720.0, 8760.0)
 #: For each window it gives the log of the mean, and log(1 + x) of the others.
 ESTIMATES = MEAN, MEDIAN, LOW, HIGH = (0, 1, 2, 3)
-OUTPUTS = len(WINDOW_HOURS) * len(ESTIMATES)
+_PER_WINDOW = len(ESTIMATES)
+OUTPUTS = len(WINDOW_HOURS) * _PER_WINDOW
 
 # The age of a post with no response is rounded to a 64th of a doubling, so that a million need few forecasts.
 _AGE_STEPS = 64 / math.log(2)
@@ -24,7 +25,7 @@ _LARGEST_LOG = 16.0
 
 @dataclass(frozen=True)
 class Network:
-    """Two hidden layers of rectified units. Each layer is ``[input, output]``, with the biases as a last row."""
+    """Two hidden layers of rectified units. A layer is ``[input, output]``, and its last row the biases."""
 
     center: Singles
     spread: Singles
@@ -93,6 +94,7 @@ def _forecast(
             median = max(_between(outputs, MEDIAN, place[ahead]) - 1, 0.0) * factor
             low = math.floor(max(_between(outputs, LOW, place[ahead]) - 1, 0.0) * factor + 0.5)
             high = math.floor(max(_between(outputs, HIGH, place[ahead]) - 1, 0.0) * factor)
+            # The four are fitted apart, so nothing else keeps the median inside the interval.
             low, high = min(low, math.floor(median)), max(high, math.floor(median + 0.5))
             out[MEAN, ahead, row] = _between(outputs, MEAN, place[ahead]) * factor
             out[MEDIAN, ahead, row] = min(median, high)
@@ -102,7 +104,10 @@ def _forecast(
 
 @kernel
 def _apply(layer: Singles, inputs: Singles, floor: float, outputs: Singles) -> None:
-    """A matrix product in a fixed order, so that a row's result does not depend on its batch."""
+    """A matrix product in a fixed order, so that a row's result does not depend on its batch.
+
+    Inputs at or under `floor` are skipped, which for a floor of zero rectifies them.
+    """
     for output in range(len(outputs)):
         outputs[output] = layer[-1, output]
     for column in range(len(inputs)):
@@ -116,7 +121,7 @@ def _apply(layer: Singles, inputs: Singles, floor: float, outputs: Singles) -> N
 def _put_in_order(outputs: Singles) -> None:
     """A longer window holds no fewer posts."""
     for output in range(len(outputs)):
-        shorter = outputs[output - 4] if output >= 4 else -np.inf
+        shorter = outputs[output - _PER_WINDOW] if output >= _PER_WINDOW else -np.inf
         outputs[output] = min(max(outputs[output], shorter), _LARGEST_LOG)
 
 
@@ -124,8 +129,6 @@ def _put_in_order(outputs: Singles) -> None:
 def _between(outputs: Singles, estimate: int, place: float) -> float:
     """The estimate at a fractional position among the windows, taken back from the log scale."""
     window = min(int(place), len(WINDOW_HOURS) - 2)
-    shorter, longer = (
-        np.float64(outputs[4 * window + estimate]),
-        np.float64(outputs[4 * window + 4 + estimate]),
-    )
+    shorter = np.float64(outputs[_PER_WINDOW * window + estimate])
+    longer = np.float64(outputs[_PER_WINDOW * (window + 1) + estimate])
     return math.exp(shorter + (place - window) * (longer - shorter))

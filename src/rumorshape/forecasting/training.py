@@ -17,7 +17,7 @@ FIRST_RATE, FURTHER_RATE = 1e-2, 3e-3
 _HIDDEN = (64, 48)
 _BATCH = 256
 # Noise on the standardized features keeps the network from learning single cascades by heart.
-_NOISE = 0.15
+_NOISE = 0.2
 _DECAY = 0.02
 _FEWEST_PER_WINDOW = 100
 # The mean's loss is the noisiest. These keep it, and one runaway cascade, from swamping the others.
@@ -65,7 +65,7 @@ def fit(start: Network, examples: Examples, steps: int, rate: float, random: np.
 def _carried_on(before: Singles, after: Singles, examples: Examples) -> Singles:
     """The last layer, in which windows longer than were observed change as the longest observed one did."""
     observed = np.count_nonzero(~np.isnan(examples.to_come), axis=0)
-    longest = max(np.count_nonzero(observed >= _FEWEST_PER_WINDOW) - 1, 0)
+    longest = max(int(np.count_nonzero(observed >= _FEWEST_PER_WINDOW)) - 1, 0)
     change = (after - before).reshape(len(after), len(WINDOW_HOURS), len(ESTIMATES))
     change[:, longest:] = change[:, [longest]]
     return before + change.reshape(after.shape)
@@ -76,9 +76,9 @@ def _slopes(outputs: Singles, to_come: Singles, jitter: Singles) -> Singles:
     """The slope of the loss in each output.
 
     The mean has a geometric likelihood, the median a squared error on the log scale, and the low end the
-    quantile loss. The high end moves until the interval holds 80%, which is not always at the 90th percentile:
-    where a tenth or more of the counts equal the low end, they are all inside. Jitter makes the counts
-    continuous (Machado and Santos Silva, 2005).
+    quantile loss. The high end moves until the interval holds 80%. That can be well under the 90th
+    percentile, as when half of the counts are zero and so are all inside. Jitter makes the counts continuous
+    (Machado and Santos Silva, 2005).
     """
     slopes = np.zeros_like(outputs)
     for row in range(len(outputs)):
@@ -89,7 +89,7 @@ def _slopes(outputs: Singles, to_come: Singles, jitter: Singles) -> Singles:
             mean = np.exp(min(outputs[row, at + MEAN], 20))
             low, high = outputs[row, at + LOW], outputs[row, at + HIGH]
             jittered = np.log(posts + 0.5 + jitter[row])
-            inside = jittered < high and (jittered > low or np.log(posts + 1.5) > low)
+            inside = jittered < high and np.log(posts + 1.5) > low  # the low end is rounded
             slopes[row, at + MEAN] = _MEAN_WEIGHT * max((mean - posts) / (mean + 1), -_LARGEST_MISS)
             slopes[row, at + MEDIAN] = outputs[row, at + MEDIAN] - np.log(1 + posts)
             slopes[row, at + LOW] = (jittered < low) - 0.1
