@@ -14,8 +14,9 @@ import numpy as np
 import polars as pl
 
 import rumorshape as rs
+from benchmarks.accuracy.corpora import OF_CASCADES, WEIBO, corpus
 from benchmarks.measure import DATA
-from rumorshape import detector, forecasting
+from rumorshape import forecasting
 from rumorshape.cascades import Observation
 from rumorshape.desk import learning
 from rumorshape.desk.adding import Exports
@@ -23,25 +24,26 @@ from rumorshape.desk.desk import Desk
 from rumorshape.desk.edition import AHEAD_HOURS, PLAIN_RULES
 from rumorshape.desk.models import Entry, Models, new_file
 from rumorshape.desk.updating import update
+from rumorshape.detector.learning.across_corpora import train_across
 from rumorshape.readers import ReadOptions
+from scripts import bundle_forecaster
 
 CHECKED_SHARE = 0.2
 LEARNS, NEVER = "A desk that learns", "A desk that never retrains"
 
 
 def first_models() -> tuple[rs.Detector, forecasting.Forecaster]:
-    """The bundled ones have seen Weibo, so these learn from Twitter15 and Twitter16 alone."""
-    names = ("twitter15", "twitter16")
-    labels = pl.concat(pl.read_csv(DATA / f"{name}-labels.csv", infer_schema=False) for name in names)
-    cascades = rs.read([DATA / name for name in names], labels.unique("cascade", keep="first"))
-    return detector.train(cascades, history=False, forecaster=False), forecasting.learn(cascades)
+    """The bundled ones have seen Weibo, so these are made in the same way from the other corpora."""
+    labelled = {title: corpus(*names) for title, names in OF_CASCADES.items() if WEIBO not in names}
+    detector = train_across(labelled, {}, name="without Weibo", horizons=(1.0, 4.0, 24.0))
+    others = (each for each in bundle_forecaster.CORPORA if each.name != WEIBO)
+    network = bundle_forecaster.network_of(bundle_forecaster.examples_of(it, it.read(DATA)) for it in others)
+    return detector, forecasting.Forecaster((network,), (network,))
 
 
 def weibo(seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Its posts, with each cascade moved to be of a random age as its month ends, and a row per cascade."""
-    events = rs.convert(DATA / "weibo-ced" / "events.parquet").select(
-        "cascade", "post", "parent", "user", "time"
-    )
+    events = rs.convert(DATA / WEIBO / "events.parquet").select("cascade", "post", "parent", "user", "time")
     cascades = rs.read(events).info["cascade", "start"]
     age_hours = np.exp(np.random.default_rng(seed).uniform(np.log(0.25), np.log(48), cascades.height))
     now = pl.col("start").dt.truncate("1mo").dt.offset_by("1mo")
@@ -49,7 +51,7 @@ def weibo(seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     events = events.join(cascades.select("cascade", now=now, shift=shift), on="cascade")
     events = events.with_columns(pl.col("time") + pl.col("shift")).drop("shift")
     is_later = (pl.col("time") - pl.col("now")).dt.total_seconds().is_between(0, AHEAD_HOURS * 3600, "right")
-    labels = pl.read_csv(DATA / "weibo-ced" / "labels.csv", infer_schema=False)
+    labels = pl.read_csv(DATA / WEIBO / "labels.csv", infer_schema=False)
     truth = events.group_by("cascade", "now").agg(later=pl.col("post").filter(is_later).n_unique())
     truth = truth.join(labels, on="cascade")
     return events, truth.with_columns(false_later=pl.col("later") * (pl.col("label") == "false"))
@@ -81,8 +83,8 @@ def replay(seed: int, first: tuple[rs.Detector, forecasting.Forecaster], folder:
     desks = {name: Desk(folder / name, create=True) for name in (LEARNS, NEVER)}
     for desk in desks.values():
         desk.store.configure(seed=seed)
-        Models(desk.store).start_from(first[0], "from Twitter")
-        Models(desk.store).add(Entry("forecaster", "From Twitter.", file=new_file("forecaster")), first[1])
+        Models(desk.store).start_from(first[0], "without Weibo")
+        Models(desk.store).add(Entry("forecaster", "Without Weibo.", file=new_file("forecaster")), first[1])
 
     for now, exports in months(events):
         month, picks = truth.filter(now=now), {}

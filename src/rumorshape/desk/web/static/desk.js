@@ -142,6 +142,12 @@ function queuePage() {
     turn.then(() => saving.size || refresh()).catch(complain);
   }
 
+  // The next row that nobody has checked or taken, going round to the top.
+  function following() {
+    const all = rows(), at = all.indexOf(rowOf(chosen));
+    return [...all.slice(at + 1), ...all.slice(0, Math.max(at, 0))].find(isFree);
+  }
+
   function step(by) {
     const all = rows(), next = all[all.indexOf(rowOf(chosen)) + by];
     if (next) choose(next.dataset.row);
@@ -150,12 +156,11 @@ function queuePage() {
 
   const actions = {
     check({ label }) {
-      const item = chosen, row = rowOf(item), all = rows(), at = all.indexOf(row);
+      const item = chosen, row = rowOf(item), next = following();
       const words = (row ? $(".words", row).textContent : item).replace(/^(.{50}).+/su, "$1…");
       const fields = { view, row: item, label, note: note.value, random: Boolean(row && "random" in row.dataset) };
       saving.add(item);
       if (row) row.hidden = true;
-      const next = [...all.slice(at + 1), ...all.slice(0, Math.max(at, 0))].find(isFree);
       choose(next?.dataset.row);
       inTurn(async () => {
         try {
@@ -200,7 +205,7 @@ function queuePage() {
       count = Math.min(rows().length + 40, 2000);
       refresh().catch(complain);
     },
-    next: () => step(1),
+    skip: () => following() && choose(following().dataset.row),
     back() {
       work.classList.remove("opened");
       remember();
