@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rumorshape as rs
-from rumorshape.cascades import loading
+from rumorshape.cascades import loading, partitioning
 from rumorshape.errors import InputError, LabelError, LimitError, OptionError
 
 NOON = datetime(2024, 5, 1, 12, tzinfo=UTC)
@@ -130,12 +130,12 @@ def test_partitions_on_disk_give_the_rows_of_one_batch(tmp_path, monkeypatch, un
     whole = rs.read(tmp_path)
     monkeypatch.setattr(loading, "PARTITION_ROWS", 200)
     parts = list(loading.partitions([tmp_path]))
-    assert len(parts) == 1 if unnamed else len(parts) > 3
+    assert len(parts) > 3
     assert_frame_equal(pl.concat(part.info for part in parts).sort("cascade"), whole.info)
     assert_frame_equal(rs.extract_features(tmp_path), rs.extract_features(whole), check_exact=True)
 
 
-def test_linking_past_its_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(loading, "MOST_ROWS_IN_MEMORY", 4)
-    with pytest.raises(LimitError, match="cascade column"):
-        rs.fit([EVENTS[:3].drop("cascade"), EVENTS[3:].drop("cascade")])
+def test_converting_past_its_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(partitioning, "MOST_ROWS_IN_MEMORY", 4)
+    with pytest.raises(LimitError, match="converted at once"):
+        rs.convert([EVENTS[:3].drop("cascade"), EVENTS[3:].drop("cascade")])

@@ -12,7 +12,7 @@ from rumorshape.cascades.observation import Observation, facts, survey
 from rumorshape.cascades.repair import ABSENT_PARENT, NO_PARENT, REPAIRS, Trees, repair
 from rumorshape.cascades.rows import compact
 from rumorshape.events import FOREVER, Source
-from rumorshape.kernels import Bytes
+from rumorshape.kernels import Bytes, Floats, Ints, kernel
 from rumorshape.ledger import Ledger
 
 _MICROSECONDS_PER_HOUR = 3.6e9
@@ -35,21 +35,23 @@ def build(
     ledger: Ledger,
     observation: Observation,
     *,
-    found: Bytes | None = None,
     jobs: int | None = None,
 ) -> Cascades:
-    """Repair linked, `compact` rows. `found` is the `survey` of the whole input, if they are part of one."""
+    """Repair linked, `compact` rows that are a whole input."""
     trees = repair(rows, jobs)
-    found = survey(rows, trees, len(sources)) if found is None else found
-    roots, sizes = trees.offsets[:-1], np.diff(trees.offsets)
+    return finish(rows, trees, sources, survey(rows, trees, len(sources)), ledger, observation)
 
-    start = trees.time[roots]
-    if observation.early_posts == "shift":  # the paper's Eq. 7; only the root can be out of time order
-        start = np.minimum(start, trees.time[roots + (sizes > 1)])
-    delay = trees.time - np.repeat(start, sizes)
-    early = np.flatnonzero(delay < 0)
-    delay[early] = delay[roots] = 0
 
+def finish(
+    rows: pl.DataFrame,
+    trees: Trees,
+    sources: Sequence[Source],
+    found: Bytes,
+    ledger: Ledger,
+    observation: Observation,
+) -> Cascades:
+    """Add what was observed to repaired rows. `found` is the `survey` of the whole input."""
+    start, delay, early_posts = _delays(trees.offsets, trees.time, observation.early_posts == "shift")
     until = pl.col("observed_until")
     window = (until - pl.col("start")).clip(lower_bound=0) / _MICROSECONDS_PER_HOUR
     info = (
@@ -59,7 +61,7 @@ def build(
             cascade=trees.names,
             start=start,
             root_missing=trees.root_missing,
-            early_posts=np.bincount(np.searchsorted(roots, early) - 1, minlength=len(roots)),
+            early_posts=early_posts,
         )
         .with_columns(
             start=pl.when("dated").then("start"),
@@ -74,12 +76,29 @@ def build(
         .select(pl.col(name).cast(dtype) for name, dtype in INFO.items())
     )
     cascades = Cascades(
-        info, trees.offsets, trees.parent, delay / 1e6, trees.account, trees.kind,
-        sources=tuple(sources), ledger=ledger,
+        info, trees.offsets, trees.parent, delay, trees.account, trees.kind,
+        sources=tuple(sources), ledger=ledger, hung=trees.hung,
     )  # fmt: skip
     _count_repairs(rows, trees, cascades)
     _count_per_input(rows, trees, cascades)
     return _without_unobserved(cascades)
+
+
+@kernel
+def _delays(offsets: Ints, time: Ints, shift: bool) -> tuple[Ints, Floats, Ints]:
+    """Each cascade's start, each post's seconds since then, and each cascade's posts from before it."""
+    count = len(offsets) - 1
+    start, delay, early = np.empty(count, np.int64), np.empty(len(time)), np.zeros(count, np.int64)
+    for cascade in range(count):
+        root, end = offsets[cascade], offsets[cascade + 1]
+        began = time[root]
+        if shift and end > root + 1:  # the paper's Eq. 7; only the root can be out of time order
+            began = min(began, time[root + 1])
+        start[cascade], delay[root] = began, 0
+        for post in range(root + 1, end):
+            delay[post] = max(time[post] - began, 0) / 1e6
+            early[cascade] += time[post] < began
+    return start, delay, early
 
 
 def _count_repairs(rows: pl.DataFrame, trees: Trees, cascades: Cascades) -> None:

@@ -12,7 +12,7 @@ from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import gather
 from rumorshape.cascades.observation import Observation, facts, survey
 from rumorshape.cascades.repair import REPEATED, repair
-from rumorshape.cascades.rows import compact
+from rumorshape.cascades.rows import compact, lean
 from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER
 from rumorshape.kernels import Flags, Indices
 from rumorshape.readers import ReadLog, ReadOptions, batches
@@ -26,7 +26,7 @@ def stated_events(
 
     def fingerprinted(batch: pl.DataFrame) -> pl.DataFrame:
         texts.append(batch.select("post", "parent", "user"))
-        return compact(batch)
+        return lean(compact(batch))
 
     stream = map(fingerprinted, batches(inputs, log, reading))
     rows = link(gather(stream, log), log.sources, log.ledger)

@@ -7,45 +7,31 @@ between releases. Among a million ids, two share a fingerprint about once in 40 
 import numpy as np
 import polars as pl
 
+from rumorshape.cascades.strings import spans_of, word_at
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel
-
-_ROWS_AT_ONCE = 1 << 16
 
 
 def fingerprints(ids: pl.Series) -> Ints:
     """A non-zero fingerprint for each id, and zero for a null or empty one."""
     result = np.zeros(len(ids), np.int64)
     if ids.null_count() < len(ids):
-        for first in range(0, len(ids), _ROWS_AT_ONCE):
-            some = ids.slice(first, _ROWS_AT_ONCE)
-            text = np.frombuffer(some.str.join("").cast(pl.Binary).item(), np.uint8)
-            lengths = some.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
-            _hash(text, lengths, result[first : first + _ROWS_AT_ONCE])
+        for rows, memory, start, length in spans_of(ids):
+            _hash(memory, start, length, result[rows])
     return result
 
 
 @kernel
-def _hash(text: Bytes, lengths: Ints, result: Ints) -> None:
+def _hash(memory: Bytes, start: Ints, length: Indices, result: Ints) -> None:
     """Fold each id in eight bytes at a time, through the SplitMix64 finaliser."""
-    start = 0
-    for row in range(len(lengths)):
-        end = start + lengths[row]
-        state = np.uint64(lengths[row]) * np.uint64(0x9E3779B97F4A7C15)
-        for first in range(start, end, 8):
-            word = np.uint64(0)
-            if first + 8 <= end:  # a constant trip count, which LLVM turns into one load
-                for byte in range(8):
-                    word |= np.uint64(text[np.uint64(first + byte)]) << np.uint64(8 * byte)
-            else:
-                for byte in range(end - first):
-                    word |= np.uint64(text[np.uint64(first + byte)]) << np.uint64(8 * byte)
-            state ^= word
+    for row in range(len(result)):
+        state = np.uint64(length[row]) * np.uint64(0x9E3779B97F4A7C15)
+        for offset in range(0, length[row], 8):
+            state ^= word_at(memory, start[row], length[row], offset)
             state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
             state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
             state ^= state >> np.uint64(31)
-        if end > start:
+        if length[row]:
             result[row] = np.int64(state) if state else 1
-        start = end
 
 
 @kernel

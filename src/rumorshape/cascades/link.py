@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades.fingerprints import new_table, slot_of
-from rumorshape.cascades.rows import compact, zero_id
+from rumorshape.cascades.rows import compact, numbers, zero_id
 from rumorshape.errors import InputError
 from rumorshape.events import Source, as_batch, x_id_time
 from rumorshape.kernels import Flags, Ints, kernel
@@ -21,13 +21,13 @@ def link(rows: pl.DataFrame, sources: Sequence[Source], ledger: Ledger) -> pl.Da
     """
     if not rows["cascade"].has_nulls():
         return rows
-    post, parent, ancestor = (rows[name].to_numpy(writable=True) for name in ("post", "parent", "ancestor"))
-    time = rows["time"].to_physical().to_numpy(writable=True)
+    post, parent, ancestor, time = (numbers(rows, name) for name in ("post", "parent", "ancestor", "time"))
     stated = rows["cascade"].is_not_null().to_numpy(writable=True)
     _refuse_reused_ids(rows, sources)
     at_zero = (parent == zero_id()) & ~stated
-    if at_zero.any() and _zero_means_none(rows, at_zero):
+    if at_zero.any() and not zero_is_a_post(rows):
         parent = np.where(at_zero, 0, parent)
+        parent.flags.writeable = False
         rows = rows.with_columns(pl.when(pl.col("above_id") != "0").then("above_id").alias("above_id"))
         first = rows.row(int(at_zero.argmax()), named=True)
         example = f"{sources[first['source']].name} line {first['line']}"
@@ -71,10 +71,11 @@ def _refuse_reused_ids(rows: pl.DataFrame, sources: Sequence[Source]) -> None:
         )
 
 
-def _zero_means_none(rows: pl.DataFrame, at_zero: Flags) -> bool:
+def zero_is_a_post(rows: pl.DataFrame) -> bool:
     """Taken for an absent post, a 0 that stands for "no parent" would join every cascade into one."""
-    responds = rows["kind"].filter(pl.Series(at_zero)).is_in(["repost", "reply"])
-    return not (responds.any() or (rows["post"] == zero_id()).any())
+    at_zero = (pl.col("parent") == zero_id()) & pl.col("cascade").is_null()
+    answered = at_zero & pl.col("kind").is_in(["repost", "reply"])
+    return bool(rows.select((answered | (pl.col("post") == zero_id())).any()).item())
 
 
 def _absent_x_roots(rows: pl.DataFrame, on_x: list[int], ledger: Ledger) -> pl.DataFrame:

@@ -1,29 +1,34 @@
 """From inputs to cascades: all at once, or a partition at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rumorshape import progress
-from rumorshape.cascades.assemble import build
+from rumorshape.cascades import partitioning
+from rumorshape.cascades.assemble import build, finish
 from rumorshape.cascades.columns import Cascades
 from rumorshape.cascades.link import link
 from rumorshape.cascades.observation import Observation, settled, survey
-from rumorshape.cascades.repair import repair
-from rumorshape.cascades.rows import by_bucket, compact
+from rumorshape.cascades.partitioning import Contents, joined_parts, partition
+from rumorshape.cascades.repair import Trees, repair
+from rumorshape.cascades.rows import compact, lean, whole
+from rumorshape.cascades.spill import Spill, Spilled, temporary_spill
+from rumorshape.cascades.stories import joined
 from rumorshape.errors import InputError, LimitError
 from rumorshape.readers import ReadLog, ReadOptions, batches
 
-#: Rows in one partition. A cascade is never split, so a larger one makes a larger partition.
-PARTITION_ROWS = 3_000_000
-#: Rows that may be held at once, which `load` and any input without a cascade column need.
-MOST_ROWS_IN_MEMORY = 200_000_000
-_BUCKETS = 256
+#: A piece, and on average a partition, holds so many rows, or fewer if their ids are long.
+PARTITION_ROWS, PARTITION_BYTES = 3_000_000, 200_000_000
+#: An input of up to so many partitions is linked and repaired at once, which is faster.
+_HELD_PARTITIONS = 4
+#: Scoring takes far more memory for each cascade than for each post.
+_MOST_CASCADES = 2_000_000
 
 _AS_READ, _AS_OBSERVED = ReadOptions(), Observation()
 
@@ -34,10 +39,11 @@ def load(
     observation: Observation = _AS_OBSERVED,
     jobs: int | None = None,
 ) -> Cascades:
-    """Every cascade in `inputs`, with the labels that a benchmark brings."""
+    """Every cascade in `inputs`, in order of id, with the labels that a benchmark brings."""
     log = ReadLog()
-    stream = map(compact, batches(inputs, log, reading))
-    cascades = _link_and_build(gather(stream, log), log, observation, jobs)
+    cascades = joined(list(_partitions(batches(inputs, log, reading), log, observation, jobs)))
+    if not cascades.ids.is_sorted():
+        cascades = cascades.take(cascades.ids.arg_sort().to_numpy().astype(np.int64))
     return cascades if log.labels is None else cascades.with_labels(log.labels)
 
 
@@ -47,55 +53,119 @@ def partitions(
     observation: Observation = _AS_OBSERVED,
     jobs: int | None = None,
 ) -> Iterator[Cascades]:
-    """The cascades of `load`, without labels, in partitions that share one ledger.
-
-    A large input whose rows name their cascade waits in the temporary folder, as fingerprints.
-    """
+    """The cascades of `load`, without labels, in partitions that share one ledger."""
     log = ReadLog()
-    stream: Iterator[pl.DataFrame] = map(compact, batches(inputs, log, reading))
-    with TemporaryDirectory(prefix="rumorshape-") as folder:
-        spill = _Spill(Path(folder))
-        held: list[pl.DataFrame] = []
-        for batch in stream:
-            held.append(batch)
-            if batch["cascade"].has_nulls():  # its parents could be anywhere, so linking needs every row
-                stream = chain(spill.drain(), stream)
-                break
-            if sum(rows.height for rows in held) > PARTITION_ROWS:
-                spill.add(held)
-        if not spill.files:
-            yield _link_and_build(gather(chain(held, stream), log), log, observation, jobs)
+    for cascades in _partitions(batches(inputs, log, reading), log, observation, jobs):
+        if len(cascades) <= _MOST_CASCADES:
+            yield cascades
+        else:
+            yield from (
+                cascades[first : first + _MOST_CASCADES] for first in range(0, len(cascades), _MOST_CASCADES)
+            )
+
+
+def share(rows: int, size: int) -> float:
+    """How many partitions so many rows, of `size` bytes in all, would fill."""
+    return max(rows / PARTITION_ROWS, size / PARTITION_BYTES)
+
+
+def _partitions(
+    stream: Iterator[pl.DataFrame], log: ReadLog, observation: Observation, jobs: int | None
+) -> Iterator[Cascades]:
+    """A large input waits in the temporary folder."""
+    rows = (lean(compact(batch)) for batch in stream)
+    held: deque[pl.DataFrame] = deque()
+    size = 0.0
+    for batch in rows:
+        held.append(batch)
+        size += share(batch.height, int(batch.estimated_size()))
+        if size > _HELD_PARTITIONS:
+            with temporary_spill() as spill:
+                first = (held.popleft() for _ in range(len(held)))
+                yield from _spilled(chain(first, rows), spill, log, observation, jobs)
             return
-        spill.add(held)
-        found = np.zeros(len(log.sources), np.uint8)
-        for rows in spill:
-            found |= survey(rows, repair(rows, jobs), len(found))
-            if settled(found, log.sources, spill.any_reposts):
-                break
-        with progress.task("Partitions", spill.rows.sum()) as advance:
-            for rows in spill:
-                yield build(rows, log.sources, log.ledger, observation, found=found, jobs=jobs)
-                advance(rows.height)
+    every = (held.popleft() for _ in range(len(held)))
+    yield build(
+        link(gather(every, log), log.sources, log.ledger), log.sources, log.ledger, observation, jobs=jobs
+    )
 
 
-def _link_and_build(rows: pl.DataFrame, log: ReadLog, observation: Observation, jobs: int | None) -> Cascades:
-    rows = link(rows, log.sources, log.ledger)
-    return build(rows, log.sources, log.ledger, observation, jobs=jobs)
+def _spilled(
+    stream: Iterator[pl.DataFrame], spill: Spill, log: ReadLog, observation: Observation, jobs: int | None
+) -> Iterator[Cascades]:
+    pieces, contents, any_reposts = [], [], False
+    for piece in _pieces(stream):
+        pieces.append(spill.put(lean(piece)))
+        contents.append(Contents.of(piece))
+        any_reposts |= bool((piece["kind"] == "repost").any())
+    del piece
+    count = len(pieces)
+    waiting = partition(spill, pieces, contents, count)
+
+    # What was observed may show only in a later partition, and until it does, the repaired ones wait too.
+    found = np.zeros(len(log.sources), np.uint8)
+    repaired: list[_Repaired] = []
+    with progress.task("Partitions", count) as advance:
+        while waiting:
+            rows = link(*spill.fetch(joined_parts, [[waiting.pop()]]), log.sources, log.ledger)
+            trees = repair(rows, jobs)
+            found |= survey(rows, trees, len(found))
+            if waiting and not settled(found, log.sources, any_reposts):
+                repaired.append(_Repaired.put(rows, trees, spill))
+                continue
+            ready = chain([(rows, trees)], (repaired.pop().read() for _ in range(len(repaired))))
+            for rows, trees in ready:
+                if rows.height:
+                    yield finish(rows, trees, log.sources, found, log.ledger, observation)
+                advance(1)
 
 
-def gather(stream: Iterator[pl.DataFrame], log: ReadLog) -> pl.DataFrame:
+def _pieces(stream: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    held: list[pl.DataFrame] = []
+    rows = size = 0
+    for batch in stream:
+        held.append(batch)
+        rows, size = rows + batch.height, size + int(batch.estimated_size())
+        if share(rows, size) >= 1:
+            yield whole(held)
+            held, rows, size = [], 0, 0
+    if held:
+        yield whole(held)
+
+
+@dataclass(frozen=True)
+class _Repaired:
+    """Rows and their trees, on disk."""
+
+    rows: Spilled
+    trees: dict[str, Spilled]
+
+    @classmethod
+    def put(cls, rows: pl.DataFrame, trees: Trees, spill: Spill) -> "_Repaired":
+        arrays = {name: spill.put(pl.DataFrame({name: values})) for name, values in vars(trees).items()}
+        return cls(spill.put(lean(rows)), arrays)
+
+    def read(self) -> tuple[pl.DataFrame, Trees]:
+        columns = {name: spilled.read()[name] for name, spilled in self.trees.items()}
+        names = columns.pop("names")
+        arrays = {name: values.to_numpy(writable=True) for name, values in columns.items()}
+        return whole([self.rows.read()]), Trees(names, **arrays)
+
+
+def gather(stream: Iterable[pl.DataFrame], log: ReadLog) -> pl.DataFrame:
+    """All of some `lean` rows at once."""
     gathered, rows = [], 0
     for batch in stream:
         gathered.append(batch)
         rows += batch.height
-        if rows > MOST_ROWS_IN_MEMORY:
+        if rows > partitioning.MOST_ROWS_IN_MEMORY:
             raise LimitError(
-                f"The input has over {MOST_ROWS_IN_MEMORY:,} posts, more than can be linked at once. "
-                "Split it, or give it a cascade column, with which score, fit and features take any size."
+                f"The input has over {partitioning.MOST_ROWS_IN_MEMORY:,} posts, more than can be converted "
+                "at once. Split it, or use it as it is: the other commands take any size."
             )
     if not rows:
         raise no_posts(log)
-    return pl.concat(gathered)
+    return whole(gathered)
 
 
 def no_posts(log: ReadLog) -> InputError:
@@ -104,43 +174,3 @@ def no_posts(log: ReadLog) -> InputError:
         f" Skipped {entry.count:,} {cause} ({entry.example})." for cause, entry in log.ledger.entries.items()
     )
     return InputError(f"There are no usable posts in {names}.{skipped}")
-
-
-class _Spill:
-    """Linked rows on disk, bucketed by cascade. Iterating yields partitions of whole cascades."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.files: dict[int, list[Path]] = {}
-        self.rows = np.zeros(_BUCKETS, np.int64)
-        self.any_reposts = False
-
-    def add(self, held: list[pl.DataFrame]) -> None:
-        """Move the rows out of `held`."""
-        if not held:
-            return
-        rows = pl.concat(held)
-        held.clear()
-        self.any_reposts |= bool((rows["kind"] == "repost").any())
-        for bucket, part in by_bucket(rows, _BUCKETS, rows["cascade"]).items():
-            files = self.files.setdefault(bucket, [])
-            files.append(self.folder / f"{bucket}-{len(files)}.arrow")
-            part.write_ipc(files[-1], compression="lz4")
-            self.rows[bucket] += part.height
-        if self.rows.max() > MOST_ROWS_IN_MEMORY:
-            raise LimitError(
-                f"A partition would have over {MOST_ROWS_IN_MEMORY:,} posts, so one cascade is about that "
-                "large. Check that the cascade column holds the id of each post's cascade."
-            )
-
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        partition = np.cumsum(self.rows) // PARTITION_ROWS
-        for number in np.unique(partition[self.rows > 0]):
-            buckets = np.flatnonzero(partition == number).tolist()
-            files = [file for bucket in buckets for file in self.files.get(bucket, [])]
-            yield pl.scan_ipc(files, glob=False).collect()
-
-    def drain(self) -> list[pl.DataFrame]:
-        partitions = list(self)
-        self.files.clear()
-        return partitions

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rumorshape.cascades.columns import REPOST
 from rumorshape.cascades.repair import Trees
+from rumorshape.cascades.rows import numbers
 from rumorshape.cascades.rules import shows_real_edges
 from rumorshape.durations import Moment, to_microseconds
 from rumorshape.errors import OptionError
 from rumorshape.events import FOREVER, Edges, Source
-from rumorshape.kernels import Bytes, Ints
+from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel
+from rumorshape.readers.sources import LEAD_IN
 
 EarlyPosts = Literal["clamp", "shift"]
 
@@ -53,23 +57,27 @@ class Observation:
 
 def survey(rows: pl.DataFrame, trees: Trees, sources: int) -> Bytes:
     """Bits, per source, for the facts that only a whole table shows. Partitions combine with ``|``."""
-    source = rows["source"].to_numpy()[trees.row]
-    roots = trees.offsets[:-1][~trees.root_missing]
-    deep = np.flatnonzero(trees.parent > 0)
-    above = np.repeat(trees.offsets[:-1], np.diff(trees.offsets))[deep] + trees.parent[deep]
-    repost = trees.kind == REPOST
     found = np.zeros(sources, np.uint8)
-    for bit, posts in {
-        _REPOSTS: repost,
-        _REPOST_OF_REPOST: deep[repost[deep] & repost[above]],
-        _SECOND_LEVEL: deep,
-        _ROOT_AT_ZERO: roots[trees.time[roots] == 0],
-        _ROOT_DATED: roots[trees.time[roots] != 0],
-    }.items():
-        seen = np.zeros(sources, np.bool_)
-        seen[source[posts]] = True
-        found[seen] |= bit
+    posts = trees.row, trees.parent, trees.time, trees.kind
+    _survey(trees.offsets, trees.root_missing, *posts, numbers(rows, "source"), found)
     return found
+
+
+@kernel
+def _survey(
+    offsets: Ints, root_missing: Flags, row: Indices, parent: Indices, time: Ints, kind: Bytes,
+    source: NDArray[np.uint32], found: Bytes,
+) -> None:  # fmt: skip
+    for cascade in range(len(root_missing)):
+        root = offsets[cascade]
+        if not root_missing[cascade]:
+            found[source[row[root]]] |= _ROOT_DATED if time[root] else _ROOT_AT_ZERO
+        for post in range(root, offsets[cascade + 1]):
+            repost, deep = kind[post] == REPOST, parent[post] > 0
+            of_repost = repost & deep & (kind[root + max(parent[post], 0)] == REPOST)
+            found[source[row[post]]] |= (
+                _REPOSTS * repost | _SECOND_LEVEL * deep | _REPOST_OF_REPOST * of_repost
+            )
 
 
 def settled(found: Bytes, sources: Sequence[Source], any_reposts: bool) -> bool:
@@ -110,9 +118,11 @@ def facts(
     # A file of reshares alone is on the clock of the files that hold the roots.
     dated = (np.where(roots, roots, np.bitwise_or.reduce(roots)) != _ROOT_AT_ZERO).tolist()
     since, until, flat = [], [], []
-    for each, is_deep, has_dates in zip(sources, deep, dated, strict=True):
+    for each, end, is_deep, has_dates in zip(
+        sources, _ends_of_collections(sources), deep, dated, strict=True
+    ):
         since.append(-FOREVER if each.observed_from is None else each.observed_from)
-        until.append(each.observed_until if has_dates else FOREVER)
+        until.append(end if has_dates else FOREVER)
         flat.append(not is_deep if each.edges is None else each.edges == "flat")
     marked = combined(np.maximum, [False] * len(sources), rows["incomplete"]) > 0
     began = combined(np.minimum, since, rows["observed_from"])
@@ -131,6 +141,22 @@ def facts(
     }
     overrides = {name: np.full(count, value) for name, value in observation.overrides().items()}
     return pl.DataFrame(columns | overrides)
+
+
+def _ends_of_collections(sources: Sequence[Source]) -> list[int]:
+    """When each source's observation ended. A stream or a search that goes on in another file ends with that.
+
+    Otherwise a cascade that died in the first of 24 hourly files would look an hour old, and still spreading.
+    """
+    ends = [source.observed_until for source in sources]
+    searches = sorted(
+        (source.format, source.observed_from, at) for at, source in enumerate(sources) if source.observed_from
+    )
+    for (format, _, at), (next_format, began, following) in reversed(list(pairwise(searches))):
+        first_record = began + LEAD_IN
+        if format == next_format and abs(first_record - sources[at].observed_until) <= LEAD_IN:
+            ends[at] = max(ends[at], ends[following])
+    return ends
 
 
 def _counted(rows: pl.DataFrame, trees: Trees) -> Ints:

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades.columns import UNKNOWN_KIND, spans
-from rumorshape.cascades.fingerprints import fingerprints, new_table, slot_of
-from rumorshape.cascades.rows import zero_id
+from rumorshape.cascades.fingerprints import new_table, slot_of
+from rumorshape.cascades.grouping import group, number_cascades
+from rumorshape.cascades.rows import numbers, zero_id
 from rumorshape.cascades.rules import is_counter, may_be_root
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel, run_in_slices
 
@@ -35,8 +36,9 @@ class Trees:
     offsets: Ints
     root_missing: Flags
     # Per post.
-    row: Ints
+    row: Indices
     parent: Indices
+    hung: Flags
     time: Ints
     account: Ints
     kind: Bytes
@@ -47,34 +49,31 @@ class Trees:
 
 def repair(rows: pl.DataFrame, jobs: int | None = None) -> Trees:
     """Repair linked, `compact` rows."""
-    names, cascade_of_row = _number_cascades(rows["cascade"])
-    starts, grouped = _group(cascade_of_row, len(names))
-    post, pointer, account = (rows[name].to_numpy(writable=True) for name in ("post", "parent", "user"))
-    time = rows["time"].to_physical().to_numpy(writable=True)
-    kind = rows["kind"].to_physical().fill_null(UNKNOWN_KIND).cast(pl.UInt8).to_numpy(writable=True)
-    name = fingerprints(names)
-    pointer = _without_zero_for_none(pointer, post, cascade_of_row, name)
+    names, name, cascade_of_row = number_cascades(rows["cascade"])
+    starts, grouped = group(cascade_of_row, len(names))
+    post, pointer, time, account = (numbers(rows, column) for column in ("post", "parent", "time", "user"))
+    kind = numbers(rows.select(pl.col("kind").to_physical().cast(pl.UInt8).fill_null(UNKNOWN_KIND)), "kind")
+    stated = post, _without_zero_for_none(pointer, post, cascade_of_row, name), time, account, kind
     counter = is_counter(names).to_numpy(writable=True)
 
-    parent = np.empty(rows.height, np.int32)
+    types = np.int32, np.bool_, np.int64, np.int64, np.uint8
+    posts = (grouped, *(np.empty(rows.height, dtype) for dtype in types))
     repairs = np.zeros(rows.height, np.uint8)
-    sizes = np.empty(len(names), np.int64)
-    root_missing = np.empty(len(names), np.bool_)
+    sizes, root_missing = np.empty(len(names), np.int64), np.empty(len(names), np.bool_)
 
     def work(first: int, last: int) -> None:
         some = slice(first, last)
         _repair_each(
-            starts[first : last + 1], name[some], counter[some], grouped, post, pointer, time, account, kind,
-            parent, repairs, sizes[some], root_missing[some],
+            starts[first : last + 1], name[some], counter[some], *stated,
+            *posts, repairs, sizes[some], root_missing[some],
         )  # fmt: skip
 
     run_in_slices(work, starts, grain=200_000, jobs=jobs, description="Repairing")
-    offsets, kept = spans(starts[:-1], starts[:-1] + sizes)
-    row = grouped[kept]
-    return Trees(
-        names, offsets, root_missing, row, parent[kept], time[row], account[row], kind[row],
-        cascade_of_row, repairs,
-    )  # fmt: skip
+    if sizes.sum() < rows.height:  # some rows repeat a post
+        starts, kept = spans(starts[:-1], starts[:-1] + sizes)
+        posts = tuple(values[kept] for values in posts)
+    row, parent, hung, time, account, kind = posts
+    return Trees(names, starts, root_missing, row, parent, hung, time, account, kind, cascade_of_row, repairs)
 
 
 def _without_zero_for_none(pointer: Ints, post: Ints, cascade_of_row: Indices, name: Ints) -> Ints:
@@ -89,97 +88,63 @@ def _without_zero_for_none(pointer: Ints, post: Ints, cascade_of_row: Indices, n
     means_none &= np.bincount(posts["cascade"], minlength=len(name)) == 1
     pointer = pointer.copy()
     pointer[at_zero[means_none[cascade_of_row[at_zero]]]] = 0
+    pointer.flags.writeable = False
     return pointer
-
-
-def _number_cascades(cascade: pl.Series) -> tuple[pl.Series, Indices]:
-    """The distinct ids in order, and each row's position among them."""
-    first_row, number = _distinct(fingerprints(cascade))
-    names = cascade.gather(first_row)
-    order = names.arg_sort().to_numpy()
-    rank = np.empty(len(order), np.int32)
-    rank[order] = np.arange(len(order), dtype=np.int32)
-    return names.gather(order), rank[number]
-
-
-@kernel
-def _distinct(keys: Ints) -> tuple[Ints, Indices]:
-    runs = 1
-    for row in range(1, len(keys)):
-        runs += keys[row] != keys[row - 1]
-    table = new_table(runs)
-    first_row = np.empty(runs, np.int64)
-    number = np.empty(len(keys), np.int32)
-    count = 0
-    for row in range(len(keys)):
-        slot = slot_of(table, keys, keys[row])
-        if table[slot] < 0:
-            table[slot], first_row[count], number[row] = row, row, count
-            count += 1
-        number[row] = number[table[slot]]
-    return first_row[:count], number
-
-
-@kernel
-def _group(cascade_of_row: Indices, count: int) -> tuple[Ints, Ints]:
-    """A counting sort: cascade ``c`` is rows ``grouped[starts[c]:starts[c + 1]]``."""
-    starts = np.zeros(count + 2, np.int64)
-    for cascade in cascade_of_row:
-        starts[cascade + 2] += 1
-    for cascade in range(2, count + 2):
-        starts[cascade] += starts[cascade - 1]
-    grouped = np.empty(len(cascade_of_row), np.int64)
-    for row in range(len(cascade_of_row)):
-        grouped[starts[cascade_of_row[row] + 1]] = row
-        starts[cascade_of_row[row] + 1] += 1
-    return starts[:-1], grouped
 
 
 @kernel
 def _repair_each(
-    starts: Ints, name: Ints, counter: Flags, grouped: Ints, post: Ints, pointer: Ints, time: Ints,
-    account: Ints, kind: Bytes, parent_out: Indices, repairs: Bytes, sizes: Ints, root_missing: Flags,
+    starts: Ints, name: Ints, counter: Flags, post: Ints, pointer: Ints, time: Ints, account: Ints,
+    kind: Bytes, grouped: Indices, parent_out: Indices, hung_out: Flags, time_out: Ints, account_out: Ints,
+    kind_out: Bytes, repairs: Bytes, sizes: Ints, root_missing: Flags,
 ) -> None:  # fmt: skip
-    """Overwrite the front of each cascade's stretch of `grouped` with one row per post, in final order."""
+    """Write each cascade's posts, in their final order, to the front of its stretch of `grouped` and of the
+    arrays that end in ``_out``."""
     for cascade in range(len(name)):
-        start = starts[cascade]
+        start, first = starts[cascade], grouped[starts[cascade]]
+        if starts[cascade + 1] == start + 1 and may_be_root(pointer[first] != 0, kind[first]):
+            # Most of a real feed is posts that nobody answered, and they need none of the arrays below.
+            parent_out[start], hung_out[start], sizes[cascade], root_missing[cascade] = -1, False, 1, False
+            time_out[start], account_out[start], kind_out[start] = time[first], account[first], kind[first]
+            continue
+
         rows = grouped[start : starts[cascade + 1]]
         _sort(rows, time, post)
-        row, owner, table, keys = _merge_repeats(rows, post, time, account, kind, repairs)
-        parent, faults = _choose_parents(rows, owner, row, table, keys, pointer, time)
+        row, owner, table, keys, moment, by, how = _merge_repeats(rows, post, time, account, kind, repairs)
+        parent, faults = _choose_parents(rows, owner, row, table, keys, pointer, moment)
         root, root_missing[cascade] = _choose_root(
             table[slot_of(table, keys, name[cascade])], name[cascade], counter[cascade], row, parent, faults,
-            pointer, kind,
+            pointer, how,
         )  # fmt: skip
+        hung = parent < 0
         depth = _hang_from_root(root, parent, faults)
 
-        order = np.arange(len(row))
-        moment = np.empty(len(row), np.int64)
-        for p in range(len(row)):
-            moment[p] = time[row[p]]
-            early = _EARLY if moment[p] < time[row[root]] else 0
-            repairs[row[p]] |= faults[p] | early
+        order, root_time = np.arange(len(row), dtype=np.int32), moment[root]
         moment[root] = -(2**63)
         _sort(order, moment, depth)
+        moment[root] = root_time
 
         position = np.empty(len(row), np.int32)
         for place in range(len(row)):
-            p = order[place]
-            position[p] = place
-            rows[place] = row[p]
-            parent_out[start + place] = -1 if p == root else position[parent[p]]
+            p, out = order[place], start + place
+            position[p], rows[place] = place, row[p]
+            parent_out[out] = -1 if p == root else position[parent[p]]
+            hung_out[out] = p != root and (hung[p] or faults[p] & _CYCLE > 0)
+            time_out[out], account_out[out], kind_out[out] = moment[p], by[p], how[p]
+            repairs[row[p]] |= faults[p] | (_EARLY if moment[p] < root_time else 0)
         sizes[cascade] = len(row)
 
 
 @kernel
-def _sort(items: Ints, major: Ints, minor: Ints) -> None:
+def _sort(items: Indices, major: Ints, minor: Ints) -> None:
     """A stable merge sort of `items` by two keys. It is linear on ordered input, which is the usual kind."""
-    spare = np.empty(len(items), np.int64)
     ordered = True
     for at in range(1, len(items)):
         ordered &= not _before(items[at], items[at - 1], major, minor)
-    width = 1
-    while width < len(items) and not ordered:
+    if ordered:
+        return
+    spare, width = np.empty(len(items), np.int32), 1
+    while width < len(items):
         for middle in range(width, len(items), 2 * width):
             if not _before(items[middle], items[middle - 1], major, minor):
                 continue
@@ -203,35 +168,36 @@ def _before(one: int, other: int, major: Ints, minor: Ints) -> bool:
 
 @kernel
 def _merge_repeats(
-    rows: Ints, post: Ints, time: Ints, account: Ints, kind: Bytes, repairs: Bytes
-) -> tuple[Ints, Ints, Indices, Ints]:
-    """Number the posts in order of time. Return each post's row, the post that each of `rows` speaks
-    for (-1 for a later repeat), and a table from fingerprint to post."""
-    table = new_table(len(rows))
-    keys = np.empty(len(rows), np.int64)
-    row = np.empty(len(rows), np.int64)
-    owner = np.empty(len(rows), np.int64)
+    rows: Indices, post: Ints, time: Ints, account: Ints, kind: Bytes, repairs: Bytes
+) -> tuple[Indices, Indices, Indices, Ints, Ints, Ints, Bytes]:
+    """Number the posts in order of time. Return each post's row, the post that each of `rows` speaks for
+    (-1 for a later repeat), a table from fingerprint to post, and each post's time, account and kind."""
+    size = len(rows)
+    table, row, owner = new_table(size), np.empty(size, np.int32), np.empty(size, np.int32)
+    keys, moment, by = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
+    how = np.empty(size, np.uint8)
     count = 0
-    for at in range(len(rows)):
+    for at in range(size):
         this = rows[at]
         slot = slot_of(table, keys, post[this])
-        if table[slot] < 0:
+        p = table[slot]
+        if p < 0:
             table[slot], keys[count], row[count], owner[at] = count, post[this], this, count
+            moment[count], by[count], how[count] = time[this], account[this], kind[this]
             count += 1
             continue
         repairs[this] |= REPEATED
-        first = row[table[slot]]
-        owner[at] = table[slot] if time[this] == time[first] else -1
+        owner[at] = p if time[this] == moment[p] else -1
         if owner[at] >= 0:  # where equally early rows disagree, the outcome must not depend on their order
-            kind[first] = min(kind[first], kind[this])
-            if account[first] == 0 or (account[this] != 0 and account[this] < account[first]):
-                account[first] = account[this]
-    return row[:count], owner, table, keys
+            how[p] = min(how[p], kind[this])
+            if by[p] == 0 or (account[this] != 0 and account[this] < by[p]):
+                by[p] = account[this]
+    return row[:count], owner, table, keys, moment, by, how
 
 
 @kernel
 def _choose_parents(
-    rows: Ints, owner: Ints, row: Ints, table: Indices, keys: Ints, pointer: Ints, time: Ints
+    rows: Indices, owner: Indices, row: Indices, table: Indices, keys: Ints, pointer: Ints, moment: Ints
 ) -> tuple[Ints, Bytes]:
     """Each post's earliest valid parent, or -1, and what was wrong with the others that it states."""
     parent = np.full(len(row), -1, np.int64)
@@ -249,7 +215,7 @@ def _choose_parents(
             faults[p] |= ABSENT_PARENT
         elif candidate == p:
             faults[p] |= _SELF
-        elif time[row[candidate]] > time[row[p]]:
+        elif moment[candidate] > moment[p]:
             faults[p] |= _LATER
         elif parent[p] < 0 or candidate < parent[p]:
             parent[p] = candidate
@@ -258,7 +224,14 @@ def _choose_parents(
 
 @kernel
 def _choose_root(
-    named: int, name: int, counter: bool, row: Ints, parent: Ints, faults: Bytes, pointer: Ints, kind: Bytes
+    named: int,
+    name: int,
+    counter: bool,
+    row: Indices,
+    parent: Ints,
+    faults: Bytes,
+    pointer: Ints,
+    kind: Bytes,
 ) -> tuple[int, bool]:
     """The root, and whether it only stands in for one that has no row.
 
@@ -271,7 +244,7 @@ def _choose_root(
     if named >= 0 and parent[named] < 0 and (pointers or not counter):
         return named, False
     for p in range(len(row)):
-        if may_be_root(not faults[p] & NO_PARENT, kind[row[p]]):
+        if may_be_root(not faults[p] & NO_PARENT, kind[p]):
             return p, False
         if named < 0 and pointer[row[p]] == name and not faults[p] & _SEVERAL:
             return 0, True  # someone answered the absent root before any parentless post appeared

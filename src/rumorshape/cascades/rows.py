@@ -1,10 +1,18 @@
 """Event rows with their ids reduced to fingerprints: the form that is linked, spilled and shuffled."""
 
+from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import polars as pl
+from numpy.typing import NDArray
 
 from rumorshape.cascades.fingerprints import fingerprints
+from rumorshape.events import BATCH
+
+_IDS = ("post", "parent", "ancestor", "user")
+#: What `compact` gives.
+ROWS = pl.Schema({**BATCH, **dict.fromkeys(_IDS, pl.Int64()), "own_id": pl.String(), "above_id": pl.String()})
 
 
 def compact(batch: pl.DataFrame) -> pl.DataFrame:
@@ -23,21 +31,38 @@ def compact(batch: pl.DataFrame) -> pl.DataFrame:
     }
     if not batch["cascade"].has_nulls():
         names = dict.fromkeys(names, pl.lit(None, pl.String))
-    return batch.with_columns(
-        *(pl.Series(name, fingerprints(batch[name])) for name in ("post", "parent", "ancestor", "user")),
-        **names,
+    return batch.with_columns(*(pl.Series(name, fingerprints(batch[name])) for name in _IDS), **names)
+
+
+def lean(rows: pl.DataFrame) -> pl.DataFrame:
+    """`compact` rows without the columns that say nothing, which are most. `whole` undoes it."""
+    empty = [
+        name
+        for name, nulls in zip(rows.columns, rows.null_count().row(0), strict=True)
+        if nulls == rows.height
+    ]
+    unused = ["ancestor"] if "ancestor" in rows and not numbers(rows, "ancestor").any() else []
+    return rows.drop({*empty, *unused} - {"post"})
+
+
+def whole(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """`lean` rows as one frame with every column, each in one piece of memory."""
+    rows = pl.concat(parts, how="diagonal").rechunk()
+    ids = (pl.col(name).fill_null(0) if name in rows else pl.lit(0, pl.Int64).alias(name) for name in _IDS)
+    absent = (
+        pl.lit(None, dtype).alias(name) for name, dtype in ROWS.items() if name not in {*rows.columns, *_IDS}
     )
+    return rows.with_columns(*ids, *absent).select(*ROWS)
+
+
+def numbers(rows: pl.DataFrame, name: str) -> NDArray[Any]:
+    """A column without nulls, uncopied if it can be. It is always read-only, so kernels compile once."""
+    values = rows[name].to_physical().to_numpy()
+    values.flags.writeable = False
+    return values
 
 
 @cache
 def zero_id() -> int:
     """The fingerprint of the id 0, which many tables give as a root's parent."""
     return int(fingerprints(pl.Series(["0"]))[0])
-
-
-def by_bucket(rows: pl.DataFrame, buckets: int, key: pl.Series) -> dict[int, pl.DataFrame]:
-    """Rows split so that those with one `key` lie in one bucket, the same one on every machine."""
-    # The high bits, because hash tables further on index by the low ones.
-    bucket = (fingerprints(key) >> 32) % buckets
-    parts = rows.with_columns(bucket=bucket).partition_by("bucket", as_dict=True, include_key=False)
-    return {number: part for (number,), part in parts.items()}

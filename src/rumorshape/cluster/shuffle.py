@@ -1,37 +1,41 @@
-"""Read in parallel, shuffle by cascade, and apply one function to each partition.
+"""Read in parallel, shuffle by cascade or story, and apply one function to each partition.
 
 Every task is a pure function of its files, so Dask can redo whatever a lost worker held. Only counts,
 and the result rows where the caller asks for them, come back to the client.
 """
 
+import math
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
-from itertools import accumulate
-from operator import getitem, or_
+from itertools import accumulate, groupby
+from operator import attrgetter, getitem, or_
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from rumorshape import progress, write
-from rumorshape.cascades import Cascades, Observation, loading
-from rumorshape.cascades.assemble import build
+from rumorshape.cascades import Observation
+from rumorshape.cascades.assemble import finish
+from rumorshape.cascades.link import link
+from rumorshape.cascades.loading import no_posts, share
 from rumorshape.cascades.observation import survey
-from rumorshape.cascades.repair import repair
-from rumorshape.cascades.rows import by_bucket, compact
-from rumorshape.errors import InputError, LabelError, OptionError, OutputError
-from rumorshape.events import Source, as_batch
+from rumorshape.cascades.partitioning import Contents, Kept, joined_parts, partition
+from rumorshape.cascades.repair import Trees, repair
+from rumorshape.cascades.rows import ROWS, compact, lean, whole
+from rumorshape.errors import InputError, LabelError, LimitError, OptionError, OutputError
+from rumorshape.events import Source
 from rumorshape.kernels import Bytes
 from rumorshape.ledger import Ledger
 from rumorshape.readers import ReadLog, ReadOptions, batches, input_files
 
 try:
     from dask.sizeof import sizeof
-    from distributed import Client, Future, as_completed
+    from distributed import Client, Future, KilledWorker, as_completed
 except ImportError:
     raise OptionError(
         'A cluster needs Dask. In a clone of rumorshape, run: pip install ".[cluster]"'
@@ -39,6 +43,10 @@ except ImportError:
 
 # Without this a worker takes a frame for a few bytes, and never spills it to disk.
 sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)
+sizeof.register(Trees, lambda trees: sizeof(vars(trees)))
+
+#: A partition's `lean` rows, their trees, and what linking counted.
+_Repaired = tuple[pl.DataFrame, Trees, Ledger]
 
 _PART = "rumorshape-{:05}.parquet"
 _PARTS = "rumorshape-*.parquet"
@@ -51,8 +59,8 @@ class Job:
     observation: Observation
     #: The single-machine code, given one partition and the stories of its cascades.
     work: Callable[..., pl.DataFrame]
-    #: ``cascade, story``, to keep each story in one partition.
-    stories: pl.DataFrame | None
+    #: ``cascade, story``, or ``"link"``. Each story is kept in one partition.
+    stories: pl.DataFrame | str | None
 
 
 @contextmanager
@@ -93,42 +101,67 @@ def write_parts(client: Client, job: Job, ledger: Ledger, folder: Path) -> pl.Da
     return written.sort("file").with_columns(file=pl.format("{}/{}", pl.lit(str(folder)), "file"))
 
 
-def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[pl.DataFrame]:
-    def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return client.submit(function, *arguments, pure=False)
+class _Cluster:
+    """`partitioning.Workers` on Dask."""
 
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self._client.submit(function, *arguments, pure=False)
+
+    def keep(self, count: int, function: Callable[..., list[pl.DataFrame]], /, *arguments: Any) -> list[Kept]:
+        frames = self.submit(function, *arguments)
+        return [self.submit(getitem, frames, position) for position in range(count)]
+
+    def fetch(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Any]:
+        return _results([self.submit(function, *arguments) for arguments in calls], "Waiting for the workers")
+
+
+def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[pl.DataFrame]:
     if not all(isinstance(item, str | Path) and item != "-" for item in job.inputs):
         raise InputError("A cluster reads files that every worker can open. Give a folder or a glob.")
+    cluster = _Cluster(client)
+    submit = cluster.submit
     shared = submit(lambda: job)  # one copy for each worker, and not one for each task
     files = [submit(_read, shared, path.resolve()) for path in input_files(job.inputs)]
-    intakes = _results([submit(getitem, file, 1) for file in files], "Reading")
-    whole = ReadLog([source for log, _ in intakes for source in log.sources], ledger)
-    for log, _ in intakes:
-        ledger.absorb(log.ledger)
-    rows = sum(source.rows for source in whole.sources)
+    read: list[_File] = _results([submit(getitem, file, 1) for file in files], "Reading")
+    log = ReadLog([source for file in read for source in file.log.sources], ledger)
+    for file in read:
+        ledger.absorb(file.log.ledger)
+    rows = sum(source.rows for source in log.sources)
     if not rows:
-        raise loading.no_posts(whole)
-    if job.stories is not None and not any(in_a_story for _, in_a_story in intakes):
-        raise LabelError("No story matches a cascade. Check that the stories and the input belong together.")
+        raise no_posts(log)
 
-    count = max(sum(client.nthreads().values()), -(-rows // loading.PARTITION_ROWS))
-    firsts = accumulate((len(log.sources) for log, _ in intakes), initial=0)
-    splits = [submit(_split, shared, file, first, count) for file, first in zip(files, firsts, strict=False)]
-    partitions = [submit(_join, *(submit(getitem, split, key) for split in splits)) for key in range(count)]
-    del files, splits  # so that the workers can let them go
-
-    found = reduce(
-        or_, _results([submit(_survey, each, len(whole.sources)) for each in partitions], "Shuffling")
-    )
-    sources = submit(lambda: whole.sources)
-    results = [
-        submit(_work, shared, partition, sources, found, folder and folder / _PART.format(key))
-        for key, partition in enumerate(partitions)
+    # Small files are joined, since each piece sends a part to every partition.
+    firsts = list(accumulate((len(file.log.sources) for file in read), initial=0))
+    shares = list(accumulate(share(file.rows, file.bytes) for file in read))
+    together = groupby(range(len(files)), lambda at: int(shares[at]))
+    pieces = [
+        submit(_piece, [files[at] for at in some], [firsts[at] for at in some])
+        for some in (list(some) for _, some in together)
     ]
-    del partitions
+    del files  # so that the workers can let them go
+    count = max(sum(client.nthreads().values()), math.ceil(shares[-1]))
+    table = submit(attrgetter("stories"), shared) if isinstance(job.stories, pl.DataFrame) else None
+    sources = submit(lambda: log.sources)
+    contents = [file.contents for file in read]
+    repaired = [
+        submit(_repair, parts, sources) for parts in partition(cluster, pieces, contents, count, table)
+    ]
+
+    surveys = _results([submit(_survey, each, shared, len(log.sources)) for each in repaired], "Shuffling")
+    if table is not None and not any(in_a_story for _, in_a_story in surveys):
+        raise LabelError("No story matches a cascade. Check that the stories and the input belong together.")
+    found = reduce(or_, (bits for bits, _ in surveys))
+    results = [
+        submit(_work, shared, each, sources, found, folder and folder / _PART.format(number))
+        for number, each in enumerate(repaired)
+    ]
+    del repaired
     tables = []
-    for table, repairs in filter(None, _results(results, "Partitions")):
-        tables.append(table)
+    for rows_of_one, repairs in filter(None, _results(results, "Partitions")):
+        tables.append(rows_of_one)
         ledger.absorb(repairs)
     return tables
 
@@ -137,50 +170,72 @@ def _results(futures: list[Future[Any]], description: str) -> list[Any]:
     with progress.task(description, len(futures)) as advance:
         results = {}
         for future in as_completed(futures, loop=futures[0].client.loop) if futures else ():
-            results[future.key] = future.result()
+            try:
+                results[future.key] = future.result()
+            except KilledWorker:
+                raise LimitError(
+                    "A task killed every worker that tried it, most likely by running out of memory. Give "
+                    "each worker more (dask worker --memory-limit), or split the largest input files. The "
+                    "workers' logs have the cause."
+                ) from None
             advance(1)
     return [results[future.key] for future in futures]
 
 
-def _read(job: Job, path: Path) -> tuple[pl.DataFrame, tuple[ReadLog, bool]]:
-    log, rows = ReadLog(), [compact(as_batch(pl.DataFrame()).clear())]
-    for batch in batches([path], log, job.reading):
-        if batch["cascade"].has_nulls():
-            raise InputError(
-                f"{path} does not name every row's cascade, which a cluster needs. Use convert first."
-            )
-        rows.append(compact(batch))
-    table = pl.concat(rows)
-    in_a_story = job.stories is not None and table["cascade"].is_in(job.stories["cascade"].implode()).any()
-    return table, (log, in_a_story)
+@dataclass(frozen=True)
+class _File:
+    """What the client is told of a file."""
+
+    log: ReadLog
+    contents: Contents
+    rows: int
+    bytes: int
 
 
-def _split(job: Job, file: tuple[pl.DataFrame, Any], first_source: int, count: int) -> list[pl.DataFrame]:
-    rows = file[0].with_columns(pl.col("source") + first_source)
-    together = rows["cascade"]
-    if job.stories is not None:
-        told = job.stories.drop_nulls("story")
-        together = together.replace(told["cascade"], told["story"])
-    parts = by_bucket(rows, count, together)
-    return [parts.get(key, rows.clear()) for key in range(count)]
+def _read(job: Job, path: Path) -> tuple[pl.DataFrame, _File]:
+    log = ReadLog()
+    rows = whole(
+        [lean(ROWS.to_frame()), *(lean(compact(batch)) for batch in batches([path], log, job.reading))]
+    )
+    log.labels, kept = None, lean(rows)
+    return kept, _File(log, Contents.of(rows), kept.height, int(kept.estimated_size()))
 
 
-def _join(*parts: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat(parts)
+def _piece(files: list[tuple[pl.DataFrame, _File]], first_sources: list[int]) -> pl.DataFrame:
+    """The rows of some files, with their sources numbered among all."""
+    numbered = (
+        rows.with_columns(pl.col("source") + first) if rows.height else rows
+        for (rows, _), first in zip(files, first_sources, strict=True)
+    )
+    return pl.concat(numbered, how="diagonal")
 
 
-def _survey(rows: pl.DataFrame, sources: int) -> Bytes:
-    return survey(rows, repair(rows, jobs=1), sources)
+def _repair(parts: list[pl.DataFrame], sources: list[Source]) -> _Repaired:
+    ledger = Ledger()
+    rows = link(joined_parts(parts), sources, ledger)
+    return lean(rows), repair(rows, jobs=1), ledger
+
+
+def _survey(repaired: _Repaired, job: Job, sources: int) -> tuple[Bytes, bool]:
+    """Also whether the table of stories names any of these cascades."""
+    rows, trees, _ = repaired
+    in_a_story = (
+        isinstance(job.stories, pl.DataFrame) and trees.names.is_in(job.stories["cascade"].implode()).any()
+    )
+    return survey(whole([rows]), trees, sources), in_a_story
 
 
 def _work(
-    job: Job, rows: pl.DataFrame, sources: list[Source], found: Bytes, part: Path | None
+    job: Job, repaired: _Repaired, sources: list[Source], found: Bytes, part: Path | None
 ) -> tuple[pl.DataFrame, Ledger] | None:
+    rows, trees, linking = repaired
     if rows.is_empty():
         return None
-    cascades: Cascades = build(rows, sources, Ledger(), job.observation, found=found, jobs=1)
+    ledger = Ledger()  # a task that is done again must find its arguments unchanged
+    ledger.absorb(linking)
+    cascades = finish(whole([rows]), trees, sources, found, ledger, job.observation)
     stories = job.stories
-    if stories is not None:
+    if isinstance(stories, pl.DataFrame):
         stories = stories.drop_nulls("story").join(cascades.info, on="cascade", how="semi")
         if stories.is_empty():  # here every cascade is its own story, which is no mistake of the user's
             stories = cascades.info.select("cascade", story="cascade")

@@ -1,0 +1,88 @@
+"""Rows grouped by cascade, with the cascades in order of id."""
+
+from itertools import takewhile
+from operator import eq
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rumorshape.cascades.fingerprints import fingerprints, new_table, slot_of
+from rumorshape.cascades.strings import spans_of, word_at
+from rumorshape.kernels import Bytes, Indices, Ints, kernel
+
+
+def number_cascades(cascade: pl.Series) -> tuple[pl.Series, Ints, Indices]:
+    """The distinct ids in order, their fingerprints, and each row's position among them."""
+    keys = fingerprints(cascade)
+    first_row, number = _distinct(keys)
+    order = _in_order(cascade.gather(first_row))
+    _renumber(number, order)
+    first_row = first_row[order]
+    return cascade.gather(first_row), keys[first_row], number
+
+
+def _in_order(names: pl.Series) -> Ints:
+    """Numbers sort many times faster than text, so the first eight bytes that differ go first."""
+    ends = (str(names.min() or "").encode(), str(names.max() or "").encode())
+    shared = sum(takewhile(bool, map(eq, *ends)))
+    leading = np.zeros(len(names), np.uint64)
+    for rows, memory, start, length in spans_of(names):
+        _words(memory, start, length, shared, leading[rows])
+    order = np.argsort(leading.byteswap(inplace=True))
+    same = np.diff(leading[order]) == 0
+    if same.any():
+        tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+        order[tied] = order[tied][names.gather(order[tied]).arg_sort().to_numpy()]
+    return order
+
+
+@kernel
+def _words(memory: Bytes, start: Ints, length: Indices, offset: int, words: NDArray[np.uint64]) -> None:
+    for row in range(len(words)):
+        if offset < length[row]:
+            words[row] = word_at(memory, start[row], length[row], offset)
+
+
+@kernel
+def _distinct(keys: Ints) -> tuple[Indices, Indices]:
+    """The first row with each key, and each row's position among those."""
+    runs = 1
+    for row in range(1, len(keys)):
+        runs += keys[row] != keys[row - 1]
+    table = new_table(runs)
+    found, first_row = np.empty(runs, np.int64), np.empty(runs, np.int32)
+    number = np.empty(len(keys), np.int32)
+    count = slot = 0
+    for row in range(len(keys)):
+        if row == 0 or keys[row] != keys[row - 1]:
+            slot = slot_of(table, found, keys[row])
+            if table[slot] < 0:
+                table[slot], found[count], first_row[count] = count, keys[row], row
+                count += 1
+        number[row] = table[slot]
+    return first_row[:count], number
+
+
+@kernel
+def _renumber(number: Indices, order: Ints) -> None:
+    rank = np.empty(len(order), np.int32)
+    for place in range(len(order)):
+        rank[order[place]] = place
+    for row in range(len(number)):
+        number[row] = rank[number[row]]
+
+
+@kernel
+def group(number: Indices, count: int) -> tuple[Ints, Indices]:
+    """A counting sort: the rows with number ``n`` are ``grouped[starts[n]:starts[n + 1]]``."""
+    starts = np.zeros(count + 2, np.int64)
+    for each in number:
+        starts[each + 2] += 1
+    for each in range(2, count + 2):
+        starts[each] += starts[each - 1]
+    grouped = np.empty(len(number), np.int32)
+    for row in range(len(number)):
+        grouped[starts[number[row] + 1]] = row
+        starts[number[row] + 1] += 1
+    return starts[:-1], grouped

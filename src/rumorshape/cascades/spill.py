@@ -1,0 +1,63 @@
+"""`Spill`: frames that wait in a folder, so that one machine can do a cluster's work a step at a time."""
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+from typing import Any
+
+import polars as pl
+
+from rumorshape.errors import OutputError
+
+
+class Spilled:
+    """A frame in a file, which is deleted with the last reference to it."""
+
+    def __init__(self, frame: pl.DataFrame, path: Path) -> None:
+        self._path = path
+        weakref.finalize(self, path.unlink, missing_ok=True)
+        # Fingerprints do not compress, but long ids do.
+        text_bytes = frame.select(pl.col(pl.String)).estimated_size()
+        frame.write_ipc(path, compression="lz4" if text_bytes > 64 * frame.height else "uncompressed")
+
+    def read(self) -> pl.DataFrame:
+        return pl.read_ipc(self._path.read_bytes())
+
+
+class Spill:
+    """`partitioning.Workers` that are this process and its disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self._paths = (folder / f"{number}.arrow" for number in count())
+
+    def put(self, frame: pl.DataFrame) -> Spilled:
+        try:
+            return Spilled(frame, next(self._paths))
+        except (OSError, pl.exceptions.ComputeError) as error:
+            raise OutputError(
+                f"The input is too large for memory, and cannot wait in {gettempdir()} ({error}). "
+                "Free some space there, or set TMPDIR to another folder."
+            ) from None
+
+    def keep(
+        self, _count: int, function: Callable[..., list[pl.DataFrame]], /, *arguments: Any
+    ) -> list[Spilled]:
+        return [self.put(frame) for frame in function(*map(_read, arguments))]
+
+    def fetch(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Any]:
+        return [function(*map(_read, arguments)) for arguments in calls]
+
+
+def _read(argument: Any) -> Any:
+    if isinstance(argument, list):
+        return [_read(item) for item in argument]
+    return argument.read() if isinstance(argument, Spilled) else argument
+
+
+@contextmanager
+def temporary_spill() -> Iterator[Spill]:
+    with TemporaryDirectory(prefix="rumorshape-") as folder:
+        yield Spill(Path(folder))
