@@ -1,6 +1,7 @@
 """A real scheduler and two worker processes on loopback."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -12,7 +13,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rumorshape as rs
-from rumorshape.errors import InputError, OutputError
+from rumorshape.cascades import Observation
+from rumorshape.errors import InputError, LimitError, OutputError
+from rumorshape.ledger import Ledger
+from rumorshape.readers import ReadOptions
 
 distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
 
@@ -82,9 +86,21 @@ def test_the_command_writes_partitioned_parquet_and_replaces_only_its_own(cluste
         rs.fit(files, client=cluster[0], output=files)
 
 
-def test_a_table_without_cascades_is_refused_and_leaves_nothing(cluster, tmp_path):
-    rs.simulate(2).drop("cascade").write_csv(tmp_path / "events.csv")
-    with pytest.raises(InputError, match="does not name every row's cascade"):
+def test_raw_files_are_linked_and_stories_by_link_stay_whole(cluster, files, tmp_path):
+    for file in files.iterdir():
+        number = pl.col("cascade").str.strip_prefix("c").cast(pl.Int64)
+        link = pl.format("https://example.org/{}?utm_source={}", number % 3, number)
+        events = pl.read_parquet(file).with_columns(shared_link=pl.when(number < 40).then(link))
+        events.drop("cascade").write_parquet(tmp_path / file.name)
+    assert_frame_equal(rs.score(tmp_path, client=cluster[0]), rs.score(files), check_exact=True)
+    by_link = rs.score(tmp_path, stories="link", client=cluster[0])
+    assert by_link.height == 3 + 111
+    assert_frame_equal(by_link, rs.score(tmp_path, stories="link"))
+
+
+def test_a_refused_input_leaves_nothing(cluster, tmp_path):
+    rs.simulate(2).drop("time").write_csv(tmp_path / "events.csv")
+    with pytest.raises(InputError, match="time"):
         rs.score(tmp_path / "events.csv", client=cluster[0], output=tmp_path / "scores")
     assert [path.name for path in tmp_path.iterdir()] == ["events.csv"]
 
@@ -119,3 +135,14 @@ def test_rows_survive_a_worker_killed_midway(cluster, files, tmp_path):
     assert_frame_equal(
         pl.read_parquet(tmp_path / "scores"), rs.score(files), check_row_order=False, check_exact=True
     )
+
+
+def test_a_task_that_kills_its_workers_is_a_clear_error(cluster, files):
+    """Last, because it takes the worker that is left."""
+    from rumorshape.cluster import Job, gather
+
+    client = cluster[0]
+    client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+    job = Job([files], ReadOptions(), Observation(), lambda *_: os._exit(1), None)
+    with pytest.raises(LimitError, match="killed every worker.*memory"):
+        gather(client, job, Ledger())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -11,6 +12,7 @@ from rumorshape.cascades.fingerprints import fingerprints
 from rumorshape.events import BATCH
 
 _IDS = ("post", "parent", "ancestor", "user")
+_NUMBERS = (*_IDS, "time", "source")
 #: What `compact` gives.
 ROWS = pl.Schema({**BATCH, **dict.fromkeys(_IDS, pl.Int64()), "own_id": pl.String(), "above_id": pl.String()})
 
@@ -42,17 +44,32 @@ def lean(rows: pl.DataFrame) -> pl.DataFrame:
         if nulls == rows.height
     ]
     unused = ["ancestor"] if "ancestor" in rows and not numbers(rows, "ancestor").any() else []
-    return rows.drop({*empty, *unused} - {"post"})
+    return rows.drop({*empty, *unused} - {"post", "line"})
 
 
 def whole(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """`lean` rows as one frame with every column, each in one piece of memory."""
-    rows = pl.concat(parts, how="diagonal").rechunk()
-    ids = (pl.col(name).fill_null(0) if name in rows else pl.lit(0, pl.Int64).alias(name) for name in _IDS)
+    """`lean` rows as one frame with every column. Those that kernels read are each in one piece of memory."""
+    rows = pl.concat([part.drop(_NUMBERS, strict=False) for part in parts], how="diagonal")
+    columns = {name: _joined(parts, name) for name in _NUMBERS}
     absent = (
-        pl.lit(None, dtype).alias(name) for name, dtype in ROWS.items() if name not in {*rows.columns, *_IDS}
+        pl.lit(None, dtype).alias(name)
+        for name, dtype in ROWS.items()
+        if name not in {*rows.columns, *columns}
     )
-    return rows.with_columns(*ids, *absent).select(*ROWS)
+    return rows.with_columns(**columns).with_columns(absent).select(*ROWS)
+
+
+def _joined(parts: Sequence[pl.DataFrame], name: str) -> pl.Series:
+    if len(parts) == 1 and name in parts[0] and not parts[0][name].has_nulls():
+        return parts[0][name].rechunk()
+    # NumPy asks the system for huge pages, which makes this several times faster than a rechunk.
+    values = np.zeros(sum(part.height for part in parts), np.uint32 if name == "source" else np.int64)
+    end = 0
+    for part in parts:
+        end += part.height
+        if name in part and part.height:
+            values[end - part.height : end] = part[name].to_physical().fill_null(0).to_numpy()
+    return pl.Series(name, values).cast(ROWS[name])
 
 
 def numbers(rows: pl.DataFrame, name: str) -> NDArray[Any]:

@@ -19,7 +19,7 @@ from typing import Any
 import polars as pl
 
 from rumorshape import progress, write
-from rumorshape.cascades import Observation
+from rumorshape.cascades import Cascades, Observation
 from rumorshape.cascades.assemble import finish
 from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import no_posts, share
@@ -27,6 +27,7 @@ from rumorshape.cascades.observation import survey
 from rumorshape.cascades.partitioning import Contents, Kept, joined_parts, partition
 from rumorshape.cascades.repair import Trees, repair
 from rumorshape.cascades.rows import ROWS, compact, lean, whole
+from rumorshape.cascades.stories import story_of
 from rumorshape.errors import InputError, LabelError, LimitError, OptionError, OutputError
 from rumorshape.events import Source
 from rumorshape.kernels import Bytes
@@ -57,7 +58,7 @@ class Job:
     inputs: Sequence[Any]
     reading: ReadOptions
     observation: Observation
-    #: The single-machine code, given one partition and the stories of its cascades.
+    #: The single-machine code, given one partition and the story of each of its cascades.
     work: Callable[..., pl.DataFrame]
     #: ``cascade, story``, or ``"link"``. Each story is kept in one partition.
     stories: pl.DataFrame | str | None
@@ -151,8 +152,11 @@ def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[
     ]
 
     surveys = _results([submit(_survey, each, shared, len(log.sources)) for each in repaired], "Shuffling")
-    if table is not None and not any(in_a_story for _, in_a_story in surveys):
-        raise LabelError("No story matches a cascade. Check that the stories and the input belong together.")
+    if job.stories is not None and not any(in_a_story for _, in_a_story in surveys):
+        raise LabelError(
+            "No story matches a cascade. Check that the stories and the input belong together or, for "
+            "--stories link, that the input holds the posts' links."
+        )
     found = reduce(or_, (bits for bits, _ in surveys))
     results = [
         submit(_work, shared, each, sources, found, folder and folder / _PART.format(number))
@@ -217,12 +221,19 @@ def _repair(parts: list[pl.DataFrame], sources: list[Source]) -> _Repaired:
 
 
 def _survey(repaired: _Repaired, job: Job, sources: int) -> tuple[Bytes, bool]:
-    """Also whether the table of stories names any of these cascades."""
+    """Also whether any of these cascades may have a story."""
     rows, trees, _ = repaired
-    in_a_story = (
-        isinstance(job.stories, pl.DataFrame) and trees.names.is_in(job.stories["cascade"].implode()).any()
-    )
+    in_a_story = "shared_link" in rows
+    if isinstance(job.stories, pl.DataFrame):
+        in_a_story = trees.names.is_in(job.stories["cascade"].implode()).any()
     return survey(whole([rows]), trees, sources), in_a_story
+
+
+def _story_names(cascades: Cascades, stories: pl.DataFrame | str) -> pl.Series:
+    try:
+        return story_of(cascades, stories)
+    except (InputError, LabelError):  # none here has a story, but some elsewhere do
+        return pl.repeat(None, len(cascades), dtype=pl.String, eager=True).alias("story")
 
 
 def _work(
@@ -234,12 +245,7 @@ def _work(
     ledger = Ledger()  # a task that is done again must find its arguments unchanged
     ledger.absorb(linking)
     cascades = finish(whole([rows]), trees, sources, found, ledger, job.observation)
-    stories = job.stories
-    if isinstance(stories, pl.DataFrame):
-        stories = stories.drop_nulls("story").join(cascades.info, on="cascade", how="semi")
-        if stories.is_empty():  # here every cascade is its own story, which is no mistake of the user's
-            stories = cascades.info.select("cascade", story="cascade")
-    table = job.work(cascades, stories)
+    table = job.work(cascades, None if job.stories is None else _story_names(cascades, job.stories))
     if part is not None:
         write.write_table(table, part)
         table = pl.DataFrame({"file": [part.name], "rows": [table.height]})
