@@ -144,5 +144,5 @@ def test_a_task_that_kills_its_workers_is_a_clear_error(cluster, files):
     client = cluster[0]
     client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
     job = Job([files], ReadOptions(), Observation(), lambda *_: os._exit(1), None)
-    with pytest.raises(LimitError, match="killed every worker.*memory"):
+    with pytest.raises(LimitError, match=r"killed every worker.*memory"):
         gather(client, job, Ledger())
