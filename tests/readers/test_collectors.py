@@ -7,9 +7,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rumorshape as rs
+from rumorshape.cascades import loading
 from rumorshape.cascades.addresses import canonical, root_addresses
 from rumorshape.errors import InputError
-from rumorshape.readers import Upload
+from rumorshape.readers import ReadOptions, Upload
 from rumorshape.write import write_table
 
 NOON = 1_715_860_800
@@ -284,7 +285,7 @@ ROOTS = {
 @pytest.mark.parametrize("format", ROOTS)
 def test_words_and_shared_links_are_held_only_on_request(format):
     def described(**options):
-        info = rs.read(upload(ROOTS[format], ROOTS[format]), **options).info
+        info = loading.load([upload(ROOTS[format], ROOTS[format])], ReadOptions(**options)).info
         assert info["link"][0].startswith("https://") and info["platform"].count()
         return info.select("author", "text", "shared_link").row(0)
 
@@ -298,6 +299,17 @@ def test_text_is_cut_and_a_stand_in_does_not_speak_for_an_absent_root():
     crosspost = {"id": "b", "created_utc": NOON, "title": "other", "crosspost_parent": "t3_c"}
     first, second = rs.read(upload(long, crosspost), show_text=True).info["text"]
     assert (len(first), first[-1], second) == (200, "…", None)
+
+
+def test_a_repost_gives_the_link_of_its_absent_root_and_a_reply_does_not():
+    rows = {
+        "post": ["a", "b"],
+        "parent": ["x", "y"],
+        "kind": ["repost", "reply"],
+        "time": NOON,
+        "shared_link": PAGE,
+    }
+    assert rs.read(pl.DataFrame(rows), shared_links=True).info["shared_link"].to_list() == [PAGE, None]
 
 
 def test_a_link_is_never_a_script():
@@ -314,7 +326,7 @@ def test_the_platforms_count_is_known_only_once_it_was_taken():
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl", "xlsx"])
 def test_an_event_table_carries_all_but_the_words(tmp_path, suffix):
     exports = [upload(ROOTS["mastodon"] | {"reblogs_count": 12}), upload(ROOTS["x-v1"])]
-    events = rs.convert(exports, show_text=True, shared_links=True)
+    events = rs.convert(exports, shared_links=True)
     assert "Flood" not in events.write_csv()
     write_table(events, path := tmp_path / f"events.{suffix}")
     assert_frame_equal(rs.read(path, shared_links=True).info, rs.read(exports, shared_links=True).info)

@@ -58,7 +58,7 @@ def test_jetstream(load, events):
     reading = load(lines(*events))
     assert reading.by_post("parent", "ancestor", "kind") == {
         uri("a"): (None, None, "post"),
-        uri("b", "repost"): (uri("a"), uri("a"), "repost"),
+        uri("b", "repost"): (uri("a"), None, "repost"),
         uri("c", "repost"): (uri("b", "repost"), uri("a"), "repost"),
         uri("e"): (uri("x"), uri("a"), "reply"),
         uri("f"): (uri("a"), None, "quote"),

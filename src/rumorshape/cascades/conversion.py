@@ -13,7 +13,7 @@ from rumorshape.cascades.loading import gather
 from rumorshape.cascades.observation import Observation, facts, survey
 from rumorshape.cascades.repair import REPEATED, repair
 from rumorshape.cascades.rows import compact, lean
-from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER
+from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER, Source
 from rumorshape.kernels import Flags, Indices
 from rumorshape.readers import ReadLog, ReadOptions, batches
 
@@ -37,13 +37,18 @@ def stated_events(
     table = table.select(*EVENTS, *seen.columns)
 
     # An export embeds an original in each of its reshares. That is one post, and its fullest row stays.
-    exports = [position for position, source in enumerate(log.sources) if source.export]
+    exports = [position for position, source in enumerate(log.sources) if _restates(source)]
     restated = rows["source"].is_in(exports) & rows["post"].is_in(rows["post"].filter(repeated).implode())
     fullest_first = ["time", pl.col("parent").is_null(), pl.col("user").is_null(), "parent", "user", "kind"]
     copies = table.with_row_index().filter(restated).sort(fullest_first)
     kept = np.ones(table.height, np.bool_)
     kept[copies.filter(~pl.struct("cascade", "post").is_first_distinct())["index"]] = False
     return table if kept.all() else table.filter(kept)
+
+
+def _restates(source: Source) -> bool:
+    """A table without ids gets them from its rows, so two that overlap state the same posts."""
+    return source.export or (bool(source.columns) and "post" not in source.columns)
 
 
 def _observed(

@@ -8,6 +8,9 @@ from rumorshape.cascades.addresses import canonical, only_web, root_addresses
 from rumorshape.cascades.repair import Trees
 from rumorshape.events import Source, opening_words
 
+#: A repost repeats the link of its original. A reply's link is its own.
+CARRIES_ROOTS_LINK = (pl.col("parent") == 0) | pl.col("kind").eq_missing("repost")
+
 _OTHER_NAMES = {"twitter": "x", "bsky": "bluesky"}
 
 
@@ -38,8 +41,9 @@ def details(rows: pl.DataFrame, trees: Trees, sources: Sequence[Source]) -> pl.D
         {"platform": platform, "link": root_addresses(trees.names, platform)}
         | {name: of_root(name) for name in ("post_link", "shared_link", "author", "text")}
     )
-    if found["shared_link"].count():
-        found = found.with_columns(shared_link=canonical(found["shared_link"]))
+    if rows["shared_link"].count():
+        shared = found["shared_link"].fill_null(_link_of_absent_root(rows, trees, nothing))
+        found = found.with_columns(shared_link=canonical(shared))
     cleaned = {
         "post_link": pl.coalesce("link", only_web(pl.col("post_link"))),
         "author": opening_words(pl.col("author"), 80),
@@ -47,3 +51,13 @@ def details(rows: pl.DataFrame, trees: Trees, sources: Sequence[Source]) -> pl.D
     }
     present = (clean for name, clean in cleaned.items() if found[name].count())
     return found.with_columns(present).drop("post_link")
+
+
+def _link_of_absent_root(rows: pl.DataFrame, trees: Trees, nothing: pl.Series) -> pl.Series:
+    """The earliest link among the posts that carry their root's."""
+    # A root that was only dated from its id has no line.
+    absent = trees.root_missing | rows["line"].gather(trees.row[trees.offsets[:-1]]).is_null().to_numpy()
+    carries = rows.select(CARRIES_ROOTS_LINK).to_series() & pl.Series(absent[trees.cascade_of_row])
+    stated = rows.select("time", "shared_link", number=trees.cascade_of_row).filter(carries).drop_nulls()
+    earliest = stated.sort("time", "shared_link").unique("number", keep="first")
+    return nothing.clone().scatter(earliest["number"], earliest["shared_link"])

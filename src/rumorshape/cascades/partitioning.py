@@ -18,6 +18,7 @@ import polars as pl
 
 from rumorshape import progress
 from rumorshape.cascades.addresses import canonical
+from rumorshape.cascades.details import CARRIES_ROOTS_LINK
 from rumorshape.cascades.fingerprints import fingerprints, new_table, slot_of
 from rumorshape.cascades.grouping import group
 from rumorshape.cascades.link import zero_is_a_post
@@ -113,8 +114,9 @@ def _tie_rows(piece: pl.DataFrame, contents: Contents) -> list[pl.DataFrame]:
     if rows["shared_link"].count():
         # Only a root's link counts, and the links in replies would tie most stories to each other.
         parent, post = numbers(rows, "parent"), numbers(rows, "post")
-        may_be_root = (parent == 0) | (parent == zero_id()) | (parent == post) | (post == ties[0])
-        ties.append(fingerprints(canonical(rows["shared_link"])) * may_be_root)
+        may_be_root = (parent == zero_id()) | (parent == post) | (post == ties[0])
+        counts = may_be_root | rows.select(CARRIES_ROOTS_LINK).to_series().to_numpy()
+        ties.append(fingerprints(canonical(rows["shared_link"])) * counts)
     return _tied([keys for keys in ties if keys.any()])
 
 

@@ -125,7 +125,7 @@ def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[
     cluster = _Cluster(client)
     submit = cluster.submit
     shared = submit(lambda: job)  # one copy for each worker, and not one for each task
-    files = [submit(_read, shared, path.resolve()) for path in input_files(job.inputs)]
+    files = [submit(_read, shared, path.resolve()) for path in input_files(job.inputs, job.reading)]
     read: list[_File] = _results([submit(getitem, file, 1) for file in files], "Reading")
     log = ReadLog([source for file in read for source in file.log.sources], ledger)
     for file in read:

@@ -77,9 +77,10 @@ class View(msgspec.Struct, gc=False):
 
 
 def pointers(record: Record | View) -> tuple[str | None, str | None, int]:
-    """The parent, the top of the thread and the kind of a post."""
+    """The parent, the top of the thread if that is another post, and the kind of a post."""
     if (reply := record.reply) and reply.parent:
-        return reply.parent.uri, reply.root.uri if reply.root else None, REPLY
+        parent, top = reply.parent.uri, reply.root.uri if reply.root else None
+        return parent, None if top == parent else top, REPLY
     if record.embed and (quoted := record.embed.record):
         uri = quoted.record.uri if quoted.record else quoted.uri
         # Feeds, lists and starter packs are embedded in the same way.

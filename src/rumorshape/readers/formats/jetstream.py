@@ -89,8 +89,9 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
         if collection == POSTS and commit.operation == "create":
             parent, top, kind = pointers(record)
         elif collection == REPOSTS and commit.operation == "create" and type(record.subject) is Link:
-            top, kind = record.subject.uri, REPOST
-            parent = (record.via and record.via.uri) or top
+            parent, top, kind = record.subject.uri, None, REPOST
+            if record.via and record.via.uri:
+                parent, top = record.via.uri, parent
         else:
             continue
         post = f"at://{did}/{collection}/{commit.rkey}"
