@@ -1,6 +1,6 @@
 """Time and peak memory of `score`, from Parquet to Parquet, as the input grows and on awkward shapes.
 
-It needs about 10 GB of temporary disk.
+It needs about 15 GB of temporary disk.
 """
 
 import tempfile
@@ -42,7 +42,7 @@ def cases() -> dict[str, pl.LazyFrame]:
         "100 million posts": simulated(10**8),
         "1 million posts, no `cascade` column": simulated(10**6).drop("cascade"),
         "10 million posts, no `cascade` column": simulated(10**7).drop("cascade"),
-        "50 million posts, no `cascade` column": simulated(5 * 10**7).drop("cascade"),
+        "100 million posts, no `cascade` column": simulated(10**8).drop("cascade"),
         "One star of 10 million posts": shaped(10**7),
         "One chain of 10 million posts": shaped(10**7, parent=pl.when(post > 0).then(post - 1)),
         "5 million root-only cascades": shaped(5 * 10**6, cascade=post, parent=pl.lit(None, pl.Int64)),

@@ -303,7 +303,7 @@ def test_text_is_cut_and_a_stand_in_does_not_speak_for_an_absent_root():
 
 def test_a_repost_gives_the_link_of_its_absent_root_and_a_reply_does_not():
     rows = {
-        "post": ["a", "b"],
+        "post": ["1", "2"],
         "parent": ["x", "y"],
         "kind": ["repost", "reply"],
         "time": NOON,

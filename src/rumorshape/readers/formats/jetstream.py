@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -21,7 +21,8 @@ from rumorshape.readers.records.posts import (
 
 
 class Commit(msgspec.Struct, gc=False):
-    operation: str = ""
+    #: A literal is looked up, where text would be allocated for each event.
+    operation: Literal["create", "update", "delete"] | None = None
     collection: str = ""
     rkey: str = ""
     record: Record | None = None
