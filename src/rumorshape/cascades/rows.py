@@ -68,7 +68,10 @@ def _joined(parts: Sequence[pl.DataFrame], name: str) -> pl.Series:
     for part in parts:
         end += part.height
         if name in part and part.height:
-            values[end - part.height : end] = part[name].to_physical().fill_null(0).to_numpy()
+            column = part[name].to_physical()
+            values[end - part.height : end] = (
+                column.fill_null(0) if column.has_nulls() else column
+            ).to_numpy()
     return pl.Series(name, values).cast(ROWS[name])
 
 
