@@ -10,7 +10,7 @@ from rumorshape.errors import RumorshapeError
 
 if TYPE_CHECKING:
     from rumorshape.api.data import convert, inspect, simulate
-    from rumorshape.api.fitting import extract_features, fit
+    from rumorshape.api.fitting import extract_features, fit, read_series
     from rumorshape.api.forecasts import forecast
     from rumorshape.api.reading import read
     from rumorshape.api.reporting import write_report
@@ -34,6 +34,7 @@ __all__ = [
     "forecast",
     "inspect",
     "read",
+    "read_series",
     "reproduce",
     "score",
     "simulate",
@@ -43,7 +44,7 @@ __all__ = [
 
 _MODULES = {
     "api.data": ("convert", "inspect", "simulate"),
-    "api.fitting": ("extract_features", "fit"),
+    "api.fitting": ("extract_features", "fit", "read_series"),
     "api.forecasts": ("forecast",),
     "api.reading": ("read",),
     "api.reporting": ("write_report",),

@@ -9,6 +9,7 @@ import typer
 
 from rumorshape.cli import (
     compare,
+    desk,
     evaluate,
     features,
     files,
@@ -39,6 +40,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(desk.app, name="desk", rich_help_panel="Triage")
 
 
 @app.callback(invoke_without_command=True)
