@@ -74,6 +74,8 @@ class Source:
     #: True for a platform's export, which states a post again wherever another one embeds it.
     export: bool = False
     rows: int = 0
+    #: Where collections made days apart were joined into one file: each one's first line, start and end.
+    sittings: list[list[int]] = field(default_factory=list)
     #: For a table, the column that took each role.
     columns: dict[str, str] = field(default_factory=dict)
     #: What the reader had to settle for itself, such as the encoding or the order of dates.

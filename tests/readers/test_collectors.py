@@ -214,6 +214,18 @@ def test_a_stream_in_several_files_is_observed_to_the_end_of_the_last():
     ]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_searches_made_days_apart_and_joined_in_one_file_read_as_they_do_apart(order):
+    def page(tweets, day):
+        return {"data": tweets, "__twarc": {"retrieved_at": f"2024-05-{day}T14:00:00+00:00"}}
+
+    later = v2(4000, 3000) | {"created_at": "2024-05-19T06:40:00.000Z"}
+    pages = [page([v2(2, 0), v2(1)], 16), page([later], 19)][::order]
+    joined = rs.read(upload(*pages)).info
+    assert_frame_equal(joined, rs.read([upload(page) for page in pages]).info)
+    assert (joined["observed_hours"][0], joined["start_missed"].to_list()) == (2, [False, False, True])
+
+
 def test_fakenewsnet_brings_its_labels_and_stories(tmp_path):
     files = {
         f"politifact/fake/p1/tweets/{x_id(0)}.json": v1(0, quoted_status=v1(9)),

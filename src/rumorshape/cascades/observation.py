@@ -15,7 +15,7 @@ from rumorshape.cascades.rows import numbers
 from rumorshape.cascades.rules import shows_real_edges
 from rumorshape.durations import Moment, to_microseconds
 from rumorshape.errors import OptionError
-from rumorshape.events import FOREVER, Edges, Source
+from rumorshape.events import FOREVER, TIME, Edges, Source
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel
 from rumorshape.readers.sources import LEAD_IN
 
@@ -98,6 +98,7 @@ def facts(
     the most that any of them observed.
     """
     source, count = rows["source"].to_numpy(), len(trees.names)
+    rows = _with_sittings(rows, sources)
 
     def combined(keep: np.ufunc, per_source: Sequence[int], stated: pl.Series | None = None) -> Ints:
         """The least or the greatest value over each cascade's rows, which default to their source's."""
@@ -141,6 +142,29 @@ def facts(
     }
     overrides = {name: np.full(count, value) for name, value in observation.overrides().items()}
     return pl.DataFrame(columns | overrides)
+
+
+def _with_sittings(rows: pl.DataFrame, sources: Sequence[Source]) -> pl.DataFrame:
+    """Where a file joins collections that were made days apart, each row was observed as its own one was."""
+    sittings = [(at, *sitting) for at, source in enumerate(sources) for sitting in source.sittings]
+    if not sittings:
+        return rows
+    source, line, began, ended = np.array(sittings).T
+    place = rows.select(pl.col("source").cast(pl.Int64) * 2**32 + pl.col("line").fill_null(0)).to_series()
+    own = np.searchsorted(source * 2**32 + line, place, "right") - 1
+    # A root that was dated from its id has no line, and saw nothing itself.
+    joined, unseen = pl.col("source").is_in(source.tolist()), pl.col("line").is_null()
+    own = np.maximum(own, np.searchsorted(source, rows["source"])).clip(max=len(source) - 1)
+    return rows.with_columns(
+        pl.when(~joined)
+        .then(pl.col(name).to_physical())
+        .when(unseen)
+        .then(nothing)
+        .otherwise(pl.Series(times[own]))
+        .cast(TIME)
+        .alias(name)
+        for name, times, nothing in (("observed_from", began, FOREVER), ("observed_until", ended, -FOREVER))
+    )
 
 
 def _ends_of_collections(sources: Sequence[Source]) -> list[int]:

@@ -4,6 +4,7 @@ The API has two sets of names, one with "tweet" and a newer one with "post".
 """
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from html import unescape
 from typing import Any
 
@@ -41,7 +42,7 @@ class Nothing(msgspec.Struct, gc=False, forbid_unknown_fields=True):
 
 
 class Collection(msgspec.Struct, gc=False):
-    retrieved_at: str | None = None
+    retrieved_at: datetime | None = None
 
 
 class Tweet(msgspec.Struct, gc=False):
@@ -95,7 +96,8 @@ def _recognises(record: dict[str, Any]) -> bool:
 
 def _collect(page: Page, posts: Posts, line: int) -> None:
     if page.twarc and (retrieved := page.twarc.retrieved_at):
-        posts.collected_at = max(retrieved, posts.collected_at or "")
+        seconds = (retrieved if retrieved.tzinfo else retrieved.replace(tzinfo=UTC)).timestamp()
+        posts.collected(round(seconds * 1e6), line, streamed=type(page.data) is Tweet)
     if page.id is not None:
         _add(page, posts, line, False)
     elif page.data:

@@ -1,7 +1,7 @@
 """Zeeschuimer's captures of X: the tweets that a browser was sent, in the site's own layout."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -55,7 +55,7 @@ class Item(Tweet, gc=False):
     """Zeeschuimer puts the tweet under `data`. 4CAT's copy of a capture has it at the top."""
 
     data: Tweet | None = None
-    timestamp_collected: int | None = None
+    timestamp_collected: Annotated[int, msgspec.Meta(ge=0, le=2**50)] | None = None
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -71,7 +71,7 @@ def _recognises(record: dict[str, Any]) -> bool:
 
 def _collect(item: Item, posts: Posts, line: int) -> None:
     if item.timestamp_collected:
-        posts.collected_at = max(item.timestamp_collected * 1000, posts.collected_at or 0)
+        posts.collected(item.timestamp_collected * 1000, line)
     _add(item.data or item, posts, line, False)
 
 

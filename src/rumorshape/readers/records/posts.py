@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from rumorshape.events import KIND, Edges, opening_words, x_id_time
 from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.sources import LEAD_IN
 from rumorshape.readers.times import from_numbers, from_text
 
 #: Codes for the `kind` cell, in the order of `events.KINDS`.
@@ -16,6 +18,8 @@ POST, REPOST, REPLY, QUOTE = range(4)
 
 #: Turns the `time` of collected posts, and anything else that needs it, into that of the event table.
 Finish = Callable[[pl.DataFrame], pl.DataFrame]
+
+_DAY = 86_400_000_000
 
 _CELLS: dict[str, Any] = {
     **dict.fromkeys(("post", "parent", "ancestor", "user"), pl.String),
@@ -64,6 +68,8 @@ class Posts:
         self.descriptions: list[Description] = []
         #: The latest time at which the collector says it was at work, as ISO 8601 or Unix microseconds.
         self.collected_at: Any = None
+        #: As `Source.sittings`, but also when there is only one.
+        self.sittings: list[list[int]] = []
         #: Where a stream can be resumed.
         self.cursor: int | None = None
         self.notices: list[Notice] = []
@@ -74,6 +80,13 @@ class Posts:
         self.resent_lines: list[int] = []
         self._options = options
         self._first_versions: dict[str, str] = {}
+
+    def collected(self, at: int, line: int, *, streamed: bool = False) -> None:
+        """Note when the record on `line` was fetched. A stream goes on however long it is silent."""
+        self.collected_at = max(at, self.collected_at or at)
+        if not self.sittings or (abs(at - self.sittings[-1][2]) > _DAY and not streamed):
+            self.sittings.append([line, at, at])
+        self.sittings[-1][2] = max(at, self.sittings[-1][2])
 
     def edited(self, first: str | None, versions: Iterable[str]) -> None:
         """Note that `versions` are one post on X, which then goes by its `first` id and its first time."""
@@ -97,7 +110,17 @@ class Posts:
             columns["post_link"] = pl.Series(map(self.links.get, cells[:: self.WIDTH]), dtype=pl.String)
             self.links = {}
         rows = self.described(finish(pl.DataFrame(columns)))
-        return self._as_first_versions(rows) if self._first_versions else rows
+        rows = self._as_first_versions(rows) if self._first_versions else rows
+        if self.sittings:
+            self._begin_sittings(rows.filter(~pl.col("embedded")).drop_nulls("time"))
+        return rows
+
+    def _begin_sittings(self, found: pl.DataFrame) -> None:
+        """Each is taken to have begun a little before the earliest post that it found."""
+        sitting = np.searchsorted([line for line, _, _ in self.sittings[1:]], found["line"], "right")
+        starts = found.group_by(pl.Series("sitting", sitting)).agg(pl.col("time").to_physical().min())
+        for number, earliest in starts.rows():
+            self.sittings[number][1] = min(self.sittings[number][1], earliest - LEAD_IN)
 
     def described(self, rows: pl.DataFrame) -> pl.DataFrame:
         """`rows` with as much of the `descriptions` as was asked for, which are then forgotten."""

@@ -240,6 +240,8 @@ class LineReader:
         if resent := posts.resent_lines:
             self._log.ledger.add(_RESENT, len(resent), f"{self.name} line {resent[0]}")
             resent.clear()
+        if len(posts.sittings) > 1:
+            gate.source.sittings = posts.sittings
         collected = posts.collected_at
         if isinstance(collected, str):
             collected = from_text(pl.Series([collected])).to_physical()[0]
@@ -252,9 +254,8 @@ class LineReader:
             self._log.ledger.add("cut last lines", 1, f"{self.name} line {self._damage[0]}")
             self._damage = None
         if self._format and self._format.searched and self.source.observed_from is None:
-            self.source.observed_from = (
-                FOREVER  # it holds only embedded originals, and saw none of them spread
-            )
+            # It holds only embedded originals, and saw none of them spread.
+            self.source.observed_from = FOREVER
         if self._posts.far_clocks[True] > self._posts.far_clocks.total() / 4:
             notes.warning(
                 f"{self.name}: many posts are dated hours away from when the server saw them. If this is a "
