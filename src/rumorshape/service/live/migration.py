@@ -27,7 +27,7 @@ def snapshot_from_1(snapshot: dict[str, StructArray], stored: dict[str, Any]) ->
     old, posts = snapshot["cascades"], snapshot["posts"]
     cascades = np.zeros(len(old), arrays.CASCADE)
     for name in old.dtype.names or ():
-        cascades["incomplete_after" if name == "spoiled" else name] = old[name]
+        cascades[{"spoiled": "incomplete_after", "size": "post_count"}.get(name, name)] = old[name]
     cascades["observed_from"], cascades["baseline"] = NEVER, old["size"]
     cascades["closed"] = old["name_length"] == 0
 

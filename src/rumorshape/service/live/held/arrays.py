@@ -18,7 +18,13 @@ from rumorshape.service.live.settings import HOUR, NEVER
 
 StructArray = NDArray[Any]
 
-POST = np.dtype(
+
+def _struct(fields: list[tuple[str, str]]) -> np.dtype[Any]:
+    """Its fields are attributes, in plain Python as they are under Numba."""
+    return np.dtype((np.record, fields))
+
+
+POST = _struct(
     [
         ("key", "<i8"),  # what the index files it under
         ("post", "<i8"),
@@ -30,7 +36,7 @@ POST = np.dtype(
         ("kind", "u1"),
     ]
 )
-CASCADE = np.dtype(
+CASCADE = _struct(
     [
         ("key", "<i8"),
         ("start", "<i8"),  # of the root or, while there is none, of the first post
@@ -40,8 +46,8 @@ CASCADE = np.dtype(
         ("until", "<i8"),  # the end of observation, if its rows state one
         ("name_at", "<i8"),
         ("name_length", "<i4"),
-        ("size", "<i4"),
-        ("shed", "<i4"),  # how many of `size` were given up for want of memory
+        ("post_count", "<i4"),
+        ("shed", "<i4"),  # how many of those were given up for want of memory
         ("baseline", "<i4"),  # its size at its last horizon or surge
         ("last", "<i4"),  # the position of its last post, or -1
         ("edges", "u1"),
@@ -53,7 +59,7 @@ CASCADE = np.dtype(
 #: A linked post on its way in. Posts join their cascades in order of `turn`, which is the post's time or, if
 #: it is late, the watermark when it came. `has_cascade_id` marks a post whose id is its cascade's id: that
 #: is the root, even if an earlier post seemed to be.
-ARRIVAL = np.dtype(
+ARRIVAL = _struct(
     [
         *((name, "<i8") for name in ("cascade", "post", "parent", "user", "time", "turn", "since", "until")),
         *((name, "u1") for name in ("kind", "edges")),
@@ -110,7 +116,7 @@ def open_cascades(
                 cascade.key, cascade.start, cascade.latest = new.cascade, new.time, new.turn
                 cascade.incomplete_after = NEVER if new.time <= forgotten else FOREVER
                 cascade.observed_from, cascade.until, cascade.edges = new.since, NEVER, UNSTATED
-                cascade.size, cascade.shed, cascade.baseline, cascade.last = 0, 0, 0, -1
+                cascade.post_count, cascade.shed, cascade.baseline, cascade.last = 0, 0, 0, -1
                 cascade.rooted, cascade.stated, cascade.closed = roots, new.stated, False
                 openers[opened] = at
                 opened += 1
@@ -131,7 +137,7 @@ def admit(
         cascade = cascades[home]
         for horizon in horizons:
             if cascade.latest <= cascade.start + horizon < new.turn and _seen_from_root(cascade):
-                cascade.baseline = cascade.size
+                cascade.baseline = cascade.post_count
         cascade.latest = max(cascade.latest, new.turn)
         if cascade.closed or new.turn - cascade.start > horizons[-1]:
             # This tells if the watch is resumed with a detector that has a longer horizon.
@@ -152,7 +158,7 @@ def admit(
                 continue
 
         parentless = new.parent == new.post or may_be_root(new.parent != 0, new.kind)
-        is_top = new.post == new.cascade and (cascade.size == 0 or not new.stated)
+        is_top = new.post == new.cascade and (cascade.post_count == 0 or not new.stated)
         if (new.has_cascade_id and earlier < 0) or (not cascade.rooted and (parentless or is_top)):
             cascade.rooted, cascade.start = True, new.time
         if new.embedded and new.time == cascade.start < began:
@@ -170,14 +176,16 @@ def admit(
         post.time = new.time if new.time == cascade.start else new.turn
         post.cascade, post.previous, cascade.last = home, cascade.last, count
         index[slot_of(index, keys, key)] = count
-        cascade.size += earlier < 0
+        cascade.post_count += earlier < 0
         count += 1
         followed = _seen_from_root(cascade)
         fates[at] = REPEATED if earlier >= 0 else LATE if new.late else HELD if followed else UNFOLLOWED
 
         fewest = SURGE_POSTS if new.turn - cascade.start > HOUR else SURGE_POSTS_IN_FIRST_HOUR
-        if cascade.size >= max(SURGE_GROWTH * cascade.baseline, fewest) and not (new.late or new.embedded):
-            surges[at], cascade.baseline = True, cascade.size
+        if cascade.post_count >= max(SURGE_GROWTH * cascade.baseline, fewest) and not (
+            new.late or new.embedded
+        ):
+            surges[at], cascade.baseline = True, cascade.post_count
 
         if new.kind == REPOST:
             firsts[ANY_REPOST] = min(firsts[ANY_REPOST], new.turn)
@@ -253,11 +261,11 @@ def due(
     smallest = fewest.min()
     for position in range(len(cascades)):
         cascade = cascades[position]
-        if cascade.size < smallest or cascade.last < 0 or cascade.start < cascade.observed_from:
+        if cascade.post_count < smallest or cascade.last < 0 or cascade.start < cascade.observed_from:
             continue
         end = observed_until(cascade.until, until, stated_until)
         for horizon in range(len(horizons) if cascade.rooted or rootless_too else 0):
-            if cascade.size >= fewest[horizon] and after < cascade.start + horizons[horizon] <= end:
+            if cascade.post_count >= fewest[horizon] and after < cascade.start + horizons[horizon] <= end:
                 positions.append(position)
                 reached.append(horizon)
     return np.array(positions, np.int64), np.array(reached, np.int64)

@@ -66,7 +66,8 @@ class Store:
         }
 
     def restore(self, snapshot: dict[str, StructArray]) -> None:
-        self.posts, self.cascades = _IndexedArray(snapshot["posts"]), _IndexedArray(snapshot["cascades"])
+        self.posts = _IndexedArray(snapshot["posts"].view(arrays.POST))
+        self.cascades = _IndexedArray(snapshot["cascades"].view(arrays.CASCADE))
         self._text, self._text_length = snapshot["names"], len(snapshot["names"])
         *firsts, self.forgotten, dropped_roots = snapshot["marks"].tolist()
         self.firsts, self.dropped_roots = np.array(firsts), bool(dropped_roots)
@@ -109,7 +110,7 @@ class Store:
         age = watermark - cascades["start"]
         cascades["closed"] |= age >= longest
         closed = cascades["closed"]
-        dropped = ~closed & (cascades["size"] <= 1) & (age >= keep_roots)
+        dropped = ~closed & (cascades["post_count"] <= 1) & (age >= keep_roots)
         self.dropped_roots |= bool((dropped & cascades["rooted"]).any())
         still_named = watermark - cascades["latest"] < longest
         cascades["name_length"][closed] = 0
@@ -122,8 +123,8 @@ class Store:
         """
         cascades, posts = self.cascades.held, self.posts.held
         held = np.bincount(posts["cascade"], minlength=len(cascades))
-        keeps_root = cascades["rooted"] & (cascades["size"] >= max(worth_a_result, 2)) & (held > 1)
-        pace = cascades["size"] / np.maximum(np.abs(watermark - cascades["start"]), 1)
+        keeps_root = cascades["rooted"] & (cascades["post_count"] >= max(worth_a_result, 2)) & (held > 1)
+        pace = cascades["post_count"] / np.maximum(np.abs(watermark - cascades["start"]), 1)
         order = np.argsort(pace, kind="stable")
         freed = np.cumsum((np.maximum(held, 1) - keeps_root)[order])
         excess = len(posts) + np.count_nonzero(held == 0) - _AFTER_SHEDDING * limit
@@ -134,7 +135,7 @@ class Store:
         self.forgotten = int(cascades["start"][gone].max(initial=self.forgotten))
         self.dropped_roots |= bool((gone & cascades["rooted"]).any())
         cascades["incomplete_after"][hit] = NEVER
-        cascades["shed"][hit] = cascades["size"][hit] - 1
+        cascades["shed"][hit] = cascades["post_count"][hit] - 1
         home = posts["cascade"]
         self._keep(~gone, ~hit[home] | (keeps_root[home] & (posts["time"] == cascades["start"][home])), 0)
         return int(np.count_nonzero(hit & (held > 0)))

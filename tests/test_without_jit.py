@@ -1,0 +1,37 @@
+"""With Numba's JIT off the kernels run as plain Python, which checks every index. The results must agree."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+import rumorshape as rs
+from rumorshape.service.live import Settings, watch
+
+
+def tables(events):
+    updates = watch(events, rs.Detector.bundled(), Settings(min_posts=5))
+    return {
+        "score": rs.score(events, extrapolate=True),
+        "features": rs.extract_features(events),
+        "watch": pl.concat([update.results for update in updates], how="diagonal"),
+    }
+
+
+def test_plain_python_gives_what_the_compiled_kernels_do(tmp_path):
+    events = tmp_path / "events.jsonl"
+    rs.simulate(3, 30).drop("cascade").write_ndjson(events)
+    subprocess.run(
+        [sys.executable, __file__, events], env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True
+    )
+    for name, compiled in tables(events).items():
+        assert compiled.height
+        assert_frame_equal(pl.read_ipc(tmp_path / name), compiled, rel_tol=1e-4)
+
+
+if __name__ == "__main__":
+    for name, table in tables(sys.argv[1]).items():
+        table.write_ipc(Path(sys.argv[1]).with_name(name))
