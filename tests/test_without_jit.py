@@ -23,7 +23,9 @@ def tables(events):
 
 def test_plain_python_gives_what_the_compiled_kernels_do(tmp_path):
     events = tmp_path / "events.jsonl"
-    rs.simulate(3, 30).drop("cascade").write_ndjson(events)
+    sizes = pl.col("cascade").replace_strict({"c1": 30, "c2": 12, "c3": 2, "c4": 1})
+    posts = rs.simulate(4, 30).filter(pl.int_range(pl.len()).over("cascade") < sizes)
+    posts.drop("cascade").write_ndjson(events)
     subprocess.run(
         [sys.executable, __file__, events], env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True
     )

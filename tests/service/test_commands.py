@@ -16,13 +16,19 @@ import polars as pl
 import pytest
 from rich.console import Console
 from service.replay import Replay, frames
-from service.streams import START, as_lines, assert_same, piped, scored, stream
+from service.streams import START, as_lines, assert_same, collect, piped, scored, stream
 
 import rumorshape as rs
 from rumorshape.cli import main
 from rumorshape.cli.live_queue import Queue
+from rumorshape.detector import queue_columns
 
 EVERYTHING = ["--min-posts", "5", "--extrapolate"]
+
+
+def read_results(lines):
+    columns = queue_columns(rs.Detector.bundled().labels)
+    return pl.read_ndjson(lines, schema={"id": pl.String, **{each.name: each.dtype for each in columns}})
 
 
 @contextmanager
@@ -85,7 +91,7 @@ def test_without_the_extra_only_files_and_pipes_work(run, monkeypatch, tmp_path)
         monkeypatch.setattr(sys, "stdin", redirected)
         code, lines, _ = run("watch", "-", "--edges", "flat", *EVERYTHING)
     assert code == 0
-    assert_same(pl.read_ndjson(lines.encode()), scored(tmp_path / "events.jsonl", edges="flat"))
+    assert_same(read_results(lines.encode()), scored(tmp_path / "events.jsonl", edges="flat"))
 
 
 def test_results_come_while_the_pipe_is_open_and_an_interrupt_saves_the_rest(tmp_path):
@@ -109,7 +115,7 @@ def test_a_kill_loses_no_cascade_and_makes_no_new_identity(tmp_path):
                 while len(set(lines)) < enough:
                     lines.append(process.stdout.readline())
                     assert lines[-1], process.stderr.read()
-    assert_same(pl.read_ndjson(b"".join(set(lines))), expected)
+    assert_same(read_results(b"".join(set(lines))), expected)
 
 
 def test_the_output_file_is_appended_to_after_its_last_whole_line(run, tmp_path):
@@ -125,11 +131,17 @@ def test_the_output_file_is_appended_to_after_its_last_whole_line(run, tmp_path)
 
 def test_the_queue_shows_each_cascade_s_latest_result_as_text():
     events = stream().with_columns(pl.col("cascade").replace("c1", "\x1b[2J[red]" + "x" * 50))
-    queue, screen = Queue("false"), io.StringIO()
-    for update in piped(as_lines(events), 60_000):
+    queue, screen = Queue("false", "priority"), io.StringIO()
+    for update in (updates := list(piped(as_lines(events), 60_000))):
         queue.take(update)
-    Console(file=screen, width=80).print(queue.picture(update, 80, 24))
-    rows = [line.split() for line in screen.getvalue().splitlines()[3:-1]]
-    assert [row[3] for row in rows if len(row) > 1] == ["24"] * 6
-    assert screen.getvalue().count("x") == 50
-    assert "\N{REPLACEMENT CHARACTER}[2J[red]" in screen.getvalue()
+    console = Console(file=screen, width=80, height=60)
+    console.print(queue.picture(update, console))
+    latest = collect(updates)[0].unique("cascade", keep="last").sort("priority", descending=True)
+    places = [
+        screen.getvalue().index(" " + name.replace("\x1b", "\N{REPLACEMENT CHARACTER}"))
+        for name in latest["cascade"]
+    ]
+    assert len(places) == 6
+    assert places == sorted(places)
+    console.height = 8
+    assert len(console.render_lines(queue.picture(update, console))) <= 8
