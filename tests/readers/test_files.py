@@ -12,7 +12,7 @@ import xlsxwriter
 from xopen import zstd
 
 from rumorshape.errors import InputError
-from rumorshape.readers import input_files
+from rumorshape.readers import Upload, input_files, is_read, unpacked_size
 
 TABLE = b"post,parent,time\na,,1715860800\nb,a,1715860860\n"
 COMMENT = b'{"id":"a","link_id":"t3_a","created_utc":1715860800}\n'
@@ -180,3 +180,45 @@ def test_limits_hold_under_a_cap_on_memory_and_time(tmp_path, monkeypatch):
     assert {
         name: message for name, message in expected.items() if message not in refusals.get(name, "")
     } == {}
+
+
+@pytest.mark.parametrize(
+    "notes", [b"{{Box\n|title = Flood\n|date\n", b'{"half of a thought\nmore\n', b'He said "wait\nfor time\n']
+)
+def test_stray_text_is_passed_over_and_data_is_read_under_any_name(load, tmp_path, notes):
+    (tmp_path / "notes").write_bytes(notes)
+    (tmp_path / "license_plates.csv").write_bytes(TABLE)
+    reading = load(tmp_path)
+    assert (reading["post"], reading.skipped) == (["a", "b"], {"files that are not inputs": 1})
+
+
+def test_which_files_of_a_folder_are_read(folder):
+    (folder / "queue.csv").write_text("cascade,status,likely,verdict,author\na,ok,false,undecided,ana\n")
+    read = {path.name for path in folder.iterdir() if path.is_file() and is_read(path, [folder])}
+    assert read == {"a.csv", "labels.csv"}
+
+
+def test_the_unpacked_size_shows_before_unpacking():
+    def book(write):
+        data = io.BytesIO()
+        with xlsxwriter.Workbook(data) as workbook:
+            write(workbook.add_worksheet())
+        return data.getvalue()
+
+    def table(values):
+        data = io.BytesIO()
+        pl.DataFrame({"post": values}).write_parquet(data)
+        return data.getvalue()
+
+    limit = 2**24
+    for data in [
+        book(lambda sheet: sheet.write_column(0, 0, ["x" * 30_000] * 1_000)),
+        book(lambda sheet: sheet.write(100_000, 99, "stray")),
+        table(["x" * 2**15] * 1_000),
+        table(["x" * 2**25]),
+        table(pl.repeat(1, 2**21, eager=True)),
+    ]:
+        assert len(data) < 2**17
+        assert unpacked_size(Upload("data", data), limit) > limit
+    for data in (book(lambda sheet: sheet.write_row(0, 0, ["post"])), parquet(), gzip.compress(TABLE)):
+        assert 0 < unpacked_size(Upload("data", data), limit) < 2**16

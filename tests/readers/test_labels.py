@@ -81,3 +81,24 @@ def test_dated_labels_and_labelled_posts_in_one_folder(load, tmp_path):
     assert reading["time"] == [1715860800] * 4
     assert reading.log.labels.select("cascade", "label").rows() == [("a", "true"), ("b", "false")]
     assert reading.skipped == {"files that are not inputs": 1}
+
+
+QUEUE = "cascade,status,likely,verdict,p_false{}\n1,ok,true,undecided,0.2{}\n2,ok,false,false,0.9{}\n"
+
+
+@pytest.mark.parametrize("name", ["label", "rating", "our verdict", "geprüft"])
+def test_in_a_queue_the_labels_are_the_users_own_column(name):
+    labels = read_labels(upload(QUEUE.format(f",{name}", ",FALSE", ",")))
+    assert labels.select("cascade", "label").rows() == [("1", "false")]
+
+
+def test_a_verdict_is_a_label_only_outside_a_queue():
+    assert read_labels(upload("cascade,verdict,status\n1,false,done\n"))["label"].to_list() == ["false"]
+    for queue in (QUEUE.format("", "", ""), "cascade,likely,verdict\n1,true,false\n"):
+        with pytest.raises(LabelError, match="is a queue"):
+            read_labels(upload(queue))
+
+
+def test_stories_that_were_merged_cells_are_refused():
+    with pytest.raises(InputError, match=r"line 3: story.*merged"):
+        read_stories(upload("story,cascade\na,1\n,2\nb,3\n,4\n"))

@@ -11,7 +11,7 @@ import xlsxwriter
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError
 from rumorshape.events import EVENTS, FACTS, FOREVER
-from rumorshape.readers import ReadLog, ReadOptions, batches
+from rumorshape.readers import ReadLog, ReadOptions, UnclearTableError, batches
 from rumorshape.write import write_table
 
 NOON = 1_715_860_800  # 2024-05-16T12:00:00Z
@@ -391,3 +391,66 @@ def test_our_own_output_reads_back(load, tmp_path, suffix):
     write_table(table, tmp_path / f"events.{suffix}")
     assert load(tmp_path / f"events.{suffix}").rows.select(table.columns).equals(table)
     assert rs.convert(tmp_path / f"events.{suffix}")["post"].sort().to_list() == sorted(posts)
+
+
+@pytest.mark.parametrize(
+    ("dates", "first"),
+    [
+        (["24/05/12", "24/05/13"], "2024-05-12"),
+        (["16/05/24", "17/05/24"], "2024-05-16"),
+        (["5/16/24"], "2024-05-16"),
+        (["24/05/2012"], "2012-05-24"),
+    ],
+)
+def test_the_year_of_a_short_date_is_the_number_that_changes_least(load, dates, first):
+    reading = load("cascade,time\n" + "".join(f"c,{date} 10:00\n" for date in dates))
+    assert f"{reading.rows['time'][0]:%F}" == first
+    assert "date order" in reading.source.assumed
+
+
+def test_a_short_date_that_shows_no_order_is_asked_about(load):
+    table = "cascade,time\nc,24/05/12 10:00\n"
+    with pytest.raises(UnclearTableError, match=r"24/05/12.*day-first or year-first") as refusal:
+        load(table)
+    assert refusal.value.wanted == ("date_order",)
+    assert load(table, date_order="year-first").rows["time"][0].year == 2024
+
+
+def test_an_afternoon_hour_is_never_am(load):
+    assert load("cascade,time\nc,2024-05-16 15:00 PM\n")["time"] == [NOON + 3 * 3600]
+    with pytest.raises(InputError, match="15:00 AM"):
+        load("cascade,time\nc,2024-05-16 15:00 AM\n")
+
+
+@pytest.mark.parametrize(
+    ("strays", "days", "believed"), [(1, 365, False), (3, 30, False), (1, 2, True), (9, 365, True)]
+)
+def test_a_mistyped_date_does_not_move_the_end_of_observation(load, small_pieces, strays, days, believed):
+    late = NOON + days * 86_400
+    times = [late] * strays + [NOON + 60 * minute for minute in range(76)]
+    reading = load("cascade,time\n" + "".join(f"c,{time}\n" for time in times))
+    assert reading.source.observed_until == (late if believed else NOON + 75 * 60) * 10**6
+    assert sum(reading.skipped.values()) == (0 if believed else strays)
+
+
+def test_merged_cells_hold_for_all_their_rows(load):
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data) as book:
+        book.add_worksheet("Notes").merge_range("A1:A9", "Read me")
+        sheet = book.add_worksheet("Posts & more")
+        sheet.write_row("C3", ["cascade", "post", "time"])
+        for row in range(5):
+            sheet.write_row(3 + row, 3, [f"p{row}", NOON])
+        sheet.merge_range("C4:C5", "a")
+        sheet.merge_range("C6:C8", "b")
+    assert load(data.getvalue())["cascade"] == ["a", "a", "b", "b", "b"]
+    with pytest.raises(InputError, match=r"line 3: cascade.*merged"):
+        load(f"cascade,post,time\na,1,{NOON}\n,2,{NOON}\nb,3,{NOON}\n,4,{NOON}\n")
+
+
+def test_spaces_as_the_delimiter_and_before_quotes(load):
+    assert load(f"post  parent time\n a NA  {NOON}\nb a {NOON} \n").by_post("parent") == {
+        "a": (None,),
+        "b": ("a",),
+    }
+    assert load(f'post, parent, time\n"a,1", , {NOON}\nb, "a,1" , {NOON}\n')["parent"] == [None, "a,1"]

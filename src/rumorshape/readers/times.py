@@ -55,11 +55,16 @@ def from_numbers(numbers: pl.Series, microseconds: float) -> pl.Series:
     return scaled.clip(_YEAR_1, _FAR).round().cast(pl.Int64).cast(TIME)
 
 
-def from_text(text: pl.Series, date_order: str | None = None) -> pl.Series:
-    """Dates in any usual spelling, null where there is none. Without a zone a time is UTC."""
+def from_machine_text(text: pl.Series) -> pl.Series:
+    """Dates that are spelled as the first is, if that is how machines write them. Null for any other."""
     first = text.drop_nulls().first()
     layout = _fixed_layout(first) if isinstance(first, str) else "%+"
-    times = text.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False, cache=False)
+    return text.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False, cache=False)
+
+
+def from_text(text: pl.Series, date_order: str | None = None) -> pl.Series:
+    """Dates in any usual spelling, null where there is none. Without a zone a time is UTC."""
+    times = from_machine_text(text)
     if times.null_count() > text.null_count():
         others = (times.is_null() & text.is_not_null()).arg_true()
         times = times.scatter(others, _from_any_spelling(text.gather(others), date_order))

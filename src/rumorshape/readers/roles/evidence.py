@@ -1,8 +1,10 @@
 """What the values in a table's first rows show: which columns hold ids, point at them, or hold times."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import polars as pl
 
@@ -15,9 +17,12 @@ BEFORE_ID = r"^(?:t[13]_|https?://.*/)"
 #: Ids such as 12, which a count or a row number equals by chance, and short words such as "en".
 COMMON_VALUE = r"(?s)^(?:-?\d{1,7}|\D{1,7}|.*\s.*)$"
 _NO_PARENT = re.compile(r"0|-\d+|\D*")
+#: Real tables have a few posts that are dated before their parent.
+_FEW_BACKWARD = 0.05
 _MINUTE = 60_000_000
 
 Cells = list[str | None]
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,22 @@ class Links:
     likely: bool
 
     @property
+    def is_in_order(self) -> bool:
+        return self.backward <= _FEW_BACKWARD
+
+    @property
     def forward(self) -> float:
         return len(self.pairs) * (1 - self.backward)
+
+
+def _remembered(method: Method) -> Method:
+    @wraps(method)
+    def answer(self: "Evidence", *titles: str | None) -> Any:
+        if (method, titles) not in self._answers:
+            self._answers[method, titles] = method(self, *titles)
+        return self._answers[method, titles]
+
+    return cast(Method, answer)
 
 
 class Evidence:
@@ -44,12 +63,13 @@ class Evidence:
     def __init__(self, sample: pl.DataFrame, file: str, options: ReadOptions) -> None:
         self._sample, self._file, self._options = sample, file, options
         self.height = sample.height
-        self.ids, self.times, self._rows_by_id = cache(self._ids), cache(self._times), cache(self._index)
+        self._answers: dict[tuple[object, ...], Any] = {}
 
     def cells(self, title: str) -> Column:
         return column(self._sample, title, self._file)
 
-    def _ids(self, title: str | None) -> Cells:
+    @_remembered
+    def ids(self, title: str | None) -> Cells:
         if title is not None:
             for read in (Column.ids, Column.text):
                 try:
@@ -58,7 +78,8 @@ class Evidence:
                     continue
         return [None] * self.height
 
-    def _times(self, title: str | None) -> list[int | None] | None:
+    @_remembered
+    def times(self, title: str | None) -> list[int | None] | None:
         """In microseconds, or None if the column does not hold times."""
         if title is None:
             return None
@@ -73,12 +94,14 @@ class Evidence:
             return times.to_physical().to_list() if times.count() else None
         return None
 
-    def _index(
+    @_remembered
+    def _rows_by_id(
         self, post: str, cascade: str | None
     ) -> tuple[Cells, dict[tuple[str | None, str | None], int]]:
-        """Each row's scope, and the first row of each post. Ids that cascades reuse count within their own."""
+        """Each row's scope, and each post's first row. Ids that cascades reuse count within their own."""
         ids = self.ids(post)
-        reused = cascade is not None and len(set(ids)) < 0.9 * len(
+        distinct = len(set(ids))
+        reused = distinct < 0.9 * len(ids) and distinct < 0.9 * len(
             set(zip(self.ids(cascade), ids, strict=True))
         )
         scopes = self.ids(cascade if reused else None)
@@ -103,12 +126,12 @@ class Evidence:
             row for row, other in enumerate(first) if abs((times[row] or 0) - (times[other] or 0)) > _MINUTE
         ]
 
+    @_remembered
     def needs_trimming(self, pointer: str, post: str) -> bool:
         """Whether `pointer` has something before each id that `post` does not."""
         first = next(filter(None, self.ids(post)), "")
-        return not re.match(rf"{BEFORE_ID}|at:", first) and any(
-            re.match(BEFORE_ID, value) for value in set(filter(None, self.ids(pointer)[:1000]))
-        )
+        some = "\n".join(filter(None, self.ids(pointer)))
+        return not re.match(rf"{BEFORE_ID}|at:", first) and bool(re.search(BEFORE_ID, some, re.MULTILINE))
 
     def pointers(self, pointer: str, post: str) -> Cells:
         values = self.ids(pointer)
@@ -116,6 +139,7 @@ class Evidence:
             return [value and re.sub(BEFORE_ID, "", value) for value in values]
         return values
 
+    @_remembered
     def links(self, pointer: str, post: str, cascade: str | None, time: str | None) -> Links:
         scopes, rows = self._rows_by_id(post, cascade)
         values, ids = self.pointers(pointer, post), self.ids(post)
@@ -125,11 +149,10 @@ class Evidence:
         ]
         if not pairs:
             return Links([], 0, False, False)
-        times = [time or 0 for time in self.times(time) or range(self.height)]
-        timed = (
-            [(row, other) for row, other in pairs if times[row] and times[other]] if self.times(time) else []
-        )
-        backward = sum(times[other] > times[row] for row, other in timed) / (len(timed) or 1)
+        times = self.times(time) or [None] * self.height
+        ends = ((times[row], times[other]) for row, other in pairs)
+        later = [named > own for own, named in ends if own is not None and named is not None]
+        backward = sum(later) / (len(later) or 1)
         if any(not re.match(COMMON_VALUE, values[row] or "") for row, _ in pairs):
             return Links(pairs, backward, True, True)
         linked = {row for row, _ in pairs}
@@ -137,9 +160,9 @@ class Evidence:
             row not in linked and value != ids[row] and not _NO_PARENT.fullmatch(value or "")
             for row, value in enumerate(values)
         )
-        first = min(range(self.height), key=times.__getitem__)
-        has_root = any(times[row] == times[first] and row not in linked for row in range(self.height))
-        return Links(pairs, backward, False, has_root and len(pairs) > absent and backward <= 0.05)
+        first = min((time for time in times if time is not None), default=None)
+        has_root = any(time == first and row not in linked for row, time in enumerate(times))
+        return Links(pairs, backward, False, has_root and len(pairs) > absent and backward <= _FEW_BACKWARD)
 
     def alike(self, pointer: str, post: str) -> bool:
         """Whether some value of `pointer` is spelled as the ids of `post` are, or it has no value yet."""

@@ -1,6 +1,8 @@
 """The rows of a table as events, once its columns have their roles."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 from pathlib import PurePath
 
 import polars as pl
@@ -20,6 +22,7 @@ from rumorshape.readers.times import from_text
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _EDGES = {"observed": "observed", "flat": "flat"}
 _IDS = ("cascade", "post", "parent", "user", "ancestor", "reached", "reposter", "story", *POINTERS)
+_ROWS_FOR_THREADS = 50_000
 _COUNTS = {"responses": pl.UInt32, "replies": pl.UInt32, "platform_count": pl.Int64}
 
 
@@ -90,10 +93,13 @@ class EventMapper:
         assert self._gate is not None
         choice, name = self._choice, self.source.name
         cells = {role: column(chunk, title, name) for role, title in choice.roles.items() if title in chunk}
-        found = {role: self._read(role, values) for role, values in cells.items() if role != "time"}
-        rows = pl.DataFrame(
-            {**found, "time": self._times.read(self._time_column(chunk)), "line": chunk[LINE]}
-        )
+        cells["time"] = self._time_column(chunk)
+        if chunk.height < _ROWS_FOR_THREADS:
+            found = list(map(self._read, cells, cells.values()))
+        else:  # Polars gives a single column one thread
+            with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+                found = list(threads.map(self._read, cells, cells.values()))
+        rows = _aligned({**dict(zip(cells, found, strict=True)), "line": chunk[LINE]})
         self.source.assumed |= self._times.assumed
         if choice.trimmed:
             rows = rows.with_columns(
@@ -117,6 +123,8 @@ class EventMapper:
     def _read(self, role: str, cells: Column) -> pl.Series:
         if role in _IDS:
             return cells.ids()
+        if role == "time":
+            return self._times.read(cells)
         if role in FACTS:
             return _fact(cells, FACTS[role])
         if role == "kind":
@@ -178,7 +186,7 @@ class EventMapper:
                 continue
             if role != "user" and not self._choice.layout:
                 words.update(placeholders_in(rows, role))
-            if (stands_in := _is_among(rows[role], words)).any():
+            if (stands_in := rows[role].is_in(pl.Series(list(words)).implode())).any():
                 # Such a word is a parent after all if some post has it as its id.
                 stands_in &= ~rows[role].is_in(rows["post"].implode()) | (role == "user")
                 for word in words.difference(USUAL_PLACEHOLDERS[role]):
@@ -189,7 +197,7 @@ class EventMapper:
     def _without_empty_rows(self, chunk: pl.DataFrame) -> pl.DataFrame:
         """Drop blank rows, and the header where it comes again because files were joined end to end."""
         title = self._choice.roles["time"]
-        if set(chunk.drop(LINE).dtypes) != {pl.String}:
+        if {values.dtype for values in chunk if values.name != LINE} != {pl.String}:
             return chunk
         if (repeated := chunk[title].eq_missing(title)).any():
             example = f"{self.source.name} line {chunk[LINE].filter(repeated)[0]}"
@@ -252,12 +260,22 @@ class EventMapper:
         return rows.with_columns(ancestor=pl.when(is_reply).then("cascade")).drop("cascade")
 
 
+def _aligned(columns: dict[str, pl.Series]) -> pl.DataFrame:
+    """A frame whose columns are all cut into the same pieces, so that Polars need not copy any to match."""
+    sizes = max((values.chunk_lengths() for values in columns.values()), key=len)
+    pieces = list(zip(accumulate(sizes, initial=0), sizes, strict=False))
+    return pl.DataFrame(
+        {
+            name: values
+            if values.n_chunks() == len(sizes)
+            else pl.concat([values.slice(*piece) for piece in pieces], rechunk=False)
+            for name, values in columns.items()
+        }
+    )
+
+
 def _is_plain(values: pl.Series) -> bool:
     return not values.dtype.is_nested() and values.dtype not in (pl.Object, pl.Binary)
-
-
-def _is_among(values: pl.Series, words: set[str]) -> pl.Series:
-    return values.is_in(list(words))
 
 
 def _refuse_untied(cascades: Column, rows: pl.DataFrame) -> None:

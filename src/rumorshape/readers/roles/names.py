@@ -48,6 +48,7 @@ EVENT_NAMES: Vocabulary = {
 ROLES = ("post", "parent", "cascade", "user", "time", "kind")
 #: Columns that point at a parent and tell the kind too, in the order in which they win.
 POINTERS = ("repost", "reply", "quote")
+LINKING = ("parent", *POINTERS)
 
 KIND_WORDS = {
     **{kind: kind for kind in KINDS},

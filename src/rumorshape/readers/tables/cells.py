@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import polars as pl
 
@@ -106,8 +107,9 @@ class Column:
             self.refuse(numbers.abs() >= exact, f"a long id stored as a float. {_REEXPORT}")
         ids = self._strings()
         lengths = ids.str.len_bytes()
+        longest = cast(int, lengths.max() or 0)
         # Parquet stores a repeated value once, so a small file can stand for any amount of text.
-        if lengths.cast(pl.Int64).sum() > limits.HELD_BYTES:
+        if longest * len(ids) > limits.HELD_BYTES and lengths.cast(pl.Int64).sum() > limits.HELD_BYTES:
             raise LimitError(
                 f"{self.file}: {ids.name} holds over {limits.HELD_BYTES >> 20:,} MB. Give the column of ids."
             )
@@ -127,8 +129,9 @@ class Column:
                 long = ids.str.contains(rf"^\d{{{_EXACT_DIGITS + 1},}}[.,]0+$")
                 self.refuse(long, f"a long id stored as a float. {_REEXPORT}")
                 ids = ids.str.replace(_WHOLE_FLOAT, "$1")
-        self._refuse_zeroed(ids)
-        return _without(ids, ids.is_in(MISSING)) if (lengths <= 4).any() else ids
+        if longest > _EXACT_DIGITS:
+            self._refuse_zeroed(ids)
+        return _without(ids, ids.is_in(MISSING)) if cast(int, lengths.min() or 0) <= 4 else ids
 
     def refuse_undecoded(self) -> None:
         """Names that lost a letter on decoding may no longer be told apart."""

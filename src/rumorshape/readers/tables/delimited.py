@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from itertools import chain, islice
 
 import numpy as np
@@ -14,7 +15,7 @@ from rumorshape.readers.roles.names import header_rank
 from rumorshape.readers.tables.table import LINE, Table, column, numbered, pick
 
 _DELIMITERS = ",;\t|"
-_CHUNK_BYTES = 32 * limits.MEGABYTE
+_CHUNK_BYTES = 12 * limits.MEGABYTE
 _SAMPLE_BLOCKS = 8
 #: A line with more words than this is prose, and no header with spaces between its names.
 _MOST_WORDS = 8
@@ -32,14 +33,26 @@ def from_delimited(
     header = parser.header(lines[position])
     start = sum(len(line) + 1 for line in lines[: position + 1])
     body = whole_lines(chain([head[start:]], rest), name)
+    every = list(dict.fromkeys(header))
     ahead: list[bytes] = []
 
+    @cache
+    def opening() -> tuple[pl.DataFrame, bytes]:
+        ahead.extend(islice(body, _SAMPLE_BLOCKS))
+        return parser.rows(b"".join(ahead), header, every, position + 2, most=limits.SAMPLE_ROWS)
+
     def first_rows(wanted: Sequence[str]) -> pl.DataFrame:
-        ahead.extend(islice(body, _SAMPLE_BLOCKS - len(ahead)))
-        return parser.rows(b"".join(ahead), header, wanted, position + 2, most=limits.SAMPLE_ROWS)[0]
+        rows = opening()[0]
+        return pl.DataFrame([rows[title] for title in (*wanted, LINE)])
 
     def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        for chunk in parser.chunks(chain(ahead, body), header, wanted, position + 2):
+        rows, left = opening()
+        is_whole = len(ahead) < _SAMPLE_BLOCKS and rows.height < limits.SAMPLE_ROWS and not left
+        for chunk in (
+            [first_rows(wanted)]
+            if is_whole
+            else parser.chunks(chain(ahead, body), header, wanted, position + 2)
+        ):
             if guessed and not encoding.startswith("utf"):
                 _refuse_garbled(chunk.head(limits.SAMPLE_ROWS), name, encoding)
             yield chunk
@@ -114,7 +127,7 @@ class _Parser:
     def rows(
         self, data: bytes, header: Sequence[str], wanted: Sequence[str], line: int, most: int | None = None
     ) -> tuple[pl.DataFrame, bytes]:
-        """The whole rows of `data`, which begins on `line`, and the lines of a row whose quote is still open."""
+        """The whole rows of `data`, which begins on `line`, and what is left of a row with an open quote."""
         data = self._single_spaced(data + b"\n" * (data[-1:] not in b"\n"))
         left, starts = b"", None
         if self._quote.encode() in data:
@@ -132,8 +145,8 @@ class _Parser:
         excess = cells.to_series(-1)
         if excess.count() and (overlong := excess.str.strip_chars() != "").any():
             raise InputError(
-                f"{self._name} line {lines.filter(overlong)[0]} has more cells than its {len(header)} columns, "
-                f"such as {excess.filter(overlong)[0][:60]!r}. Put quotes around a value that holds "
+                f"{self._name} line {lines.filter(overlong)[0]} has more cells than its {len(header)} "
+                f"columns, such as {excess.filter(overlong)[0][:60]!r}. Put quotes around a value that holds "
                 f"{self._delimiter!r}."
             )
         chunk = pick(cells, [header[position] for position in positions[:-1]], wanted, lines)
@@ -185,8 +198,14 @@ class _Parser:
 
 def _unescaped(chunk: pl.DataFrame) -> pl.DataFrame:
     """Undo the two ways of keeping a spreadsheet's hands off a value: ``="123"``, and our leading ``'``."""
-    guarded = [pl.col(pl.String).str.replace(r'^="([^"]*)"$', "$1").str.replace(r"^'('*[=+\-@\t\r])", "$1")]
-    return chunk.with_columns(guarded)
+    # Most apostrophes and equals signs are inside text, and need no rewriting of its column.
+    starts = chunk.select((pl.col(pl.String).str.head(1).is_in(["'", "="])).any())
+    return pl.DataFrame(
+        values.str.replace(r'^="([^"]*)"$', "$1").str.replace(r"^'('*[=+\-@\t\r])", "$1")
+        if values.name in starts and starts[values.name].item()
+        else values
+        for values in chunk
+    )
 
 
 def _refuse_garbled(chunk: pl.DataFrame, name: str, encoding: str) -> None:

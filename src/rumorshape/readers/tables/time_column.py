@@ -6,7 +6,13 @@ import polars as pl
 
 from rumorshape.events import TIME
 from rumorshape.readers.tables.cells import Column
-from rumorshape.readers.times import MICROSECONDS, from_numbers, from_text, unit_microseconds
+from rumorshape.readers.times import (
+    MICROSECONDS,
+    from_machine_text,
+    from_numbers,
+    from_text,
+    unit_microseconds,
+)
 
 _UNIX_UNITS = ("s", "ms", "us", "ns")
 _YEAR_2000, _YEAR_2100 = 946_684_800e6, 4_102_444_800e6
@@ -29,13 +35,11 @@ class TimeReader:
         """Whether `column` has dates like 01/02/24, and nothing so far shows their order."""
         if self._date_order or column.values.dtype != pl.String:
             return False
-        # Such a date has a separator among its first three characters, or begins with a weekday.
-        if (
-            column.values.str.head(3).cast(pl.UInt16, strict=False).fill_null(0).ge(100).sum()
-            == column.values.count()
-        ):
-            return False
-        starts = column.values.str.strip_chars_start().str.extract_groups(_ANY_ORDER).struct.unnest()
+        # Only a year or a Unix time begins with three digits. A comparison is the quickest way to see it.
+        values = column.values
+        if ((values >= "200") & (values < "209")).all() or values.str.contains(r"^\d{3}").all():
+            return bool(self._dates)
+        starts = values.str.strip_chars_start().str.extract_groups(_ANY_ORDER).struct.unnest()
         self._dates.update(starts.drop_nulls().unique().cast(pl.Int64, strict=False).drop_nulls().rows())
         if self._dates and len(orders := _possible_orders(self._dates)) == 1:
             self._date_order = self.assumed["date order"] = orders[0]
@@ -54,6 +58,10 @@ class TimeReader:
                 )
             return self._numbers(values if values.dtype.is_integer() else values.cast(pl.Float64), column)
 
+        if values.dtype == pl.String and ":" in (values.drop_nulls().first() or ""):
+            times = from_machine_text(values)
+            if times.null_count() == values.null_count():
+                return times
         text = column.text()
         numbers = as_numbers(text, column)
         times = self._numbers(numbers, column)

@@ -1,0 +1,219 @@
+"""The columns that make the trees: each post's id, and the pointers that name it."""
+
+import re
+
+from rumorshape.readers.roles.draft import FEW, Draft, either
+from rumorshape.readers.roles.evidence import Links
+from rumorshape.readers.roles.names import EVENT_NAMES, LINKING, key
+
+_EDGE_ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("sourceid", "targetid"))
+
+
+def confirm_post(draft: Draft) -> None:
+    """The posts' ids are what the pointers name."""
+    if "post" in draft.stated or not draft.unused:
+        return
+    evidence, post, cascade = draft.evidence, draft.roles.get("post"), draft.roles.get("cascade")
+    named = draft.named(EVENT_NAMES["post"])
+    own = [draft.links(pointer) for pointer in draft.pointers] if post else []
+    # Row numbers can match a few more pointers than the true ids do, where some parents are absent.
+    margin = 2 if all(links.is_in_order for links in own) else 1
+    to_beat = margin * sum(links.forward for links in own)
+
+    def is_better(title: str) -> bool:
+        tried = (draft.links(pointer, title) for pointer in draft.pointers)
+        is_possible = title in named or evidence.could_be_posts(title, cascade)
+        return is_possible and sum(links.forward for links in tried if links.likely) > to_beat
+
+    better = list(filter(is_better, draft.unused)) if draft.pointers and to_beat < evidence.height else []
+    if better and (better[0] in named or (len(better) == 1 and not post)):
+        draft.assign("post", better[0])
+    elif better:
+        options = either("post", *better, *filter(None, [post]))
+        draft.ask(f"has parents that are in {better[0]!r}. Say which is each post's id: {options}.", ["post"])
+    elif post and not draft.layout:
+        # As where post_id is the post that a comment is on, and id is the comment's.
+        for title in named:
+            if evidence.distinct(title, cascade) > 2 * evidence.distinct(post, cascade):
+                draft.ask(
+                    f"has rows with the same {post!r} that differ in {title!r}. Say which is each post's id: "
+                    f"{either('post', title, post)}.",
+                    ["post"],
+                )
+
+
+def confirm_pointers(draft: Draft) -> None:
+    """A column that is named as a pointer, and names no post, may hold accounts or a state."""
+    for role in LINKING:
+        title = draft.roles.get(role)
+        if not title or role in draft.stated or "post" not in draft.roles or draft.links(title).pairs:
+            continue
+        values = set(draft.values(role)) - {None}
+        accounts = set(draft.values("user")).difference(draft.values("post"))
+        is_accounts = 2 * len(values & accounts) > len(values)
+        if role != "parent" and (len(draft.pointers) > 1 or draft.layout):
+            if is_accounts or not draft.evidence.alike(title, draft.roles["post"]):
+                del draft.roles[role]
+        elif is_accounts:
+            draft.ask(
+                f"has accounts and not posts in {title!r}. Name the column of each post's parent with "
+                "--column parent=NAME, or give --column parent= if there is none.",
+                ["parent"],
+            )
+
+
+def find_pointer(draft: Draft) -> None:
+    """With no pointer by name, find a column whose values are the ids in another."""
+    _refuse_edge_list(draft)
+    post, user = draft.roles.get("post"), draft.roles.get("user")
+    found = _pointing_at(draft, [post]) if post else []
+    if not found and "post" not in draft.stated and not draft.layout:
+        # Accounts name one another too, so their columns count only where nothing else could be the post.
+        others = [title for title in draft.unused if not (post and re.search("user|author|name", key(title)))]
+        others += [user] if user and not post else []
+        cascade = draft.roles.get("cascade")
+        found = _pointing_at(draft, [it for it in others if draft.evidence.could_be_posts(it, cascade)])
+    if not found:
+        return
+    # Of two columns of mostly unique ids, each may seem to point at the other.
+    found = [(pointer, ids, links) for pointer, ids, links in found if links.backward < 0.5] or found
+    pointer, ids, links = found[0]
+    if len(found) > 1 or not (links.certain and links.is_in_order) or ids == user or post not in (None, ids):
+        options = " or ".join(
+            either("parent", it) + ("" if target == post else f" {either('post', target)}")
+            for it, target, _ in found[:4]
+        )
+        draft.ask(
+            f"which is another row's {ids}. If it names the post's parent, give {options}; several columns "
+            "can be given as repost, reply and quote. If none does, give --column parent=.",
+            ["parent"],
+            (pointer, links.pairs[0][0]),
+        )
+    draft.assign("parent", pointer)
+    if not post:
+        draft.assign("post", ids)
+
+
+def _pointing_at(draft: Draft, posts: list[str]) -> list[tuple[str, str, Links]]:
+    """Each column that is likely to name the ids in one of the columns `posts`, with that column."""
+    guessed = [
+        draft.roles[role] for role in ("cascade", "user", "kind") if role in draft.roles.keys() - draft.stated
+    ]
+    tried = [
+        (it, ids, draft.links(it, ids)) for ids in posts for it in [*draft.unused, *guessed] if it != ids
+    ]
+    return [
+        (title, ids, links)
+        for title, ids, links in tried
+        if links.likely and (title != draft.roles.get("cascade") or _is_chained(draft, links))
+    ]
+
+
+def _is_chained(draft: Draft, links: Links) -> bool:
+    """Whether the posts that the cascade column names name others in turn, as parents do and roots do not."""
+    values = draft.values("cascade")
+    chained = sum(values[other] not in (None, values[row]) for row, other in links.pairs)
+    # A name that can mean nothing else takes more than a few stray rows to overrule.
+    allowed = len(links.pairs) / 10 if key(draft.roles["cascade"]).startswith("cascade") else 0
+    return chained > allowed and (links.certain or None in values)
+
+
+def _refuse_edge_list(draft: Draft) -> None:
+    """Tools disagree on which way an edge runs, and on whether its ends are posts or accounts."""
+    titles = {key(title): title for title in draft.table.header}
+    for tail, head in _EDGE_ENDS:
+        if tail in titles and head in titles and not draft.layout:
+            draft.ask(
+                "looks like a list of edges. If they run from a post to its reshare, give "
+                f"{either('parent', titles[tail])} {either('post', titles[head])}, or else swap the two. "
+                "A root needs a row too, with its time and no parent. If they are not edges, give "
+                "--column parent=.",
+                ["parent", "post"],
+            )
+
+
+def account_for_other_pointers(draft: Draft) -> None:
+    """Beside the pointers, a column of post ids must repeat them, name the roots, or be asked about."""
+    post = draft.roles["post"]
+    for title in draft.unused:
+        links = draft.links(title)
+        if not links.likely:
+            continue
+        values = draft.evidence.pointers(title, post)
+        used = [draft.values("cascade"), *(draft.evidence.pointers(it, post) for it in draft.pointers)]
+        new = [row for row, _ in links.pairs if all(values[row] != other[row] for other in used)]
+        if not new:
+            continue
+        parents = draft.parents()
+        if _names_roots(draft, values, parents):
+            if draft.is_open("cascade"):
+                draft.assign("cascade", title)
+            continue
+        # Small numbers can be anything. They matter if they would link roots, or give flat trees depth.
+        is_flat = parents.keys().isdisjoint(parents.values())
+        deepens = is_flat and all(row in parents for row in new)
+        if links.certain or deepens or parents.keys().isdisjoint(new):
+            keep = " ".join(either(role, draft.roles[role]) for role in LINKING if role in draft.roles)
+            draft.ask(
+                f"which is another post's id. If the column names parents, give {either('parent', title)}, "
+                f"or give it as repost, reply or quote beside the others. To leave it out, give {keep}.",
+                ["parent"],
+                (title, new[0]),
+            )
+
+
+def _names_roots(draft: Draft, values: list[str | None], parents: dict[int, int]) -> bool:
+    """Whether `values` pass from parent to child, and are the same throughout each stated cascade."""
+    ids = draft.values("post")
+    breaks = sum(values[row] != (values[parent] or ids[parent]) for row, parent in parents.items())
+    pairs = {pair for pair in zip(draft.values("cascade"), values, strict=True) if all(pair)}
+    return bool(parents) and breaks <= len(parents) / 50 and len(pairs) == len(dict(pairs))
+
+
+def confirm_trees(draft: Draft) -> None:
+    """A parent comes before its post, and is in the same cascade."""
+    parents, pointer = draft.parents(), draft.pointers[0]
+    if len(parents) < FEW:
+        return
+    if draft.stated.isdisjoint({"post", *LINKING}) and draft.links(pointer).backward > 0.9:
+        draft.ask(
+            f"has later posts in {pointer!r}, so it may be swapped with {draft.roles['post']!r}. Say which "
+            "is which with --column post=NAME --column parent=NAME.",
+            ["post", "parent"],
+        )
+    title = draft.roles.get("cascade")
+    if not title or "cascade" in draft.stated or draft.layout or is_conversation(draft):
+        return
+    cascades = draft.values("cascade")
+    apart = [row for row, parent in parents.items() if len({cascades[row], cascades[parent]} - {None}) > 1]
+    if len(apart) > len(parents) / 3:
+        draft.ask(
+            "while its parent's is not, as in many rows. Give --column cascade= to follow the parents, or "
+            f"{either('cascade', title)} to keep the cascades apart.",
+            ["cascade"],
+            (title, apart[0]),
+        )
+
+
+def is_conversation(draft: Draft) -> bool:
+    """Whether the cascade column may be X's conversation id, of which each retweet has its own."""
+    name = "" if "cascade" in draft.stated else key(draft.roles.get("cascade", ""))
+    return name == "conversationid" or (name == "threadid" and "repost" in draft.roles)
+
+
+def refuse_reused_ids(draft: Draft) -> None:
+    """A post's id is nearly unique. Rows that share one at different times would be taken for one post."""
+    roles, unused = draft.roles, draft.unused
+    # With parents and no column left that could tell the rows apart, repair takes them as repeats.
+    if "post" not in roles or draft.stated & {"cascade", "post"} or (draft.pointers and not unused):
+        return
+    again = draft.evidence.reused(roles["post"], roles.get("cascade"), roles["time"])
+    if len(again) > max(FEW, draft.evidence.height // 4):
+        perhaps = f" (perhaps {unused[0]})" if unused else ""
+        draft.ask(
+            "which comes again at another time, as many ids do. If each cascade numbers its own posts, give "
+            f"--column cascade=NAME{perhaps}. If not, say which column holds each post's id with --column "
+            "post=NAME, or give --column post= if none does.",
+            ["cascade", "post"],
+            (roles["post"], again[0]),
+        )

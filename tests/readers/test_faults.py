@@ -1,0 +1,111 @@
+"""Every input that once went wrong gives what the table of expected results says."""
+
+import csv
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import rumorshape as rs
+from rumorshape.errors import InputError
+from rumorshape.readers import read_labels
+
+
+def scored(path, **options):
+    return {row["cascade"]: row for row in rs.score(path, **options).to_dicts()}
+
+
+def hours(path, **options):
+    cascades = rs.read(path, **options)
+    return dict(zip(cascades.ids, cascades.info["observed_hours"], strict=True))
+
+
+def unlinked_reshares(path):
+    assert rs.convert(path)["kind"].to_list() == ["post", "repost", "repost"]
+    assert rs.inspect(path).counts["reshares that name no original"].count == 2
+
+
+def cascade_keeps_its_accent(path):
+    assert set(rs.convert(path, encoding="utf-8")["cascade"]) == {"éc1"}
+
+
+def one_story(path):
+    assert rs.score(path, stories="link").height == 1
+
+
+def old_post_is_not_new(path):
+    events = rs.convert(path)
+    assert events["time"].max() - events["time"].min() > timedelta(days=199) or any(
+        "again" in cause or "old" in cause for cause in rs.inspect(path).counts
+    )
+
+
+def watch_gives_a_row(path):
+    assert "c2" in scored(path)
+    command = [sys.executable, "-m", "rumorshape", "watch", path]
+    assert '"c2"' in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def ten_stories(path):
+    stories = read_labels(path)["story"]
+    assert (stories.n_unique(), stories.null_count()) == (10, 0)
+
+
+def stray_year(path):
+    assert hours(path)["c2"] == pytest.approx(74.1 / 60, abs=0.01)
+
+
+def scores_as_json_does(path):
+    table, lines = (
+        rs.score(it).select("cascade", "status", "posts", "^p_.*$")
+        for it in (path, path.with_suffix(".jsonl"))
+    )
+    assert table.equals(lines)
+
+
+def year_2024(path):
+    assert set(rs.convert(path)["time"].dt.strftime("%Y-%m")) == {"2024-05"}
+
+
+def own_labels(path):
+    assert rs.read(path).labels.select("label", "story").rows() == [("false", "3")]
+
+
+#: What a row's remark asks beyond its counts.
+REMARKS = {
+    "4cat-x-retweets.csv": unlinked_reshares,
+    "cut-character.csv": cascade_keeps_its_accent,
+    "hoaxy.csv": one_story,
+    "jetstream-resync.jsonl.gz": old_post_is_not_new,
+    "late-first-reshare.jsonl": watch_gives_a_row,
+    "merged-stories.xlsx": ten_stories,
+    "stray-year.csv": stray_year,
+    "twarc-slow-start.csv": scores_as_json_does,
+    "two-digit-year.csv": year_2024,
+    "vosoughi.csv": own_labels,
+}
+EXPECTED = Path(__file__).resolve().parents[3] / "shared" / "faults" / "expected.csv"
+ROWS = list(csv.DictReader(EXPECTED.read_text().splitlines())) if EXPECTED.exists() else []
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["input"])
+def test_an_input_that_went_wrong(row):
+    path = EXPECTED.with_name(row["input"])
+    wanted = {name: int(row[name]) for name in ("cascades", "posts", "links") if row[name]}
+    assert wanted or path.name in REMARKS
+    if path.name in REMARKS:
+        REMARKS[path.name](path)
+    if not wanted:
+        return
+    try:
+        events = rs.convert(path)
+    except InputError as error:
+        if row["or_refusal_names"] and row["or_refusal_names"] in str(error):
+            return
+        raise
+    links = events.filter(pl.col("parent").is_in(events["post"].implode())).height
+    found = {"cascades": events["cascade"].n_unique(), "posts": events.height, "links": links}
+    assert {name: found[name] for name in wanted} == wanted
