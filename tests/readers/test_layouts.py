@@ -34,7 +34,8 @@ TABLES = {
         {A: ROOT, B: (A, "reply"), C: (B, "quote")},
     ),
     "nodexl": (
-        ",,Graph Metrics\nVertex 1,Vertex 2,ID,Label,Tweet Date (UTC),Imported ID,In-Reply-To Tweet ID,Retweet ID\n"
+        ",,Graph Metrics\n"
+        "Vertex 1,Vertex 2,ID,Label,Tweet Date (UTC),Imported ID,In-Reply-To Tweet ID,Retweet ID\n"
         f"a,a,3,,{T0},11,,\nb,a,4,,{T1},12,,11\nc,b,5,,{T2},13,12,\n",
         {"11": ROOT, "12": ("11", "repost"), "13": ("12", "reply")},
     ),

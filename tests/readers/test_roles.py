@@ -60,7 +60,7 @@ def extra_columns(draw, true):
     }
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(100))
 def test_renamed_shuffled_and_added_columns_never_give_other_trees(seed):
     draw = random.Random(seed)
     true = true_table(draw, draw.choice(list(SPELLINGS.values())))

@@ -51,12 +51,14 @@ def confirm_pointers(draft: Draft) -> None:
         values = set(draft.values(role)) - {None}
         accounts = set(draft.values("user")).difference(draft.values("post"))
         is_accounts = 2 * len(values & accounts) > len(values)
+        # Beside a pointer that does name posts, some row must be left for the post that it names.
+        leaves_no_root = None not in draft.values(role) and bool(draft.parents())
         if role != "parent" and (len(draft.pointers) > 1 or draft.layout):
-            if is_accounts or not draft.evidence.alike(title, draft.roles["post"]):
+            if is_accounts or leaves_no_root or not draft.evidence.alike(title, draft.roles["post"]):
                 del draft.roles[role]
-        elif is_accounts:
+        elif is_accounts or leaves_no_root:
             draft.ask(
-                f"has accounts and not posts in {title!r}. Name the column of each post's parent with "
+                f"has no ids of its posts in {title!r}. Name the column of each post's parent with "
                 "--column parent=NAME, or give --column parent= if there is none.",
                 ["parent"],
             )

@@ -103,7 +103,11 @@ def prefix_reddit_ids(rows: pl.DataFrame) -> pl.DataFrame:
 
 def uris_from_links(rows: pl.DataFrame) -> pl.DataFrame:
     """4CAT points at a Bluesky post by its web address, which has the handle in place of the account's id."""
-    accounts = rows.select("handle", did=_POST.str.extract(r"^at://([^/]+)/")).drop_nulls().unique("handle")
+    accounts = (
+        rows.select(handle="handle" if "handle" in rows else "user", did=_POST.str.extract(r"^at://([^/]+)/"))
+        .drop_nulls()
+        .unique("handle")
+    )
     address = _PARENT.str.extract_groups(r"/profile/([^/]+)/post/([^/?]+)")
     account = address.struct[0].replace(accounts["handle"], accounts["did"])
     uri = pl.format("at://{}/app.bsky.feed.post/{}", account, address.struct[1])

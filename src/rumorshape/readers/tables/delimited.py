@@ -33,7 +33,7 @@ def from_delimited(
     header = parser.header(lines[position])
     start = sum(len(line) + 1 for line in lines[: position + 1])
     body = whole_lines(chain([head[start:]], rest), name)
-    every = list(dict.fromkeys(header))
+    every = list(dict.fromkeys(filter(None, header)))
     ahead: list[bytes] = []
 
     @cache

@@ -27,8 +27,8 @@ class Table:
     encoding: str | None = None
 
     def sample(self) -> pl.DataFrame:
-        """The first rows of every column, to judge the table by."""
-        every = list(dict.fromkeys(self.header))
+        """The first rows of every column that has a name, to judge the table by."""
+        every = list(dict.fromkeys(filter(None, self.header)))
         rows = self.first_rows(every) if self.first_rows else next(self.chunks(every), None)
         if rows is None:
             return pl.DataFrame(schema={**dict.fromkeys(every, pl.String), LINE: pl.UInt32})
