@@ -21,10 +21,6 @@ class Reading:
     def skipped(self):
         return {cause: entry.count for cause, entry in self.log.ledger.entries.items()}
 
-    @property
-    def intake(self):
-        return self.log
-
     def __getitem__(self, name):
         """A column as a list, with times as Unix seconds."""
         values = self.rows[name]

@@ -42,7 +42,8 @@ def inspect(
     (40, 'parent', 'utf-8')
     """
     reading = given(locals())
-    cascades = read(source, labels, **{"shared_links": False, **reading})
+    reading["shared_links"] = False
+    cascades = read(source, labels, **reading)
     return Inspection.of(cascades, Observation(as_of, since))
 
 

@@ -11,12 +11,9 @@ from rumorshape.readers.roles.names import ROLES
 from rumorshape.readers.sources import ReadLog, last_believed
 from rumorshape.readers.tables import UnclearTableError
 
-Intake = ReadLog
-
 __all__ = [
     "FORMATS",
     "ROLES",
-    "Intake",
     "LineReader",
     "Preview",
     "ReadLog",

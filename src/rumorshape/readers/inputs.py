@@ -25,7 +25,7 @@ from rumorshape.readers.records.reader import LineReader
 from rumorshape.readers.roles.choice import choose_columns
 from rumorshape.readers.roles.layouts import LAYOUTS, find_layout
 from rumorshape.readers.roles.mapping import read_table
-from rumorshape.readers.series_names import SeriesError, refuse_series_text
+from rumorshape.readers.series.names import SeriesError, refuse_series_text
 from rumorshape.readers.sources import Gate, ReadLog
 from rumorshape.readers.tables import Table, from_frame
 

@@ -1,5 +1,7 @@
 """Times as people and platforms write them, to UTC microseconds."""
 
+from functools import partial
+
 import polars as pl
 
 from rumorshape.errors import OptionError
@@ -58,17 +60,22 @@ def from_numbers(numbers: pl.Series, microseconds: float) -> pl.Series:
 def from_machine_text(text: pl.Series) -> pl.Series:
     """Dates that are spelled as the first is, if that is how machines write them. Null for any other."""
     first = text.drop_nulls().first()
-    layout = _fixed_layout(first) if isinstance(first, str) else "%+"
-    return text.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False, cache=False)
+    return _parse(text, _fixed_layout(first) if isinstance(first, str) else "%+")
 
 
 def from_text(text: pl.Series, date_order: str | None = None) -> pl.Series:
     """Dates in any usual spelling, null where there is none. Without a zone a time is UTC."""
     times = from_machine_text(text)
-    if times.null_count() > text.null_count():
-        others = (times.is_null() & text.is_not_null()).arg_true()
-        times = times.scatter(others, _from_any_spelling(text.gather(others), date_order))
+    # Many programs leave out a fraction of zero, which the layout of the first time then does not fit.
+    for read in (partial(_parse, layout="%+"), partial(_from_any_spelling, date_order=date_order)):
+        if times.null_count() > text.null_count():
+            others = (times.is_null() & text.is_not_null()).arg_true()
+            times = times.scatter(others, read(text.gather(others)))
     return times
+
+
+def _parse(text: pl.Series, layout: str) -> pl.Series:
+    return text.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False, cache=False)
 
 
 def _fixed_layout(example: str) -> str:

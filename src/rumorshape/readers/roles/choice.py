@@ -9,7 +9,7 @@ from rumorshape.readers.roles import names, pointers, timing
 from rumorshape.readers.roles.draft import Draft, either
 from rumorshape.readers.roles.layouts import Layout, find_layout
 from rumorshape.readers.roles.names import EVENT_NAMES, KIND_WORDS, LINKING, ROLES
-from rumorshape.readers.series_names import refuse_series
+from rumorshape.readers.series.names import refuse_series
 from rumorshape.readers.tables import Table, UnclearTableError
 
 
@@ -75,6 +75,8 @@ def _confirmed(draft: Draft, growing: bool) -> Choice:
         pointers.find_pointer(draft)
     elif seeks_pointers and "post" in roles:
         pointers.account_for_other_pointers(draft)
+        if draft.unused and not draft.parents():
+            pointers.find_pointer(draft)
     has_trees = is_judged and bool(draft.pointers) and "post" in roles
     if has_trees:
         timing.time_by_trees(draft)

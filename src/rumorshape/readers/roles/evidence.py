@@ -167,8 +167,11 @@ class Evidence:
     def alike(self, pointer: str, post: str) -> bool:
         """Whether some value of `pointer` is spelled as the ids of `post` are, or it has no value yet."""
 
-        def spellings(values: Cells) -> set[tuple[bool, bool]]:
-            return {(value.isdigit(), "://" in value) for value in set(filter(None, values))}
+        def spellings(values: Cells) -> set[tuple[bool, ...]]:
+            return {
+                (value.isdigit(), value.isalpha(), value.isdigit() and len(value) > 7, "://" in value)
+                for value in set(filter(None, values))
+            }
 
         found = spellings(self.pointers(pointer, post))
         return not found or not found.isdisjoint(spellings(self.ids(post)))

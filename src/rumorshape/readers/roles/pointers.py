@@ -43,39 +43,50 @@ def confirm_post(draft: Draft) -> None:
 
 
 def confirm_pointers(draft: Draft) -> None:
-    """A column that is named as a pointer, and names no post, may hold accounts or a state."""
-    for role in LINKING:
+    """A column that is named as a pointer may hold accounts, a state or a count."""
+    for role in LINKING if "post" in draft.roles else ():
         title = draft.roles.get(role)
-        if not title or role in draft.stated or "post" not in draft.roles or draft.links(title).pairs:
+        if not title or role in draft.stated:
             continue
-        values = set(draft.values(role)) - {None}
-        accounts = set(draft.values("user")).difference(draft.values("post"))
-        is_accounts = 2 * len(values & accounts) > len(values)
-        # Beside a pointer that does name posts, some row must be left for the post that it names.
-        leaves_no_root = None not in draft.values(role) and bool(draft.parents())
-        if role != "parent" and (len(draft.pointers) > 1 or draft.layout):
-            if is_accounts or leaves_no_root or not draft.evidence.alike(title, draft.roles["post"]):
-                del draft.roles[role]
-        elif is_accounts or leaves_no_root:
+        links, values = draft.links(title), set(draft.values(role)) - {None}
+        confirmed = [other for other in draft.pointers if other != title and draft.links(other).likely]
+        is_wrong = not links.certain and any(_contradicts(draft, title, other) for other in confirmed)
+        if values and not links.pairs:
+            accounts = set(draft.values("user")).difference(draft.values("post"))
+            is_wrong |= 2 * len(values & accounts) > len(values) or (bool(confirmed) and role == "parent")
+            if role != "parent" and (len(draft.pointers) > 1 or draft.layout):
+                if is_wrong or not draft.evidence.alike(title, draft.roles["post"]):
+                    del draft.roles[role]
+                continue
+        if is_wrong:
             draft.ask(
-                f"has no ids of its posts in {title!r}. Name the column of each post's parent with "
-                "--column parent=NAME, or give --column parent= if there is none.",
+                f"has other things than its posts' ids in {title!r}. Name the column of each post's parent "
+                "with --column parent=NAME, or give --column parent= if there is none.",
                 ["parent"],
             )
 
 
+def _contradicts(draft: Draft, title: str, confirmed: str) -> bool:
+    """Whether a column says something else in nearly every row where a `confirmed` pointer names a post."""
+    values, named = draft.evidence.ids(title), draft.evidence.ids(confirmed)
+    rows = [row for row, _ in draft.links(confirmed).pairs]
+    differing = sum(values[row] not in (None, "0", "-1", named[row]) for row in rows)
+    return differing >= max(FEW, 0.8 * len(rows))
+
+
 def find_pointer(draft: Draft) -> None:
-    """With no pointer by name, find a column whose values are the ids in another."""
-    _refuse_edge_list(draft)
+    """Where no pointer by name leads to a post, find a column whose values are the ids in another."""
+    if not draft.pointers:
+        _refuse_edge_list(draft)
     post, user = draft.roles.get("post"), draft.roles.get("user")
-    found = _pointing_at(draft, [post]) if post else []
+    found = _pointing_at(draft, [post]) if post and not draft.pointers else []
     if not found and "post" not in draft.stated and not draft.layout:
         # Accounts name one another too, so their columns count only where nothing else could be the post.
         others = [title for title in draft.unused if not (post and re.search("user|author|name", key(title)))]
         others += [user] if user and not post else []
         cascade = draft.roles.get("cascade")
         found = _pointing_at(draft, [it for it in others if draft.evidence.could_be_posts(it, cascade)])
-    if not found:
+    if not found or (draft.pointers and not any(links.certain for _, _, links in found)):
         return
     # Of two columns of mostly unique ids, each may seem to point at the other.
     found = [(pointer, ids, links) for pointer, ids, links in found if links.backward < 0.5] or found

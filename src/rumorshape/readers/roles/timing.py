@@ -50,7 +50,12 @@ def time_by_trees(draft: Draft) -> None:
         later = sum((times[parent] or 0) > (times[row] or 2**63) for row, parent in parents.items())
         return 1 - later / len(parents)
 
-    if (chosen and not draft.evidence.times(chosen)) or share_in_order(chosen) >= 0.75:
+    # The long ids of posts would pass for nanoseconds.
+    if (
+        chosen
+        and not draft.links(chosen).certain
+        and (not draft.evidence.times(chosen) or share_in_order(chosen) >= 0.75)
+    ):
         return
     better = [title for title in time_like(draft) if share_in_order(title) > 0.95]
     if better and chosen:

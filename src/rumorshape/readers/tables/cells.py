@@ -27,6 +27,7 @@ MISSING = (
     "-",
     "?",
 )
+_MISSING = pl.Series(MISSING).implode()
 
 #: A double holds 15 decimal digits for certain, and a spreadsheet keeps no more.
 _EXACT_DIGITS = 15
@@ -90,7 +91,7 @@ class Column:
     def text(self) -> pl.Series:
         """The cells as text without surrounding spaces, null where missing."""
         text = self._strings().str.strip_chars()
-        return _without(text, text.is_in(MISSING))
+        return _without(text, text.is_in(_MISSING))
 
     def words(self) -> pl.Series:
         """The cells as names from a short list, in one spelling however they were typed."""
@@ -131,7 +132,7 @@ class Column:
                 ids = ids.str.replace(_WHOLE_FLOAT, "$1")
         if longest > _EXACT_DIGITS:
             self._refuse_zeroed(ids)
-        return _without(ids, ids.is_in(MISSING)) if cast(int, lengths.min() or 0) <= 4 else ids
+        return _without(ids, ids.is_in(_MISSING)) if cast(int, lengths.min() or 0) <= 4 else ids
 
     def refuse_undecoded(self) -> None:
         """Names that lost a letter on decoding may no longer be told apart."""

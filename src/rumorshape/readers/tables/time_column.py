@@ -58,7 +58,7 @@ class TimeReader:
                 )
             return self._numbers(values if values.dtype.is_integer() else values.cast(pl.Float64), column)
 
-        if values.dtype == pl.String and ":" in (values.drop_nulls().first() or ""):
+        if values.dtype == pl.String and ":" in str(values.drop_nulls().first()):
             times = from_machine_text(values)
             if times.null_count() == values.null_count():
                 return times
