@@ -86,6 +86,8 @@ def test_the_charts_follow_the_selection(page, show, html, scores):
     assert choose(page, row["cascade"]) == ["growth", "tree", "deciding", "horizons", "fits", "compartments"]
     assert row["why"] in page.inner_text("#cascade")
     assert page.locator(".tree .mark-symbol.role-mark path").count() == min(row["posts_now"], 1500)
+    page.locator("#cascade .tree .mark-symbol.role-mark path").first.hover(force=True)
+    assert "Steps from the root" in page.get_attribute("#cascade .tree .plot", "title")
     assert page.locator(".horizons .role-mark text").all_text_contents()[-1] == f"{row['p_false']:.0%}"
 
 

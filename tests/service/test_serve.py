@@ -24,6 +24,7 @@ from rumorshape.readers import Upload
 from rumorshape.service.web import Access, Limits
 from rumorshape.service.web.answers import READING, Answers
 from rumorshape.service.web.processes import Processes
+from rumorshape.service.web.queries import ScoreQuery
 
 EVENTS = rs.simulate(5, 200)
 CSV = EVENTS.write_csv().encode()
@@ -294,6 +295,25 @@ def test_a_process_gives_the_same_answers_and_its_death_costs_one_request():
         process.kill()
         process.join()
         assert client.post("/score", content=CSV).status_code == 503
-        with mock.patch.object(Processes, "_start") as start:
+        with mock.patch.object(Processes, "_keep_one") as start:
             assert client.post("/score", content=CSV).json() == expected
         start.assert_called_once()
+
+
+def test_requests_scored_together_get_what_each_gets_alone():
+    answers = Answers(rs.Detector.bundled(), Limits(), jobs=1)
+    bodies = [
+        rs.simulate(n, 60, seed=n).with_columns(story=pl.lit("s")).write_csv().encode() for n in (1, 2, 5)
+    ]
+    queries = [
+        ScoreQuery(),
+        ScoreQuery(as_of="2025-01-01"),
+        ScoreQuery(horizon="1h"),
+        ScoreQuery(stories=True),
+    ]
+    requests = [(query, body) for query in queries for body in bodies]
+    alone = [answers.score(*request).body for request in requests]
+    with mock.patch.object(Answers, "score", autospec=True, side_effect=Answers.score) as score:
+        refused, *together = answers.score_together([(ScoreQuery(), b"[]"), *requests])
+    assert [answer.body for answer in together] == alone
+    assert (refused.status_code, score.call_count) == (400, 1 + len(bodies))

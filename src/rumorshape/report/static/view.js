@@ -121,8 +121,9 @@ const rumorshape = (() => {
     return make("div", { className: "judgement" }, words, scoreOf(row, terms) !== null && probabilities(row, terms));
   }
 
-  function tooltip(_handler, _event, _item, value) {
-    this.element().title = Object.entries(typeof value === "string" ? {} : (value ?? {})).map((pair) => pair.join(": ")).join("\n") || (value ?? "");
+  function tooltip(handler, _event, _item, value) {
+    const lines = typeof value === "string" ? [value] : Object.entries(value ?? {}).map((pair) => pair.join(": "));
+    handler.element().title = lines.join("\n");
   }
 
   // Each layout is parsed once, and its tables are swapped.

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -38,8 +38,14 @@ class Admission:
         async def progress(name: str) -> dict[str, Any]:
             return self._jobs[name].step if name in self._jobs else {}
 
-    async def answer(self, request: Request, query: ReadQuery, work: Callable[[bytes], Response]) -> Response:
-        """What `work` makes of the request's body, on a thread, or the problem that it met."""
+    async def answer(
+        self,
+        request: Request,
+        query: ReadQuery,
+        work: Callable[[bytes], Response],
+        elsewhere: Callable[[bytes], Future[Response] | None] | None = None,
+    ) -> Response:
+        """What `work` makes of the body on a thread, or the problem it met. `elsewhere` is asked first."""
         if request.headers.get("content-type", "").lower().startswith("multipart/"):
             raise Refused(
                 415, "Send the file itself as the body, as curl --data-binary @FILE does, not a form."
@@ -52,7 +58,10 @@ class Admission:
             self._check_room()
             self._places -= 1
             try:
-                return await self._in_turn(request, query, work, b"".join(blocks))
+                body = b"".join(blocks)
+                if elsewhere and (answer := elsewhere(body)):
+                    return await asyncio.wrap_future(answer)
+                return await self._in_turn(request, query, work, body)
             finally:
                 self._places += 1
         except ClientDisconnect:

@@ -1,17 +1,26 @@
 """`Answers`: what a scoring thread does with a body."""
 
 import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+import polars as pl
 from starlette.responses import HTMLResponse, Response
 
 from rumorshape import report
 from rumorshape.cascades import Cascades, simulation
+from rumorshape.cascades.stories import joined
 from rumorshape.detector import Detector
 from rumorshape.readers import Upload, read_stories
 from rumorshape.readers.limits import MEGABYTE
+from rumorshape.scoring import ScoreOptions
 from rumorshape.service.web.bodies import read_cascades, unwrapped
 from rumorshape.service.web.limits import Limits
+from rumorshape.service.web.problems import or_problem
 from rumorshape.service.web.queries import ScoreQuery
 
 #: The header that counts what was skipped or repaired, which `score` says on standard error.
@@ -27,11 +36,26 @@ class Answers:
     def score(self, query: ScoreQuery, body: bytes) -> Response:
         options = query.scoring()
         cascades, stories, jobs = self._read(query, body)
-        rows = self._detector.queue(cascades, options, stories=stories, jobs=jobs)
-        counts = {cause: entry.count for cause, entry in cascades.ledger.entries.items()}
-        return Response(
-            rows.write_json(), headers={READING: json.dumps(counts)}, media_type="application/json"
-        )
+        return _response(self._detector.queue(cascades, options, stories=stories, jobs=jobs), cascades)
+
+    def score_together(self, requests: Sequence[tuple[ScoreQuery, bytes]]) -> list[Response]:
+        """What each would get alone. Most of the cost of a small queue is the same for any number of rows."""
+        responses: dict[int, Response] = {}
+        alike: dict[ScoreOptions, dict[int, Cascades]] = {}
+        for number, (query, body) in enumerate(requests):
+            with suppress(Exception, pl.exceptions.PanicException):
+                options, (cascades, stories, _) = query.scoring(), self._read(query, body)
+                if stories is None:
+                    alike.setdefault(options, {})[number] = cascades
+        for options, group in alike.items():
+            with suppress(Exception, pl.exceptions.PanicException):
+                queues = self._queues(list(group.values()), options)
+                responses |= zip(group, map(_response, queues, group.values()), strict=True)
+        # Stories, and whatever failed above, are done alone, so that each problem goes to its own request.
+        return [
+            responses.get(number) or or_problem(partial(self.score, query), query, body, preview=False)
+            for number, (query, body) in enumerate(requests)
+        ]
 
     def report(self, query: ScoreQuery, body: bytes) -> Response:
         options = query.scoring()
@@ -51,6 +75,17 @@ class Answers:
         answer = self.report if reports else self.score
         answer(ScoreQuery(edges="observed"), events.drop("cascade").write_json().encode())
 
+    def _queues(self, inputs: list[Cascades], options: ScoreOptions) -> list[pl.DataFrame]:
+        """A row depends on its own cascade alone. For this call, each id begins with a mark of its input."""
+        marks = [chr(ord("a") + number) for number in range(len(inputs))]
+        whole, mark = joined(inputs), pl.Series(np.repeat(marks, list(map(len, inputs))))
+        marked = replace(whole, info=whole.info.with_columns(cascade=mark + whole.ids))
+        rows, ids = self._detector.queue(marked, options, jobs=1), pl.col("cascade").str
+        parts = rows.with_columns(ids.slice(1), mark=ids.head(1)).partition_by(
+            "mark", as_dict=True, include_key=False
+        )
+        return [parts[mark,] for mark in marks]
+
     def _read(self, query: ScoreQuery, body: bytes) -> tuple[Cascades, Any, int | None]:
         jobs = self._jobs if len(body) > SMALL_BYTES else 1
         events, stories = unwrapped(Upload(query.filename, body))
@@ -59,3 +94,8 @@ class Answers:
             return cascades, query.stories, jobs
         stories = stories or (events if query.stories else None)
         return cascades, None if stories is None else read_stories(stories), jobs
+
+
+def _response(rows: pl.DataFrame, cascades: Cascades) -> Response:
+    counts = {cause: entry.count for cause, entry in cascades.ledger.entries.items()}
+    return Response(rows.write_json(), headers={READING: json.dumps(counts)}, media_type="application/json")

@@ -61,7 +61,7 @@ def create_app(
     """
     answers, admission = Answers(detector, limits, jobs), Admission(limits)
     answers.warm_up()
-    scorer = Processes(answers, detector, limits) if processes else answers
+    others = Processes(detector, limits) if processes else None
     version, described = metadata.version("rumorshape"), detector.describe()
     app = new_app("rumorshape", access, open_paths=("/health", "/openapi.json"))
     app.summary = "Which rumors to check first, from how they spread. A score is a reason to look, not proof."
@@ -73,7 +73,8 @@ def create_app(
     @app.post("/score", response_model=rows, responses=_PROBLEMS, openapi_extra=posted, operation_id="score")
     async def score(request: Request, query: Annotated[ScoreQuery, Query()]) -> Response:
         """Rank the body's cascades, those to check first at the top."""
-        return await admission.answer(request, query, partial(scorer.score, query))
+        elsewhere = partial(others.submit, query) if others else None
+        return await admission.answer(request, query, partial(answers.score, query), elsewhere)
 
     @app.post(
         "/report",
