@@ -137,5 +137,5 @@ def test_partitions_on_disk_give_the_rows_of_one_batch(tmp_path, monkeypatch, un
 
 def test_converting_past_its_limit_is_refused(monkeypatch):
     monkeypatch.setattr(partitioning, "MOST_ROWS_IN_MEMORY", 4)
-    with pytest.raises(LimitError, match="converted at once"):
+    with pytest.raises(LimitError, match="held at once"):
         rs.convert([EVENTS[:3].drop("cascade"), EVENTS[3:].drop("cascade")])

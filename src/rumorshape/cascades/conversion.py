@@ -12,7 +12,7 @@ from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import gather
 from rumorshape.cascades.observation import Observation, facts, survey
 from rumorshape.cascades.repair import REPEATED, repair
-from rumorshape.cascades.rows import compact, lean
+from rumorshape.cascades.rows import compact, lean, whole
 from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER, Source
 from rumorshape.kernels import Flags, Indices
 from rumorshape.readers import ReadLog, ReadOptions, batches
@@ -29,7 +29,7 @@ def stated_events(
         return lean(compact(batch))
 
     stream = map(fingerprinted, batches(inputs, log, reading))
-    rows = link(gather(stream, log), log.sources, log.ledger)
+    rows = link(gather(stream, log, whole), log.sources, log.ledger)
     seen, cascade_of_row, repeated = _observed(rows, log, observation)
     added_roots = rows.slice(sum(text.height for text in texts)).select(post="cascade")
     ids = pl.concat([*texts, added_roots], how="diagonal")

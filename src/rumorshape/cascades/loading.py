@@ -1,7 +1,7 @@
 """From inputs to cascades: all at once, or a partition at a time."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -86,7 +86,11 @@ def _partitions(
             return
     every = (held.popleft() for _ in range(len(held)))
     yield build(
-        link(gather(every, log), log.sources, log.ledger), log.sources, log.ledger, observation, jobs=jobs
+        link(gather(every, log, whole), log.sources, log.ledger),
+        log.sources,
+        log.ledger,
+        observation,
+        jobs=jobs,
     )
 
 
@@ -107,7 +111,7 @@ def _spilled(
     repaired: list[_Repaired] = []
     with progress.task("Partitions", count) as advance:
         while waiting:
-            rows = link(*spill.fetch(joined_parts, [[waiting.pop()]]), log.sources, log.ledger)
+            rows = link(spill.fetch(joined_parts, [[waiting.pop()]])[0], log.sources, log.ledger)
             trees = repair(rows, jobs)
             found |= survey(rows, trees, len(found))
             if waiting and not settled(found, log.sources, any_reposts):
@@ -152,20 +156,24 @@ class _Repaired:
         return whole([self.rows.read()]), Trees(names, **arrays)
 
 
-def gather(stream: Iterable[pl.DataFrame], log: ReadLog) -> pl.DataFrame:
-    """All of some `lean` rows at once."""
+def gather(
+    stream: Iterable[pl.DataFrame],
+    log: ReadLog,
+    join: Callable[[list[pl.DataFrame]], pl.DataFrame] = pl.concat,
+) -> pl.DataFrame:
+    """All of the rows at once."""
     gathered, rows = [], 0
     for batch in stream:
         gathered.append(batch)
         rows += batch.height
         if rows > partitioning.MOST_ROWS_IN_MEMORY:
             raise LimitError(
-                f"The input has over {partitioning.MOST_ROWS_IN_MEMORY:,} posts, more than can be converted "
-                "at once. Split it, or use it as it is: the other commands take any size."
+                f"The input has over {partitioning.MOST_ROWS_IN_MEMORY:,} posts, more than can be held at "
+                "once. Split it, or give it to score, which takes any size."
             )
     if not rows:
         raise no_posts(log)
-    return whole(gathered)
+    return join(gathered)
 
 
 def no_posts(log: ReadLog) -> InputError:

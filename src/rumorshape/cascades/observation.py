@@ -98,7 +98,7 @@ def facts(
     the most that any of them observed.
     """
     source, count = rows["source"].to_numpy(), len(trees.names)
-    rows = _with_sittings(rows, sources)
+    rows = with_sittings(rows, sources)
 
     def combined(keep: np.ufunc, per_source: Sequence[int], stated: pl.Series | None = None) -> Ints:
         """The least or the greatest value over each cascade's rows, which default to their source's."""
@@ -144,7 +144,7 @@ def facts(
     return pl.DataFrame(columns | overrides)
 
 
-def _with_sittings(rows: pl.DataFrame, sources: Sequence[Source]) -> pl.DataFrame:
+def with_sittings(rows: pl.DataFrame, sources: Sequence[Source]) -> pl.DataFrame:
     """Where a file joins collections that were made days apart, each row was observed as its own one was."""
     sittings = [(at, *sitting) for at, source in enumerate(sources) for sitting in source.sittings]
     if not sittings:

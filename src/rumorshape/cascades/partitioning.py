@@ -181,7 +181,7 @@ def joined_parts(parts: list[pl.DataFrame]) -> pl.DataFrame:
 def _tie(ties: Ints) -> tuple[Ints, Indices, Indices]:
     """Each row of `ties` lists ids that belong together, with 0 for none. Return the distinct ids, and the
     group of each id and of each row."""
-    most = np.count_nonzero(ties)
+    most = int(np.count_nonzero(ties))
     table, ids, leader = new_table(most), np.empty(most, np.int64), np.empty(most, np.int32)
     of_row, count = np.full(len(ties), -1, np.int32), 0
     for row in range(len(ties)):

@@ -1,6 +1,7 @@
 """Repair: linked rows in any order and any state become valid trees. docs/cascades.md has the rules."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -57,7 +58,7 @@ def repair(rows: pl.DataFrame, jobs: int | None = None) -> Trees:
     counter = is_counter(names).to_numpy(writable=True)
 
     types = np.int32, np.bool_, np.int64, np.int64, np.uint8
-    posts = (grouped, *(np.empty(rows.height, dtype) for dtype in types))
+    posts: tuple[Any, ...] = (grouped, *(np.empty(rows.height, dtype) for dtype in types))
     repairs = np.zeros(rows.height, np.uint8)
     sizes, root_missing = np.empty(len(names), np.int64), np.empty(len(names), np.bool_)
 
@@ -65,7 +66,7 @@ def repair(rows: pl.DataFrame, jobs: int | None = None) -> Trees:
         some = slice(first, last)
         _repair_each(
             starts[first : last + 1], name[some], counter[some], *stated,
-            *posts, repairs, sizes[some], root_missing[some],
+            repairs, sizes[some], root_missing[some], *posts,
         )  # fmt: skip
 
     run_in_slices(work, starts, grain=200_000, jobs=jobs, description="Repairing")
@@ -95,8 +96,8 @@ def _without_zero_for_none(pointer: Ints, post: Ints, cascade_of_row: Indices, n
 @kernel
 def _repair_each(
     starts: Ints, name: Ints, counter: Flags, post: Ints, pointer: Ints, time: Ints, account: Ints,
-    kind: Bytes, grouped: Indices, parent_out: Indices, hung_out: Flags, time_out: Ints, account_out: Ints,
-    kind_out: Bytes, repairs: Bytes, sizes: Ints, root_missing: Flags,
+    kind: Bytes, repairs: Bytes, sizes: Ints, root_missing: Flags, grouped: Indices, parent_out: Indices,
+    hung_out: Flags, time_out: Ints, account_out: Ints, kind_out: Bytes,
 ) -> None:  # fmt: skip
     """Write each cascade's posts, in their final order, to the front of its stretch of `grouped` and of the
     arrays that end in ``_out``."""
