@@ -115,6 +115,7 @@ def test_the_whole_loop_at_a_phones_width(page, tmp_path):
     page.set_viewport_size({"width": 360, "height": 640})
 
     def fits():
+        page.wait_for_load_state()
         return page.evaluate(
             "[...document.querySelectorAll('html, section')].every(it => it.scrollWidth <= 360)"
         )

@@ -84,6 +84,10 @@ def serve(
         raise OptionError("The reading options are for --follow. The page asks about each file that it gets.")
     if demo and follow:
         raise OptionError("--demo and --follow would mix simulated and real posts. Give one of them.")
+    if follow and follow != "-" and "://" not in follow and not Path(follow).exists():
+        raise OptionError(
+            f"--follow is {follow!r}, and there is no such file. Give a file, - or a wss:// URL."
+        )
     stream = (follow, *read_settings(follow, reading)[1:]) if follow else None
     given = Detector.load(detector) if detector else None
 
@@ -145,10 +149,12 @@ def queue(
     **_reading: bool,
 ) -> None:
     """The rows that nobody has checked yet, as score gives them."""
+    from rumorshape.api.protection import protect_inputs
     from rumorshape.desk.desk import Desk
     from rumorshape.desk.models import Models
     from rumorshape.detector import Detector
 
+    protect_inputs(output, detector, stories)
     desk = Desk(folder)
     opened = Detector.load(detector) if detector else Models(desk.store).detector()
     rows = desk.score(opened, scoring, stories=stories, jobs=jobs)
@@ -173,11 +179,13 @@ def labels(
     who: Who = None,
 ) -> None:
     """Export or import the desk's labels, as the table that train reads."""
+    from rumorshape.api.protection import protect_inputs
     from rumorshape.desk.desk import Desk
     from rumorshape.desk.labels import checked
     from rumorshape.desk.updating import counted, update
     from rumorshape.readers import read_labels
 
+    protect_inputs(output, import_)
     desk = Desk(folder)
     if import_:
         given = checked(read_labels(import_), who or getpass.getuser())

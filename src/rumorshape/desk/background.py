@@ -1,5 +1,6 @@
 """What a served desk does unasked: keep the queue scored, learn, and follow a stream."""
 
+import logging
 import os
 import sys
 import threading
@@ -97,6 +98,7 @@ def _score(folder: Path) -> None:
 
 
 def _learn(folder: Path, kinds: list[Kind]) -> list[str]:
+    notes.setLevel(logging.ERROR)  # training's notes advise options that a desk does not have
     return list(learning.learn(Desk(folder), kinds))
 
 

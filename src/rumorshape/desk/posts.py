@@ -14,15 +14,17 @@ from scipy.cluster.hierarchy import DisjointSet
 from rumorshape.cascades import Cascades, Observation
 from rumorshape.cascades.assemble import build
 from rumorshape.cascades.link import link
-from rumorshape.cascades.loading import gather
+from rumorshape.cascades.loading import no_posts
 from rumorshape.cascades.rows import compact
 from rumorshape.desk.database import packed, unpacked
-from rumorshape.errors import InputError, OptionError
+from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.events import DISPLAY, EVENTS, Source, as_batch
 from rumorshape.ledger import Ledger
 from rumorshape.readers import ReadLog, ReadOptions, batches
 from rumorshape.readers.sources import LEAD_IN
 
+#: In one addition. A desk scores all its posts together, in memory.
+MOST_POSTS = 20_000_000
 #: Two exports are of one search if each holds this share of the other's posts where their times overlap.
 #: The rest may have been deleted in between.
 _AGREEMENT = 0.9
@@ -68,9 +70,18 @@ def read_exports(
     if observation.early_posts != Observation.early_posts:
         raise OptionError("A desk does not shift cascades. Leave out --early-posts.")
     log = ReadLog()
-    rows = gather(batches(inputs, log, replace(reading, show_text=True, shared_links=True)), log)
+    held, count = [], 0
+    for batch in batches(inputs, log, replace(reading, show_text=True, shared_links=True)):
+        held.append(batch)
+        if (count := count + batch.height) > MOST_POSTS:
+            raise LimitError(
+                f"The input has over {MOST_POSTS:,} posts, more than a desk takes. "
+                "Export less, or use `rumorshape score`, which takes any size."
+            )
+    if not held:
+        raise no_posts(log)
     collections = []
-    for (position,), some in rows.partition_by("source", as_dict=True).items():
+    for (position,), some in pl.concat(held).partition_by("source", as_dict=True).items():
         source = log.sources[position]
         if (some["time"] < _EARLIEST_DATE).all():
             raise InputError(

@@ -4,7 +4,7 @@ from importlib import resources
 from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, Query, Request
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from rumorshape import write
@@ -20,6 +20,7 @@ from rumorshape.service.web import Access, Admission, Limits, ReadQuery, bodies,
 
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript"}
 _Count = Annotated[int, Query(ge=1, le=2000)]
+_Number = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class _Act(BaseModel):
@@ -42,7 +43,7 @@ class _Join(_OnRow):
 
 
 class _Undo(_Act):
-    decision: int | None = None
+    decision: _Number | None = None
 
 
 class _GoBack(_Act):
@@ -93,7 +94,7 @@ def _add_pages(app: FastAPI, pages: Pages) -> None:
         return pages.row(view, row)
 
     @app.get("/checked")
-    def checked(before: Annotated[int | None, Query(ge=0, lt=2**63)] = None) -> Response:
+    def checked(before: _Number | None = None) -> Response:
         return pages.checked(before)
 
     app.get("/add")(pages.add)

@@ -1,0 +1,55 @@
+# ruff: noqa: F811
+from pathlib import Path
+
+import pytest
+from cli.test_commands import EXAMPLE, piped, run  # noqa: F401
+
+import rumorshape as rs
+
+
+def test_the_commands_from_an_export_to_a_backup(run):
+    code, _, said = run("desk", "add", "d", EXAMPLE)
+    assert (code, said[:6]) == (0, "Added ")
+    options = ["--rank", "suspicion", "--horizon", "4h", "--ahead", "1d"]
+    scored = piped(run("score", EXAMPLE, *options))
+    assert piped(run("desk", "queue", "d", *options)).equals(scored)
+
+    Path("in.csv").write_text("Cascade;Label\nc1;FALSE\nc2;Nothing to check\nelsewhere;true\n")
+    code, _, said = run("desk", "labels", "d", "--import", "in.csv", "--who", "Ana")
+    assert (code, said) == (
+        0,
+        "Took in 3 new labels.\nThe desk has no posts for 1 of the cascades, such as 'elsewhere'.\n",
+    )
+    assert "waits for 100 labels" in run("desk", "learn", "d")[2]
+    assert run("desk", "backup", "d", "copy")[0] == run("desk", "labels", "copy", "-o", "out.csv")[0] == 0
+    labels = rs.read(EXAMPLE, "out.csv").labels.drop_nulls("label")
+    assert labels["cascade", "label", "who"].rows() == [("c1", "false", "Ana"), ("c2", "non-rumor", "Ana")]
+    waiting = piped(run("desk", "queue", "copy", "--stories", "desk"))["story"]
+    assert set(scored["cascade"]) - set(waiting) == {"c1", "c2"}
+    assert run("desk", "labels", "d", "--import", "in.csv", "-o", "in.csv")[0] == 2
+
+
+def test_a_queue_that_is_all_checked_says_so(run):
+    Path("posts.csv").write_text("post,parent,time\na,,2024-05-01T10:00Z\nb,a,2024-05-01T11:00Z\n")
+    Path("labels.csv").write_text("cascade,label\na,true\n")
+    run("desk", "add", "d", "posts.csv", "--labels", "labels.csv")
+    code, out, said = run("desk", "queue", "d")
+    assert (code, out.count("\n"), said) == (0, 1, "Every row has been checked.\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["queue", "d"], "There is no desk in d"),
+        (["add", "d", "absent.csv"], "absent.csv"),
+        (["add", EXAMPLE, EXAMPLE], "Name the desk's folder first"),
+        (["add", "d", EXAMPLE, "--keep", "30"], "--keep is '30'"),
+        (["serve", "d", "--host", "0.0.0.0"], "needs a token"),
+        (["serve", "d", "--follow", "absent.jsonl"], "no such file"),
+        (["serve", "d", "--date-order", "day-first"], "for --follow"),
+    ],
+)
+def test_a_refused_command_makes_no_desk(run, monkeypatch, arguments, message):
+    monkeypatch.delenv("RUMORSHAPE_TOKEN", raising=False)
+    code, _, said = run("desk", *arguments)
+    assert (code, message in said, Path("d").exists()) == (2, True, False)
