@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rumorshape import write
+from rumorshape.charts import embed
 from rumorshape.errors import OutputError
 
 _OPTIONS: dict[str, dict[str, float]] = {".png": {"scale_factor": 2}, ".svg": {}, ".pdf": {}}
@@ -15,6 +16,7 @@ def check_chart_path(path: str | os.PathLike[str]) -> None:
     if Path(path).suffix.lower() not in _OPTIONS:
         raise OutputError(f"Cannot tell a format from the name {path}. End it in {', '.join(_OPTIONS)}.")
     write.check_writable(path)
+    embed.check_address_space()
 
 
 def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:

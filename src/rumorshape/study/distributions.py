@@ -21,7 +21,7 @@ def distributions_chart(suspect: str, samples: dict[str, dict[str, "Sample"]]) -
     """Two rows of panels for each other label in `samples`, and a column for each feature."""
     rows = []
     for other, features in samples.items():
-        names = pl.select(canvas._inert(pl.lit(pl.Series([suspect, other])))).to_series().to_list()
+        names = pl.select(canvas.inert(pl.lit(pl.Series([suspect, other])))).to_series().to_list()
         colours = alt.Scale(domain=names, range=[canvas.VERMILION, canvas.BLUE])
         pair = [
             alt.hconcat(

@@ -80,7 +80,7 @@ def scored_in_order(
     return queue.sort(pl.col("cascade").cast(pl.Int64)).drop("cascade")
 
 
-def probabilities(scores: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+def probabilities(scores: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """The ``p_`` column of each of `names`, with zero for a label that the model never learned."""
     columns = [f"p_{name}" for name in names]
     return pl.DataFrame(

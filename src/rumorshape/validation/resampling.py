@@ -53,7 +53,8 @@ class Resamples:
         """``[code, resample]``: the sum of `values` over the rows with each `code` below `codes`."""
         units = len(self.times)
         cell_of_row, weights = code * units + self.unit, np.broadcast_to(values, len(code))
-        return _totals(np.bincount(cell_of_row, weights, codes * units).reshape(codes, units), self.times)
+        sums = np.bincount(cell_of_row, weights, codes * units).astype(np.float64, copy=False)
+        return _totals(sums.reshape(codes, units), self.times)
 
     def mean(self, values: Flags | Ints | Floats, weights: Flags | Floats | int = 1) -> Floats:
         return share(self.total(values * weights), self.total(weights))

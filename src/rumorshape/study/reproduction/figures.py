@@ -44,7 +44,7 @@ def draw(corpora: list[Corpus]) -> list[Figure]:
             "Figure 2. Both fits on one cascade",
             f"The first 72 h of the false {shown.title} cascade of median size. The fit weighs every "
             "minute alike, so the early minutes, which this axis stretches, count for little.",
-            charts.growth_chart(shown.cascades, cascade, horizon="72h"),
+            charts.growth_chart(shown.cascades, cascade, horizon="72h", ahead=None),
         ),
         Figure(
             "figure3",

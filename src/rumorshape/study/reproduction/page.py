@@ -64,5 +64,6 @@ def render(cells: pl.DataFrame, claims: list[Claim], figures: list[Figure], *, s
         no_look_ahead=NO_LOOK_AHEAD,
         splits=splits,
         seed=seed,
+        theme=embed.theme(),
         policy=embed.policy(),
     )

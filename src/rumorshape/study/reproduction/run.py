@@ -43,6 +43,7 @@ def reproduce(
 ) -> Reproduction:
     """See `rs.reproduce`."""
     # These bring scikit-learn and Altair, which `evaluate` need not wait for.
+    from rumorshape.charts import embed
     from rumorshape.study.reproduction import claims, figures, page, tables, trials
 
     if splits < 2:
@@ -51,6 +52,7 @@ def reproduce(
         )
     if not 0 <= seed < 2**31:
         raise OptionError(f"--seed is {seed}. Give a whole number from 0 to {2**31 - 1}.")
+    embed.check_address_space()
     folders, target = find(Path(folder)), _made(Path(output))
     corpora = [Corpus.read(each, jobs) for each in folders]
     results = pl.concat(trials.run_trials(corpus, splits, seed, jobs) for corpus in corpora)
