@@ -225,7 +225,7 @@ def _differences(sample: Sample, used: Flags, matched: bool, resamples: Resample
 def _largest_first(rows: pl.DataFrame) -> pl.Series:
     """The features, by how far from 0.5 the raw AUC is at the nearer end of its interval."""
     surely = pl.max_horizontal(pl.col("auc_low") - 0.5, 0.5 - pl.col("auc_high"))
-    keys = [surely, (pl.col("auc") - 0.5).abs()]
+    keys = [pl.when(pl.col("auc") != 0.5).then(surely), (pl.col("auc") - 0.5).abs()]
     return rows.filter(~pl.col("matched")).sort(keys, descending=True, nulls_last=True, maintain_order=True)[
         "feature"
     ]

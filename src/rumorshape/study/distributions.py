@@ -71,5 +71,5 @@ def _axis(feature: str, sample: "Sample") -> Any:
     return (
         axis.title(f"{feature} (log)")
         .scale(type="symlog", constant=ticks[0], domain=domain, nice=False)
-        .axis(values=[0, *ticks], format=",~g", labelOverlap="greedy", labelSeparation=6)
+        .axis(values=[0, *ticks], format=",.7~g", labelOverlap="greedy", labelSeparation=6)
     )

@@ -5,6 +5,7 @@ the statistics of one `Resamples` are paired, so a difference between two is a p
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,10 +33,9 @@ class Resamples:
     def of(cls, groups: Ints, count: int, seed: int) -> "Resamples":
         """`count` resamples of whole `groups`."""
         names, group = np.unique(groups, return_inverse=True)
-        units, random = min(len(names), MOST_UNITS), np.random.default_rng(seed)
-        times = np.ones((units, count + 1), np.uint8)
-        times[:, 1:] = random.multinomial(units, np.full(units, 1 / units), count).T
-        return cls((random.permutation(len(names)) % units)[group], times)
+        units = min(len(names), MOST_UNITS)
+        unit_of_group = np.random.default_rng([seed, 1]).permutation(len(names)) % units
+        return cls(unit_of_group[group], _times_drawn(units, count, seed))
 
     @classmethod
     def none(cls, rows: int) -> "Resamples":
@@ -80,6 +80,13 @@ class Resamples:
         order = np.argsort(-score, kind="stable")
         ordered = np.asarray(score, np.float64)[order]
         return _top_totals(ordered, values[order], self.unit[order], self.times, places.astype(np.float64))
+
+
+@lru_cache(maxsize=8)
+def _times_drawn(units: int, count: int, seed: int) -> Bytes:
+    times = np.ones((units, count + 1), np.uint8)
+    times[:, 1:] = np.random.default_rng(seed).multinomial(units, np.full(units, 1 / units), count).T
+    return times
 
 
 @kernel
