@@ -6,7 +6,7 @@
 It writes distributions.png. Each ``# %%`` starts a cell, for editors that run a script as a notebook.
 """
 
-# %% Read cascades and their labels. The made-up false ones spread three times slower, and that is all.
+# %% Read cascades and their labels. The made-up false ones spread five times slower, and that is all.
 import sys
 
 import polars as pl
@@ -22,9 +22,9 @@ import rumorshape as rs
 def made_up() -> rs.Cascades:
     story = pl.col("cascade").rank("dense") // 3
     label = pl.when(story % 2 == 0).then(pl.lit("false")).otherwise(pl.lit("true"))
-    events = rs.simulate(120).with_columns(story=story, label=label)
+    events = rs.simulate(90).with_columns(story=story, label=label)
     start = pl.col("time").min().over("cascade")
-    slower = start + (pl.col("time") - start) * pl.when(label="false").then(3).otherwise(1)
+    slower = start + (pl.col("time") - start) * pl.when(label="false").then(5).otherwise(1)
     labels = events.select("cascade", "label", "story").unique()
     return rs.read(events.with_columns(time=slower).drop("label", "story"), labels, as_of="now")
 
@@ -40,7 +40,7 @@ print(
 )
 
 # %% Which differences remain among cascades of one size?
-comparison = rs.compare(cascades, horizon="24h", size_tolerance=0.1)
+comparison = rs.compare(cascades, set="timing", horizon="24h", size_tolerance=0.1)
 print(comparison)
 comparison.chart().save("distributions.png")
 

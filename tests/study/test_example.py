@@ -13,5 +13,5 @@ def test_the_worked_example_finds_the_difference_that_it_made(tmp_path, monkeypa
     names = runpy.run_path(str(EXAMPLE))
     matched = names["comparison"].table.filter(pl.col("matched"))
     assert matched.filter(feature="time_to_10")["auc_low"].item() > 0.5
-    assert names["ours"].to_dict()["beats_majority"]
+    assert names["ours"].to_dict()["detector"]["suspect_auc_interval"][0] > 0.5
     assert (tmp_path / "distributions.png").read_bytes().startswith(b"\x89PNG")

@@ -125,6 +125,14 @@ def test_the_command_takes_a_detector_file_and_other_names_for_its_labels(traine
     assert figures["detector"]["accuracy"] > 0.9
 
 
+def test_with_two_labels_the_other_one_stands_for_all_the_detectors_others(later):
+    result = rs.evaluate(later, detector="bundled", horizons="4h", base_rate=0.5, draws=0)
+    scores = rs.score(later, horizon="4h", base_rate=0.5, extrapolate=True).sort("cascade")
+    assert result.to_dict()["labels"] == ["false", "true"]
+    assert result.predictions["p_true"].to_list() == pytest.approx((1 - scores["p_false"]).to_list())
+    assert ((result.predictions["likely"] == "false") == (scores["p_false"] > 0.5)).all()
+
+
 def test_with_no_observed_window_the_queue_is_not_measured(trained, later):
     result = rs.evaluate(later.cut("1d"), detector=trained)
     assert result.queues is result.to_dict()["queue"] is None

@@ -31,6 +31,7 @@ def evaluate(
     history: bool = True,
     suspect: str | None = None,
     precision: float = ScoreOptions.precision,
+    base_rate: float | None = ScoreOptions.base_rate,
     ahead: Duration = ScoreOptions.ahead,
     draws: int = DRAWS,
     gap: Duration | None = None,
@@ -58,6 +59,7 @@ def evaluate(
         history: As for `train`.
         suspect: The label that ranks the queue. By default ``false``, else the rarest.
         precision: As for `score`.
+        base_rate: As for `score`. It does not apply to a `classifier`.
         ahead: As for `score`.
         draws: How many queues of random ages to measure. 0 leaves out the queue and the forecast.
         gap: Train on nothing this near in time to a tested cascade.
@@ -74,7 +76,7 @@ def evaluate(
     """
     from rumorshape.study import evaluating
 
-    scoring = ScoreOptions(precision=precision, ahead=ahead)
+    scoring = ScoreOptions(precision=precision, base_rate=base_rate, ahead=ahead)
     if test is None and test_labels is not None:
         raise OptionError("--test-labels needs --test, the corpus that they label.")
     opened = None if detector is None else open_detector(None if detector == "bundled" else detector)
@@ -129,8 +131,8 @@ def compare(
 
     >>> cascades = rs.read(rs.simulate(40, size=30), as_of="now")
     >>> labels = pl.DataFrame({"cascade": cascades.ids, "label": ["false", "true"] * 20})
-    >>> rs.compare(cascades, labels, set="graph").table.row(1)[:5]
-    ('users', 'false', 'true', True, 20)
+    >>> rs.compare(cascades, labels, set="graph").table.row(1)[:4]
+    ('users', 'false', 'true', True)
     """
     from rumorshape.study import comparison
 

@@ -50,6 +50,7 @@ def evaluate(
         Option(metavar="LABEL", help="The label that ranks the queue. Default: false, else the rarest."),
     ] = None,
     precision: Annotated[float, Option(metavar="SHARE", help=_HELP["precision"])] = ScoreOptions.precision,
+    base_rate: Annotated[float | None, Option(metavar="SHARE", help=_HELP["base_rate"])] = None,
     ahead: Annotated[str, Option(metavar="DURATION", help=_HELP["ahead"])] = str(ScoreOptions.ahead),
     draws: Annotated[
         int, Option(min=0, metavar="N", help="Queues of random ages to measure. 0 measures only the labels.")
@@ -95,6 +96,7 @@ def evaluate(
         history=history,
         suspect=suspect,
         precision=precision,
+        base_rate=base_rate,
         ahead=ahead,
         draws=draws,
         gap=gap,

@@ -3,7 +3,7 @@
 Neither is ever shown the labels of the cascades that it answers for.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, Protocol
@@ -39,56 +39,70 @@ class Contender(Protocol):
 @dataclass(frozen=True)
 class DetectorContender:
     detector: Detector
+    #: The labels of the cascades.
+    names: Collection[str]
     procedure: Procedure
     jobs: int | None
 
     @property
     def labels(self) -> list[str]:
-        return [self._renamed.get(label, label) for label in self.detector.labels]
+        return sorted(set(self._meanings.values()))
 
     def classify(self, cascades: Cascades, hours: float) -> pl.DataFrame:
-        options = ScoreOptions(
-            horizon=timedelta(hours=hours),
-            precision=self.procedure.precision,
-            extrapolate=True,
-            reasons=False,
-        )
+        options = replace(self._options, horizon=timedelta(hours=hours), extrapolate=True)
         scores = inputs.scored_in_order(self.detector, cascades, options, self.jobs)
-        verdict = pl.col("verdict").cast(pl.String).replace(self._renamed)
-        return scores.select(
-            pl.col("status").cast(pl.String),
-            pl.col("likely").cast(pl.String).replace(self._renamed),
-            pl.when(verdict == self.procedure.suspect).then(verdict).otherwise(pl.lit(UNDECIDED)),
-            self._story_likely(cascades, options).replace(self._renamed).alias("story_likely"),
-            *(
-                scores[f"p_{own}"].alias(f"p_{name}")
-                for own, name in zip(self.detector.labels, self.labels, strict=True)
-            ),
+        probabilities = self._probabilities(scores)
+        given = (scores["verdict"] != UNDECIDED) & self._ranks_suspect
+        return probabilities.with_columns(
+            status=scores["status"].cast(pl.String),
+            likely=_likely(probabilities, self.labels),
+            verdict=pl.when(given).then(pl.lit(self.procedure.suspect)).otherwise(pl.lit(UNDECIDED)),
+            story_likely=self._story_likely(cascades, options),
         )
 
     def rank(self, cascades: Cascades, expected: Floats) -> pl.DataFrame:
-        options = ScoreOptions(ahead=timedelta(hours=self.procedure.ahead_hours), reasons=False)
-        queue = inputs.scored_in_order(self.detector, cascades, options, self.jobs)
+        queue = inputs.scored_in_order(self.detector, cascades, self._options, self.jobs)
         ranks = pl.DataFrame(
             {"priority": queue["priority"], "suspicion": queue[f"p_{self.detector.suspect}"]}
         )
-        # A detector that could not learn the suspect label ranks by another one, which says nothing of it.
-        return ranks.fill_null(0) * float(self.procedure.suspect in self.labels)
+        return ranks.fill_null(0) * float(self._ranks_suspect)
 
     @property
-    def _renamed(self) -> dict[str, str]:
-        """An existing detector's suspect label stands for the one that the user named."""
-        return {self.detector.suspect: self.procedure.suspect} if self.procedure.model == "detector" else {}
+    def _options(self) -> ScoreOptions:
+        asked = self.procedure
+        ahead = timedelta(hours=asked.ahead_hours)
+        return ScoreOptions(ahead=ahead, precision=asked.precision, base_rate=asked.base_rate, reasons=False)
 
-    def _story_likely(self, cascades: Cascades, options: ScoreOptions) -> pl.Expr:
+    @property
+    def _meanings(self) -> dict[str, str]:
+        """For each of the detector's labels, the cascades' label that it stands for."""
+        meanings = {label: label for label in self.detector.labels}
+        if self.procedure.model == "detector":
+            others = set(self.names) - {self.procedure.suspect}
+            if len(others) == 1:  # with two labels, whatever is not suspect is the other one
+                meanings = dict.fromkeys(meanings, *others)
+            meanings[self.detector.suspect] = self.procedure.suspect
+        return meanings
+
+    @property
+    def _ranks_suspect(self) -> bool:
+        """False in a fold where the suspect label was too rare to learn, so that another took its place."""
+        return self._meanings[self.detector.suspect] == self.procedure.suspect
+
+    def _probabilities(self, queue: pl.DataFrame) -> pl.DataFrame:
+        sums: dict[str, pl.Series] = {}
+        for own, label in self._meanings.items():
+            sums[f"p_{label}"] = queue[f"p_{own}"] + sums.get(f"p_{label}", 0.0)
+        return inputs.probabilities(pl.DataFrame(sums), self.labels)
+
+    def _story_likely(self, cascades: Cascades, options: ScoreOptions) -> pl.Series | pl.Expr:
         if not splits.has_stories(cascades):
             return pl.lit(None, pl.String)
         story = pl.Series("story", splits.groups_by(cascades, "story")).cast(pl.String)
         stories = pl.DataFrame([cascades.ids, story])
         queue = self.detector.queue(replace(cascades, labels=None), options, stories=stories, jobs=self.jobs)
-        return pl.lit(
-            stories.join(queue, on="story", how="left", maintain_order="left")["likely"].cast(pl.String)
-        )
+        judged = queue.select("story", likely=_likely(self._probabilities(queue), self.labels))
+        return stories.join(judged, on="story", how="left", maintain_order="left")["likely"]
 
 
 @dataclass(frozen=True)
@@ -117,10 +131,9 @@ class ClassifierContender:
 
     def classify(self, cascades: Cascades, hours: float) -> pl.DataFrame:
         probabilities = self._probabilities(cascades, hours)
-        likely = pl.Series(self.labels).gather(probabilities.to_numpy().argmax(axis=1))
         return probabilities.with_columns(
             status=pl.lit("ok"),
-            likely=likely,
+            likely=_likely(probabilities, self.labels),
             verdict=pl.lit(UNDECIDED),
             story_likely=pl.lit(None, pl.String),
         )
@@ -143,6 +156,13 @@ class ClassifierContender:
             columns = {label: predicted == label for label in self.labels}
         known = pl.DataFrame({f"p_{label}": column.astype(np.float64) for label, column in columns.items()})
         return inputs.probabilities(known, self.labels)
+
+
+def _likely(probabilities: pl.DataFrame, labels: Sequence[str]) -> pl.Series:
+    """The most probable of `labels`, which name the columns; null for a row with no probabilities."""
+    values = probabilities.to_numpy()
+    best = np.where(np.isnan(values).any(axis=1), len(labels), values.argmax(axis=1))
+    return pl.Series([*labels, None], dtype=pl.String).gather(best)
 
 
 def _fitted(classifier: Any, cascades: Cascades, labels: Any) -> Any:

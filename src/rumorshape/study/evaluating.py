@@ -18,6 +18,7 @@ from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.scoring import ScoreOptions
 from rumorshape.study import findings, inputs
+from rumorshape.study.contenders import DetectorContender
 from rumorshape.study.evaluation import Evaluation
 from rumorshape.study.folds import Split, split_across, split_within
 from rumorshape.study.holdout import Answers, Holdout
@@ -68,6 +69,7 @@ def evaluate(
         history=history and method != "paper",
         suspect=inputs.suspect_label(source, suspect),
         precision=scoring.precision,
+        base_rate=scoring.base_rate,
         horizons=_horizons(chosen, horizons, detector.horizons if detector else HORIZONS),
         ahead_hours=scoring.ahead_hours,
         draws=draws,
@@ -78,11 +80,13 @@ def evaluate(
     names = {*inputs.labels_of(chosen.source).unique(), *inputs.labels_of(chosen.target).unique()}
     if detector is not None:
         procedure = _of_detector(procedure, detector, suspect, names)
-        names |= set(detector.labels) - {detector.suspect}
+        names.update(DetectorContender(detector, names, procedure, jobs).labels)
     elif classifier is not None:
         procedure = replace(procedure, model="classifier", method=_name(classifier), history=False)
     moments = ages.mixed_ages(chosen.target, scoring.ahead_hours, seed, draws)
-    holdout = Holdout(chosen, procedure, sorted(names), moments, detector or classifier, jobs)
+    holdout = Holdout(
+        chosen, procedure, sorted(names), moments, classifier if detector is None else detector, jobs
+    )
     answers, notes = _run(holdout)
     notes += findings.about_split(chosen, procedure, split_named=split is not None)
     if detector is not None:

@@ -26,9 +26,12 @@ def about_horizon(figures: Statistics, procedure: Procedure) -> Statistics:
     leak = surely_above(date, "above_majority", 0) and date["above_majority"] >= LEAK
     beats_majority, beats_size = (surely_above(each, "detector_lead", 0) for each in (majority, size))
     # Accuracy cannot reward a good ranking of a rare label, so the AUC has a say too.
-    ranks = surely_above(detector["labels"][suspect], "size_matched_auc", USEFUL_AUC)
-    area = fraction(detector["labels"][suspect], "size_matched_auc").replace(UNDEFINED, "undefined")
-    matched = f"AUC for {suspect!r} among cascades of like size is {area}"
+    ranked, scope = detector["labels"][suspect], ""
+    if detector.get("in_scope", {}).get("cascades", figures["scored"]) < figures["scored"] / 2:
+        ranked, scope = detector["in_scope"], " in scope and"  # tiny cascades would drown any signal in ties
+    ranks = surely_above(ranked, "size_matched_auc", USEFUL_AUC)
+    area = fraction(ranked, "size_matched_auc").replace(UNDEFINED, "undefined")
+    matched = f"AUC for {suspect!r} among cascades{scope} of like size is {area}"
     said = []
     if leak:
         said.append(

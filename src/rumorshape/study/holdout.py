@@ -80,7 +80,7 @@ class Holdout:
     def _contender(self, fold: Fold, training: Cascades, forecaster: Forecaster | None) -> Contender:
         procedure = self.procedure
         if procedure.model == "detector":
-            return DetectorContender(self.given, procedure, self.jobs)
+            return DetectorContender(self.given, self.names, procedure, self.jobs)
         for_queue = [hours for hours in detector.HORIZONS if hours <= ages.OLDEST_HOURS and forecaster]
         horizons = sorted({*procedure.horizons, *for_queue})
         if procedure.model == "classifier":
@@ -101,7 +101,7 @@ class Holdout:
             seed=procedure.seed,
             jobs=self.jobs,
         )
-        return DetectorContender(trained, procedure, self.jobs)
+        return DetectorContender(trained, self.names, procedure, self.jobs)
 
     def _tested(self, positions: Ints) -> tuple[Cascades, pl.DataFrame]:
         """The cascades as the contender gets them, and the columns that say which they are."""

@@ -48,6 +48,7 @@ class LabelMeasures:
                 "cascades": int(in_scope.sum()),
                 "accuracy": self.resamples.mean(self.right, in_scope),
                 "suspect_auc": self._auc(suspect, score, in_scope),
+                "size_matched_auc": self._auc(suspect, score, in_scope, size_bins=SIZE_BINS),
             }
         return statistics
 
@@ -108,20 +109,21 @@ class LabelMeasures:
         codes = self.rows[column].cast(pl.Enum(self.names), strict=False).to_physical()
         return codes.cast(pl.Int64).fill_null(-1).to_numpy()
 
-    def _auc(self, label: str, score: Floats, rows: Flags) -> Floats:
-        return self.resamples[rows].auc(
-            self.truth[rows] == self.names.index(label), score[rows], self.models[rows]
-        )
+    def _auc(self, label: str, score: Floats, rows: Flags, size_bins: int = 1) -> Floats:
+        """Among `rows`, counting only the pairs that share a model and one of `size_bins`."""
+        size_bin = metrics.equal_mass_bins(self.rows["posts"].to_numpy()[rows], size_bins)
+        actual = self.truth[rows] == self.names.index(label)
+        return self.resamples[rows].auc(actual, score[rows], self.models[rows] * size_bins + size_bin)
 
     def _label(self, code: int) -> Statistics:
         actual, score = self.truth == code, self.probabilities[:, code]
-        size_bins = metrics.equal_mass_bins(self.rows["posts"].to_numpy(), SIZE_BINS)
+        name, every = self.names[code], np.ones(len(actual), np.bool_)
         return {
             "cascades": int(actual.sum()),
             "precision": self.resamples.mean(self.right, self.likely == code),
             "recall": self.resamples.mean(self.right, actual),
-            "auc": self.resamples.auc(actual, score, self.models),
-            "size_matched_auc": self.resamples.auc(actual, score, self.models * SIZE_BINS + size_bins),
+            "auc": self._auc(name, score, every),
+            "size_matched_auc": self._auc(name, score, every, SIZE_BINS),
         }
 
     def _verdicts(self, suspect: int) -> Statistics:

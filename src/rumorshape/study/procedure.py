@@ -15,6 +15,7 @@ class Procedure:
     history: bool
     suspect: str
     precision: float
+    base_rate: float | None
     horizons: tuple[float, ...]
     ahead_hours: float
     draws: int
