@@ -9,7 +9,7 @@ import rumorshape as rs
 
 def test_the_commands_from_an_export_to_a_backup(run):
     code, _, said = run("desk", "add", "d", EXAMPLE)
-    assert (code, said[:6]) == (0, "Added ")
+    assert (code, "in 40 cascades" in said) == (0, True)
     options = ["--rank", "suspicion", "--horizon", "4h", "--ahead", "1d"]
     scored = piped(run("score", EXAMPLE, *options))
     assert piped(run("desk", "queue", "d", *options)).equals(scored)
@@ -34,7 +34,7 @@ def test_a_queue_that_is_all_checked_says_so(run):
     Path("labels.csv").write_text("cascade,label\na,true\n")
     run("desk", "add", "d", "posts.csv", "--labels", "labels.csv")
     code, out, said = run("desk", "queue", "d")
-    assert (code, out.count("\n"), said) == (0, 1, "Every row has been checked.\n")
+    assert (code, out.splitlines()[1:], said) == (0, [], "Every row has been checked.\n")
 
 
 @pytest.mark.parametrize(

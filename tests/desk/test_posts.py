@@ -63,6 +63,23 @@ def test_overlapping_pages_of_a_real_search_give_the_queue_of_the_whole(tmp_path
     assert_frame_equal(scored(desk, show_text=True), rs.score(path, show_text=True))
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "x/v2_pages.jsonl",
+        "x/v1.jsonl",
+        "bluesky/jetstream_v1.jsonl",
+        "mastodon/context.json",
+        "4cat/generic.csv",
+    ],
+)
+def test_a_real_export_gives_the_queue_that_score_does(tmp_path, shared, name):
+    path = shared / "formats" / name
+    for _ in range(2):
+        desk = add(tmp_path, path)
+        assert_frame_equal(scored(desk, show_text=True), rs.score(path, show_text=True))
+
+
 def test_each_search_keeps_its_own_window(tmp_path):
     """They share a post, but the second did not see `a`, and says nothing of how it went on."""
     monday = pl.concat([star("a", 0, 1, 2, 3), star("both", 1)])

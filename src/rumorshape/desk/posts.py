@@ -15,6 +15,7 @@ from rumorshape.cascades import Cascades, Observation
 from rumorshape.cascades.assemble import build
 from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import no_posts
+from rumorshape.cascades.observation import with_sittings
 from rumorshape.cascades.rows import compact
 from rumorshape.desk.database import packed, unpacked
 from rumorshape.errors import InputError, LimitError, OptionError
@@ -66,7 +67,7 @@ class Collection:
 def read_exports(
     inputs: Sequence[Any], reading: ReadOptions, observation: Observation
 ) -> tuple[list[Collection], ReadLog]:
-    """A collection for each file. Nothing is stored yet, so a bad file changes nothing."""
+    """The collections in some files. Nothing is stored yet, so a bad file changes nothing."""
     if observation.early_posts != Observation.early_posts:
         raise OptionError("A desk does not shift cascades. Leave out --early-posts.")
     log = ReadLog()
@@ -88,8 +89,24 @@ def read_exports(
                 f"{source.name} has delays but no dates, and a desk needs to know when each post was made. "
                 "Export the dates, or use `rumorshape score`."
             )
-        collections.append(as_observed(Collection(source, some), observation))
+        collections += [as_observed(each, observation) for each in _sittings(source, some)]
     return collections, log
+
+
+def _sittings(source: Source, rows: pl.DataFrame) -> list[Collection]:
+    """A file may join searches that were made days apart. Each is a collection of its own."""
+    if not source.sittings:
+        return [Collection(source, rows)]
+    parts = with_sittings(rows.with_columns(source=0), [source]).partition_by(
+        "observed_from", "observed_until"
+    )
+    return [
+        as_observed(
+            Collection(replace(source, sittings=[]), part),
+            Observation(as_of=part["observed_until"][0], since=part["observed_from"][0]),
+        )
+        for part in parts
+    ]
 
 
 def as_observed(collection: Collection, observation: Observation) -> Collection:
