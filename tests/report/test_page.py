@@ -12,6 +12,7 @@ from rumorshape.scoring import ScoreOptions
 
 # ruff: noqa: F811
 
+BLUESKY = "at://did:web:example.org/app.bsky.feed.post/"
 MARKUP = ["<script>", "</script><script>alert(1)</script>", '"><img src=x onerror=alert(1)>', "<!--"]
 
 
@@ -154,6 +155,7 @@ def test_a_story_leads_to_its_cascades(page, show, cascades, detector, stories, 
     page.locator(".member").nth(1).click()
     assert (page.inner_text("#story h2"), page.inner_text("#cascade h2")) == ("s3", members[1])
     assert rs.score(cascades, stories=stories).filter(story="s3")["why"][0] in page.inner_text("#story")
+    assert "8 cascades" in page.inner_text("#story .heading")
     page.fill("#search", members[-1])
     assert (page.inner_text("#story h2"), page.inner_text("#cascade h2")) == ("s3", members[-1])
     page.get_by_text("List 8 cascades in the queue").click()
@@ -189,11 +191,13 @@ def test_the_policy_stops_a_script_that_is_not_the_reports_own(page, show, html)
 
 def test_a_row_without_charts_says_so_and_keeps_its_link(page, show, events, detector, monkeypatch):
     monkeypatch.setattr(listing, "MOST_CHARTED", 1)
-    show(report.render(rs.read(events.with_columns(cascade="t3_" + pl.col("cascade"))), detector))
+    show(report.render(rs.read(events.with_columns(cascade=BLUESKY + pl.col("cascade"))), detector))
     assert not page.is_visible("#no-charts")
-    assert choose(page, "t3_pair") == []
+    assert choose(page, BLUESKY + "pair") == []
     assert page.is_visible("#no-charts")
-    assert page.get_attribute("#cascade a", "href") == "https://www.reddit.com/comments/pair"
+    assert (
+        page.get_attribute("#cascade a", "href") == "https://bsky.app/profile/did:web:example.org/post/pair"
+    )
 
 
 def test_nothing_overflows_a_phone(page, show, html):
@@ -206,3 +210,14 @@ def test_nothing_overflows_a_phone(page, show, html):
     for element in ("html", ".scroller", "#detail"):
         assert page.eval_on_selector(element, "it => it.scrollWidth <= it.clientWidth"), element
     assert all(int(svg.get_attribute("width")) < 360 for svg in page.locator(".plot svg").all())
+
+
+def test_a_pasted_address_finds_the_story_that_shares_it(page, show, cascades, detector):
+    names = ["https://example.org/claim", "https://example.org/other"]
+    show(
+        report.render(
+            cascades, detector, stories=pl.DataFrame({"cascade": cascades.ids[:4], "story": names * 2})
+        )
+    )
+    page.fill("#search", "http://www.Example.org/claim/?utm_source=mail")
+    assert listed(page) == names[:1]

@@ -2,6 +2,7 @@ import json
 import resource
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -144,7 +145,8 @@ def test_the_top_gives_repairs_scope_and_held_out_accuracy(events, detector, tmp
     outside = (rs.score(events, horizon="4h")["status"] != "ok").sum()
     assert f"{outside} cascades are out of the detector's scope" in top
     (part,) = (it for it in detector.describe()["parts"] if (it["hours"], it["edges"]) == (4, "observed"))
-    assert f"{part['shape']['accuracy']:.0%} <span>right on held-out stories" in top
+    assert f"{part['shape']['auc']:.2f} <span>AUC on held-out corpora; size alone gets" in top
+    assert "the detector learned from posts up to" in top
     assert "has seen this data" not in top
 
 
@@ -153,8 +155,14 @@ def test_the_result_counts_the_rows_and_says_whether_a_verdict_can_be_given(casc
     top = words(report.render(cascades, detector, ScoreOptions(horizon="4h", precision=0.3)))
     assert f">{scores['to_come'].sum():,.0f} <span>more posts expected within 3 d" in top
     assert f"hold {scores['to_come'][:10].sum() / scores['to_come'].sum():.0%} of them" in top
-    assert f"{(scores['verdict'] == 'false').sum()} got the verdict “false”" in top
-    assert "cannot give the verdict" in words(report.render(cascades, detector, ScoreOptions(precision=1)))
+    assert "cannot give the verdict" in top
+    released = rs.Detector.load(
+        Path(__file__).parents[1] / "detector" / "stored" / "version1-horizons.detector"
+    )
+    flagged = (released.score(cascades, precision=0.3)["verdict"] == released.suspect).sum()
+    top = words(report.render(cascades, released, ScoreOptions(precision=0.3)))
+    assert f"{flagged} got the verdict" in top
+    assert "too old to say what size alone gets" in top
 
 
 def test_scores_of_training_cascades_come_with_a_warning():

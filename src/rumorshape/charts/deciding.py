@@ -21,18 +21,18 @@ _LINES = pl.Schema(
 )
 
 
-def caption(reasons: Sequence[Reason]) -> str:
+def caption(reasons: Sequence[Reason], nouns: str = "cascades") -> str:
     if not reasons:
         return "No feature decided anything: the cascade has no score."
-    return "Training cascades by label: middle half (bar), middle 80% (line) and median (figure)."
+    return f"Training {nouns} by label: middle half (bar), middle 80% (line) and median (figure)."
 
 
-def tables(reasons: Sequence[Reason], suspect: str) -> dict[str, pl.DataFrame]:
-    lines = [line for reason in reasons for line in _lines(reason, suspect)]
+def tables(reasons: Sequence[Reason], suspect: str, noun: str = "cascade") -> dict[str, pl.DataFrame]:
+    lines = [line for reason in reasons for line in _lines(reason, suspect, noun)]
     return {"lines": pl.DataFrame(lines, schema=_LINES).with_row_index("line")}
 
 
-def _lines(reason: Reason, suspect: str) -> Iterator[dict[str, Any]]:
+def _lines(reason: Reason, suspect: str, noun: str) -> Iterator[dict[str, Any]]:
     title, effect, spreads = reason["title"], reason["effect"], reason["labels"]
     if reason["rank"] > 1:
         yield {"kind": "effect", "text": ""}  # a gap
@@ -44,7 +44,7 @@ def _lines(reason: Reason, suspect: str) -> Iterator[dict[str, Any]]:
         return
     values = [reason["value"], *(spread[level] for spread in spreads for level in _LEVELS)]
     here, *places = _places(values, reason["unit"] in ("count", "seconds", "minutes"))
-    yield {"kind": "value", "text": f"this cascade: {reason['value_text']}", "here": here}
+    yield {"kind": "value", "text": f"this {noun}: {reason['value_text']}", "here": here}
     for number, spread in enumerate(spreads):
         yield {
             "kind": "suspect" if spread["label"] == suspect else "label",

@@ -21,7 +21,7 @@ def caption(cascades: Cascades, position: int, most_posts: int = MOST_POSTS) -> 
     if cascades.info["root_missing"][position]:
         notes.append("The root is not in the input. Dotted lines lead to posts whose parent is absent.")
     if cascades.info["flat"][position]:
-        notes.append("The source does not say who reshared whom.")
+        notes.append("The source does not say through whom a repost came.")
     return " ".join(notes)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades
-from rumorshape.cascades.stories import Stories, joined, story_of
+from rumorshape.cascades.stories import joined, story_of
 from rumorshape.charts import tree
 from rumorshape.detector import Detector, sort_queue
 from rumorshape.scoring import ScoreOptions
@@ -31,8 +31,8 @@ class Listing:
     stories: pl.DataFrame | None
     #: The cascades that get charts. They have the whole input's sources and ledger.
     charted: Cascades
-    #: The stories that get charts, each merged into one cascade.
-    charted_stories: Stories | None
+    #: All cascades of the stories that get charts, and each one's story.
+    charted_stories: tuple[Cascades, pl.Series] | None
     #: All rows of the queue, counted by `_TALLIED`, with their posts to come.
     tally: pl.DataFrame
     #: Of the whole input.
@@ -85,13 +85,13 @@ class Listing:
         rows = rows.join(ranks, ["name", "alone"], maintain_order="left")
         is_trailing = pl.int_range(pl.len()).over("story_rank") >= LEADING_MEMBERS
         listed = rows.sort(is_trailing, "story_rank", "rank").head(MOST_ROWS)
-        charted = _charted(listed)
+        charted, sizes = _charted(listed), rows.group_by(rank="story_rank").agg(members=pl.len())
         members = np.flatnonzero(names.is_in(charted.filter(alone=False)["name"].implode()).fill_null(False))
         return cls(
             listed.drop("name", "alone").sort("rank"),
-            story_rows.head(listed["story_rank"].n_unique()),
+            story_rows.head(listed["story_rank"].n_unique()).join(sizes, "rank", maintain_order="left"),
             _among(cascades, charted["cascade"]),
-            Stories.of(cascades.take(members), names.gather(members)) if len(members) else None,
+            (cascades.take(members), names.gather(members)) if len(members) else None,
             _tally(story_rows),
             len(cascades),
             len(cascades.delay),

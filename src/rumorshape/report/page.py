@@ -88,8 +88,8 @@ def _charts(
             advance(1)
     if listing.stories is not None and listing.charted_stories is not None:
         rank_of = dict(listing.stories.filter(alone=False).select("story", "rank").iter_rows())
-        drawn = view.story_charts(listing.charted_stories, detector, options)
-        for story, charts in zip(listing.charted_stories.posts.ids, drawn, strict=True):
+        charts_of = view.story_charts(*listing.charted_stories, detector, options, jobs=jobs)
+        for story, charts in charts_of.items():
             yield f"story-{rank_of[story]}", view.as_json(charts)
 
 

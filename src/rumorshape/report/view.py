@@ -1,10 +1,11 @@
 """The view of one row of a queue, which the report and the desk share. static/view.js draws it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+import numpy as np
 import polars as pl
 from markupsafe import Markup
 
@@ -13,6 +14,8 @@ from rumorshape.cascades.stories import Stories
 from rumorshape.charts import deciding, growth, horizons, tree
 from rumorshape.detector import Detector
 from rumorshape.scoring import ScoreOptions
+
+_FEWEST_POSTS_FITTED = 10
 
 
 @dataclass
@@ -31,12 +34,13 @@ def cascade_view(
     row: Mapping[str, Any], cascades: Cascades, detector: Detector, options: ScoreOptions
 ) -> Markup:
     """A ``<cascade-view>`` element for a queue's `row`. `cascades` are its cascade, or its story's."""
+    (shown,) = shown_rows(pl.DataFrame([row]), detector).to_dicts()
     if "story" in row and len(cascades) > 1:
-        story = Stories.of(cascades, pl.repeat(row["story"], len(cascades), eager=True))
-        (charts,) = story_charts(story, detector, options)
+        names = pl.repeat(row["story"], len(cascades), eager=True)
+        (charts,) = story_charts(cascades, names, detector, options, jobs=1).values()
+        shown["members"] = len(cascades)
     else:
         (charts,) = cascade_charts(cascades, detector, options, jobs=1)
-    (shown,) = shown_rows(pl.DataFrame([row]), detector).to_dicts()
     content = as_json({"row": shown, "charts": charts, "terms": terms(detector, options)})
     return Markup('<cascade-view><script type="application/json">{}</script></cascade-view>').format(content)
 
@@ -59,19 +63,11 @@ def cascade_charts(
 ) -> Iterator[Charts]:
     """Each cascade's growth, tree and deciding features. `full` adds its earlier scores and epidemic fits."""
     seen, ahead_hours = cascades.cut(options.horizon_hours), options.ahead_hours
-    to_come = growth.forecasts(seen, ahead_hours, detector.forecaster)
-    sizes, reasons_of = seen.sizes, {}
-    if options.reasons:
-        reasons_of = detector.explain(
-            cascades,
-            horizon=options.horizon,
-            extrapolate=options.extrapolate,
-            most=deciding.MOST_FEATURES,
-            jobs=jobs,
-        ).rows_by_key("cascade", named=True)
-    further = _further_charts(cascades, detector, options, jobs) if full else (Charts() for _ in cascades.ids)
-    for position, (cascade, charts) in enumerate(zip(cascades.ids, further, strict=True)):
-        drawn = seen, position, ahead_hours, to_come[position]
+    to_come, sizes = growth.forecasts(seen, ahead_hours, detector.forecaster), seen.sizes
+    reasons_of = _reasons(cascades, None, detector, options, jobs)
+    further = _further_charts(cascades, detector, options, jobs) if full else {}
+    for position, cascade in enumerate(cascades.ids):
+        charts, drawn = further.pop(cascade, Charts()), (seen, position, ahead_hours, to_come[position])
         charts.add("growth", growth.caption(*drawn), growth.tables(*drawn))
         if sizes[position] > 1:
             charts.add("tree", tree.caption(seen, position), tree.tables(seen, position))
@@ -80,15 +76,23 @@ def cascade_charts(
         yield charts
 
 
-def story_charts(stories: Stories, detector: Detector, options: ScoreOptions) -> Iterator[Charts]:
-    """Each story's growth: the posts of all its cascades, from its onset."""
-    seen, ahead_hours = stories.posts.cut(stories.hours(options.horizon_hours)), options.ahead_hours
-    for position, to_come in enumerate(
-        growth.forecasts(seen, ahead_hours, detector.forecaster, stories=True)
-    ):
-        charts, drawn = Charts(), (seen, position, ahead_hours, to_come)
+def story_charts(
+    cascades: Cascades, names: pl.Series, detector: Detector, options: ScoreOptions, *, jobs: int | None
+) -> dict[str, Charts]:
+    """Each story's growth from its onset, and its deciding features. `names` has each cascade's story."""
+    stories, ahead_hours = Stories.of(cascades, names), options.ahead_hours
+    seen = stories.posts.cut(stories.hours(options.horizon_hours))
+    to_come = growth.forecasts(seen, ahead_hours, detector.forecaster, stories=True)
+    table = pl.DataFrame({"cascade": cascades.ids, "story": names})
+    reasons_of = _reasons(cascades, table, detector, options, jobs)
+    charts_of = {story: Charts() for story in seen.ids}
+    for position, (story, charts) in enumerate(charts_of.items()):
+        drawn = seen, position, ahead_hours, to_come[position]
         charts.add("growth", f"All its cascades together. {growth.caption(*drawn)}", growth.tables(*drawn))
-        yield charts
+        if reasons := reasons_of.get(story):
+            tables = deciding.tables(reasons, detector.suspect, "story")
+            charts.add("deciding", deciding.caption(reasons, "stories"), tables)
+    return charts_of
 
 
 def as_json(value: Any) -> Markup:
@@ -96,21 +100,43 @@ def as_json(value: Any) -> Markup:
     return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
 
 
+def _reasons(
+    cascades: Cascades,
+    stories: pl.DataFrame | None,
+    detector: Detector,
+    options: ScoreOptions,
+    jobs: int | None,
+) -> Mapping[str, Sequence[deciding.Reason]]:
+    if not options.reasons:
+        return {}
+    explained = detector.explain(
+        cascades,
+        horizon=options.horizon,
+        stories=stories,
+        extrapolate=options.extrapolate,
+        most=deciding.MOST_FEATURES,
+        jobs=jobs,
+    )
+    return explained.rows_by_key("cascade", named=True)
+
+
 def _further_charts(
     cascades: Cascades, detector: Detector, options: ScoreOptions, jobs: int | None
-) -> Iterator[Charts]:
-    scores_of = horizons.trajectories(cascades, detector, options, jobs).partition_by("cascade", as_dict=True)
-    hours = growth.fit_hours(cascades, options.horizon)
-    for position, (cascade, fits) in enumerate(
-        zip(cascades.ids, growth.fit_both(cascades, hours, jobs), strict=True)
-    ):
-        charts, scores = Charts(), scores_of[cascade,]
+) -> dict[str, Charts]:
+    charts_of = {cascade: Charts() for cascade in cascades.ids}
+    for scores in horizons.trajectories(cascades, detector, options, jobs).partition_by("cascade"):
         if scores["probability"].count():
-            charts.add("horizons", horizons.caption(scores), horizons.tables(scores))
+            charts_of[scores["cascade"][0]].add("horizons", horizons.caption(scores), horizons.tables(scores))
+    # A fit to a few posts, or to a sample of a cascade, would only mislead.
+    is_sample = (cascades.info["start_missed"] | cascades.info["incomplete"]).to_numpy()
+    whole = cascades.take(np.flatnonzero(~is_sample & (cascades.sizes >= _FEWEST_POSTS_FITTED)))
+    hours = growth.fit_hours(whole, options.horizon)
+    for position, fits in enumerate(growth.fit_both(whole, hours, jobs) if len(whole) else ()):
+        charts = charts_of[whole.ids[position]]
         if any(fit["rmse"] is not None for fit in fits.values()):
             charts.add(
-                "fits", growth.fit_caption(fits), growth.fit_tables(cascades, position, hours[position], fits)
+                "fits", growth.fit_caption(fits), growth.fit_tables(whole, position, hours[position], fits)
             )
         if fits["seiz"]["rmse"] is not None:
             charts.add("compartments", growth.COMPARTMENTS_CAPTION, {})
-        yield charts
+    return charts_of

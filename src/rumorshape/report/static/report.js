@@ -41,12 +41,13 @@ const scoreText = (row) => (row.score === null ? "–" : (row.inScope ? "" : "~"
 // The search
 
 const segments = (address) => address.split(/[?#]/)[0].split("/").filter(Boolean);
+const withoutDressing = (address) => address.replace(/^(https?:\/\/)?(www\.)?|\/?([?#].*)?$/g, "");
 
 // One post has many addresses, with a handle, a title or tracking added. All hold the end of its link.
 function hasAddress(row, address) {
   const named = new URLSearchParams(address.split("#")[1]).get("cascade");
   if (named !== null) return !row.listed && named === row.id.toLowerCase();
-  if (row.listed && segments(address).slice(1).join("/").replace(/^www\./, "") === row.id.toLowerCase().replace(/^(https?:\/\/)?(www\.)?|\/$/g, "")) return true;
+  if (row.listed && withoutDressing(address) === withoutDressing(row.id.toLowerCase())) return true;
   return Boolean(row.link) && segments(address).slice(2).includes(segments(row.link.toLowerCase()).at(-1));
 }
 
@@ -127,7 +128,7 @@ function queueEntry(row) {
   const title = row.text ? make("bdi", {}, row.text) : make("bdi", {}, row.id);
   const name = make("button", { type: "button", className: row.text ? "name words" : "name", title: row.id }, title);
   const badge = (!row.inScope || row.verdict === terms.suspect) && verdict(row, terms);
-  const members = row.cascades > 1 && make("b", {}, `${count(row.cascades, "cascade")}. `);
+  const members = row.members > 1 && make("b", {}, `${count(row.members, "cascade")}. `);
   const author = row.author && make("bdi", {}, `${row.author} · `);
   const why = make("div", { className: "why" }, make("p", {}, badge, " ", author, members, row.why), rootLink(row, "Open"));
   const entry = make(

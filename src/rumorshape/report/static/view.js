@@ -58,12 +58,12 @@ const rumorshape = (() => {
 
   function heading(row, kicker) {
     const facts = [
-      row.cascades && count(row.cascades, "cascade"),
+      row.members && count(row.members, "cascade"),
       row.author && make("bdi", {}, row.author),
       platform(row),
       row.posted && `${row.status === "root missing" ? "first seen" : "posted"} ${moment(row.posted)}`,
       row.age_hours !== null && `${duration(row.age_hours)} old`,
-      rootLink(row, row.cascades ? "Open a post" : "Open the post"),
+      rootLink(row, row.members > 1 ? "Open a post" : "Open the post"),
     ];
     return make(
       "div",
