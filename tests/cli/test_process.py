@@ -83,6 +83,8 @@ def test_a_python_function_protects_its_inputs_too(corpora):
 def test_a_result_in_the_input_s_folder_can_be_made_again(corpora):
     assert [run("score corpus -o corpus/queue.csv") for _ in range(2)] == [0, 0]
     assert pl.read_csv("corpus/queue.csv").height == 2
+    again = "watch events.jsonl --min-posts 2 --as-of now --state other -o other/results.jsonl"
+    assert [run(again) for _ in range(2)] == [0, 0]
 
 
 def test_every_option_that_names_a_file_to_write_is_known():

@@ -7,7 +7,17 @@ from datetime import timedelta
 import polars as pl
 import pytest
 from service.replay import FIRST_SEQ, OUTDATED, Replay, frames
-from service.streams import START, as_lines, assert_same, collect, everything, follow, scored, stream
+from service.streams import (
+    START,
+    as_lines,
+    assert_same,
+    at_horizons,
+    collect,
+    everything,
+    follow,
+    scored,
+    stream,
+)
 
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError
@@ -62,8 +72,12 @@ def test_events_that_the_server_has_forgotten_are_a_gap(version, caplog):
         results, ledger = collect(until(listen(url)))
     assert ledger.count(GAPS) == 1
     assert ["resumed later", "CursorTooOld"][version - 1] in caplog.text
-    assert set(results.filter(status="incomplete")["cascade"].str.extract(r":(c\d)")) == {"c1", "c2", "c3"}
-    whole = results.filter(pl.col("status") != "incomplete")
+    assert set(at_horizons(results).filter(status="incomplete")["cascade"].str.extract(r":(c\d)")) == {
+        "c1",
+        "c2",
+        "c3",
+    }
+    whole = at_horizons(results).filter(pl.col("status") != "incomplete")
     assert whole.height == 8
     assert_same(whole, SETTLED.join(whole, on=["cascade", "age_hours"], how="semi"))
 

@@ -94,8 +94,11 @@ def test_a_pipe_that_skips_ahead_has_a_gap_and_saved_cascades_end_at_it(tmp_path
     results = latest(first, second)
     assert ledger.count(GAPS) == 1
     spoiled = {"c1@4h", "c1@24h", "c2@4h", "c2@24h", "c3@1h", "c3@4h", "c3@24h"}
-    assert set(results.filter(status="incomplete")["id"].str.replace(r".*:(c\d)/.*@", "${1}@")) == spoiled
-    whole = results.filter(pl.col("status") != "incomplete")
+    assert (
+        set(at_horizons(results).filter(status="incomplete")["id"].str.replace(r".*:(c\d)/.*@", "${1}@"))
+        == spoiled
+    )
+    whole = at_horizons(results).filter(pl.col("status") != "incomplete")
     assert whole.height == 8
     assert_same(
         whole, scored(as_lines(frames(stream(), 1))).join(whole, on=["cascade", "age_hours"], how="semi")

@@ -369,7 +369,7 @@ def test_past_the_memory_limit_the_slowest_cascades_are_incomplete_and_the_rest_
     assert max(update.posts_held for update in updates) < 800
     assert ledger.count(SHED) > 0
     assert "c1@24h" in results.filter(status="incomplete")["id"]
-    whole = results.filter(pl.col("status") != "incomplete")
+    whole = at_horizons(results).filter(pl.col("status") != "incomplete")
     assert "c6@24h" in whole["id"]
     assert_same(whole, scored(data).join(whole, on=["cascade", "age_hours"], how="semi"))
     with pytest.raises(LimitError, match="shorter --lateness"):

@@ -5,6 +5,8 @@ from typing import Any
 
 #: The options that name a file to write.
 _WRITTEN = ("output", "plot")
+#: The folders in which `watch` keeps files under names of its own.
+_KEPT = ("state", "save")
 #: Any other option that is a `Path` is read, and so are these, which may also be something else.
 _READ = ("inputs", "source", "stories", "test")
 
@@ -16,7 +18,7 @@ def protect_inputs(options: dict[str, Any]) -> None:
     read = [
         value
         for name, value in options.items()
-        if name in _READ or (isinstance(value, Path) and name not in _WRITTEN)
+        if name in _READ or (isinstance(value, Path) and name not in _WRITTEN + _KEPT)
     ]
     for name in _WRITTEN:
         protection.protect_inputs(options.get(name), *read)
