@@ -2,7 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -21,6 +23,7 @@ from rumorshape.cascades.rows import compact, lean, whole
 from rumorshape.cascades.spill import Spill, Spilled, temporary_spill
 from rumorshape.cascades.stories import joined
 from rumorshape.errors import InputError, LimitError
+from rumorshape.kernels import threads
 from rumorshape.readers import ReadLog, ReadOptions, batches
 
 #: A piece, and on average a partition, holds so many rows, or fewer if their ids are long.
@@ -29,6 +32,7 @@ PARTITION_ROWS, PARTITION_BYTES = 3_000_000, 200_000_000
 _HELD_PARTITIONS = 4
 #: Scoring takes far more memory for each cascade than for each post.
 _MOST_CASCADES = 2_000_000
+
 
 _AS_READ, _AS_OBSERVED = ReadOptions(), Observation()
 
@@ -73,7 +77,7 @@ def _partitions(
     stream: Iterator[pl.DataFrame], log: ReadLog, observation: Observation, jobs: int | None
 ) -> Iterator[Cascades]:
     """A large input waits in the temporary folder."""
-    rows = (lean(compact(batch)) for batch in stream)
+    rows = _compacted(stream, jobs)
     held: deque[pl.DataFrame] = deque()
     size = 0.0
     for batch in rows:
@@ -86,12 +90,31 @@ def _partitions(
             return
     every = (held.popleft() for _ in range(len(held)))
     yield build(
-        link(gather(every, log, whole), log.sources, log.ledger),
+        link(gather(every, log, partial(whole, jobs=jobs)), log.sources, log.ledger),
         log.sources,
         log.ledger,
         observation,
         jobs=jobs,
     )
+
+
+def _compacted(stream: Iterator[pl.DataFrame], jobs: int | None) -> Iterator[pl.DataFrame]:
+    """`lean` rows. A second thread makes them while the next batches are read."""
+    if threads(jobs) == 1:
+        yield from map(_lean_rows, stream)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        pending: deque[Future[pl.DataFrame]] = deque()
+        for batch in stream:
+            pending.append(pool.submit(_lean_rows, batch))
+            if len(pending) > 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _lean_rows(batch: pl.DataFrame) -> pl.DataFrame:
+    return lean(compact(batch))
 
 
 def _spilled(

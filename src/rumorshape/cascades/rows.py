@@ -1,7 +1,8 @@
 """Event rows with their ids reduced to fingerprints: the form that is linked, spilled and shuffled."""
 
 from collections.abc import Sequence
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from rumorshape.cascades.fingerprints import fingerprints
 from rumorshape.events import BATCH
+from rumorshape.kernels import threads
 
 _IDS = ("post", "parent", "ancestor", "user")
 _NUMBERS = (*_IDS, "time", "source")
@@ -47,10 +49,12 @@ def lean(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.drop({*empty, *unused} - {"post", "line"})
 
 
-def whole(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def whole(parts: Sequence[pl.DataFrame], jobs: int | None = 1) -> pl.DataFrame:
     """`lean` rows as one frame with every column. Those that kernels read are each in one piece of memory."""
     rows = pl.concat([part.drop(_NUMBERS, strict=False) for part in parts], how="diagonal")
-    columns = {name: _joined(parts, name) for name in _NUMBERS}
+    with ThreadPoolExecutor(threads(jobs)) as pool:
+        each = pool.map if len(parts) > 1 and threads(jobs) > 1 else map
+        columns = dict(zip(_NUMBERS, each(partial(_joined, parts), _NUMBERS), strict=True))
     absent = (
         pl.lit(None, dtype).alias(name)
         for name, dtype in ROWS.items()
