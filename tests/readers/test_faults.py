@@ -3,7 +3,6 @@
 import csv
 import subprocess
 import sys
-from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
@@ -37,10 +36,8 @@ def one_story(path):
 
 
 def old_post_is_not_new(path):
-    events = rs.convert(path)
-    assert events["time"].max() - events["time"].min() > timedelta(days=199) or any(
-        "again" in cause or "old" in cause for cause in rs.inspect(path).counts
-    )
+    [old] = (cascade for cascade in scored(path).values() if "did:plc:old" in cascade["cascade"])
+    assert old["age_hours"] > 199 * 24
 
 
 def watch_gives_a_row(path):

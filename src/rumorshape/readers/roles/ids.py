@@ -70,12 +70,15 @@ class RowNames:
         names = rows.select(
             pl.concat_str(*parts, pl.col("time").to_physical().fill_null(0), separator=":")
         ).to_series()
-        hashes = names.hash().to_numpy()
-        order = np.argsort(hashes)
-        ordered = hashes[order]
-        places = np.searchsorted(self._seen, ordered, "right")
-        earlier = places - np.searchsorted(self._seen, ordered)
-        copies = np.empty(len(order), np.int64)
-        copies[order] = earlier + np.arange(len(order)) - np.searchsorted(ordered, ordered)
-        self._seen = np.insert(self._seen, places, ordered)
-        return names + ":" + pl.Series(copies + 1).cast(pl.String)
+        hashes, earlier = names.hash(), self._seen
+        # A stable sort merges two sorted runs in one pass.
+        self._seen = seen = np.sort(np.concatenate([earlier, np.sort(hashes.to_numpy())]), kind="stable")
+        repeated = pl.Series(seen[1:][seen[1:] == seen[:-1]])
+        if repeated.is_empty():
+            return names
+        equal = hashes.is_in(repeated.implode()).arg_true()
+        some = hashes.gather(equal).alias("hash")
+        copies = some.to_frame().select(pl.int_range(pl.len()).over("hash")).to_series()
+        copies += pl.Series(np.searchsorted(earlier, some, "right") - np.searchsorted(earlier, some))
+        later = equal.filter(copies > 0)
+        return names.scatter(later, names.gather(later) + ":" + copies.filter(copies > 0).cast(pl.String))
