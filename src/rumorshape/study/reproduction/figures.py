@@ -157,5 +157,6 @@ def _correlations(corpus: Corpus, *, named: bool) -> Any:
     colours = alt.Scale(domain=[-1, 0, 1], range=[canvas.BLUE, "white", canvas.VERMILION], interpolate="rgb")
     return alt.layer(
         cells.mark_rect().encode(alt.Color("rho:Q", scale=colours, legend=None)),
-        cells.mark_text(fontSize=11, color=canvas.INK).encode(text="text:N"),
+        # Not the ink of other text, which a dark page turns light while the cells stay pale.
+        cells.mark_text(fontSize=11, color="#111111").encode(text="text:N"),
     ).properties(title=corpus.title, width=440, height=330)
