@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 import pytest
 from browser import chromium, page  # noqa: F401
-from desk.desks import add, labels_of, listed, star
+from desk.desks import add, at, check, labels_of, listed, star
 from playwright.sync_api import expect
 from service.servers import running
 
+import rumorshape as rs
 from rumorshape.desk.background import Background
 from rumorshape.desk.desk import Desk
+from rumorshape.desk.models import Entry, Models
 from rumorshape.desk.web import create_app
 from rumorshape.service.web import Access, Limits
 
@@ -155,6 +157,27 @@ def test_a_check_that_was_not_saved_says_so_and_keeps_its_note(page, desk):
         expect(chosen(page)).to_have_attribute("data-row", listed(desk)[0])
         expect(page.locator("#note")).to_have_value("my note")
     page.faults[:] = [fault for fault in page.faults if "ERR_FAILED" not in fault]
+
+
+def test_the_page_of_figures_compares_and_lets_one_go_back(page, tmp_path):
+    events = pl.concat(star(f"c{n}", *np.linspace(0, 9, 20 + n)) for n in range(40))
+    desk = add(tmp_path, events.filter(pl.col("time") <= at(2)))
+    for n in range(30):
+        check(desk, f"c{n}", "false" if n < 12 else "true")
+    add(tmp_path, events, as_of=at(99))
+    Models(desk.store).add(Entry("detector", "A later one.", file="later.detector"), rs.Detector.bundled())
+    later = events.filter(pl.col("time") > at(2), pl.col("parent").is_in([f"c{n}" for n in range(12)])).height
+    with running(create_app(desk, Background(desk), Access(), Limits())) as client:
+        page.goto(f"{client.base_url}/helping")
+        expect(page.locator(".totals dd")).to_have_text(["30", "12", str(later)])
+        expect(page.locator(".picks tbody th")).to_have_text(
+            ["Your checks", "Biggest first", "Fastest first"]
+        )
+        expect(page.get_by_text("Of 40 forecasts drawn at random")).to_be_visible()
+        sign(page, "Ana")
+        page.get_by_text("Earlier detectors").click()
+        page.get_by_role("button", name="Go back").click()
+        expect(page.locator("li", has_text="Ana went back to the first detector.")).to_contain_text("In use")
 
 
 def test_with_a_token_every_route_needs_it(desk):

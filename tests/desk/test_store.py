@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import shutil
 import sqlite3
@@ -15,6 +16,7 @@ from rumorshape.desk.desk import Desk
 from rumorshape.desk.store import Store
 from rumorshape.desk.updating import update
 from rumorshape.desk.workers import run_apart
+from rumorshape.service.web.jobs import Cancelled, Job
 
 STORED = Path(__file__).with_name("stored")
 
@@ -114,3 +116,11 @@ def test_work_apart_is_in_another_process_and_can_be_stopped():
     stop.set()
     with pytest.raises(DeskError, match="shutting down"):
         run_apart(time.sleep, 600, stop=stop)
+
+
+def test_cancelling_on_the_page_ends_the_work_at_once():
+    job = Job()
+    threading.Timer(0.3, job.cancel).start()
+    with pytest.raises(Cancelled):
+        job.run(lambda _body: run_apart(time.sleep, 600), b"")
+    assert not multiprocessing.active_children()

@@ -40,6 +40,9 @@ class Picks:
     def most_false(self) -> int:
         return self.later_false + self.later_unchecked
 
+    def likely_false(self, base_rate: float) -> float:
+        return self.later_false + base_rate * self.later_unchecked
+
 
 @dataclass(frozen=True)
 class Forecasts:

@@ -71,6 +71,8 @@ class Pages:
         about = queue.log.bearing.filter(
             pl.col("cascade").is_in(members["cascade"].implode()), role="decided"
         )
+        if members.height > 1:
+            about = about.filter(pl.col("action") != "join")
         listed = members.head(_MEMBERS_LISTED).join(
             queue.log.labels["cascade", "label"], on="cascade", how="left", maintain_order="left"
         )

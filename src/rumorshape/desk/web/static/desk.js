@@ -46,7 +46,7 @@ async function askName() {
   showName();
   return Boolean(button);
 }
-const showName = () => ($("#who").textContent = localStorage.getItem(NAME) ?? "Your name");
+const showName = () => ($("#who").textContent = localStorage.getItem(NAME) ?? "Name");
 const isNamed = () => localStorage.getItem(NAME) !== null;
 
 function localTimes(within) {
