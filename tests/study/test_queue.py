@@ -71,6 +71,7 @@ def test_priority_finds_the_slow_false_cascades_that_plain_rules_miss(result):
     queue = json.loads(json.dumps(result.to_dict(), allow_nan=False))["queue"]
     assert queue["times_plain_rule"] > 1.5
     assert queue["orders"]["biggest"]["priority_lead_interval"][0] > 0
+    assert "Only 32 cascades could be queued" in str(result)
     assert "Fastest first" in str(result) and "<td" in result._repr_html_()
 
 

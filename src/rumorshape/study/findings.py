@@ -16,6 +16,8 @@ LEAK = 0.10
 USEFUL_AUC = 0.6
 #: With fewer effective groups than this, the intervals are themselves uncertain.
 FEW_GROUPS = 10
+#: In a shorter queue than this, the top tenth is a handful of rows.
+SHORT_QUEUE = 50
 
 
 def about_horizon(figures: Statistics, procedure: Procedure) -> Statistics:
@@ -90,6 +92,11 @@ def about_queue(figures: Statistics) -> list[str]:
         ]
     else:
         said = [f"No {suspect!r} cascade had posts to come, so no order could catch any."]
+    if queue["cascades"] < SHORT_QUEUE:
+        said.append(
+            f"Only {queue['cascades']} cascades could be queued, so those figures are rough. Label more, or "
+            "give a shorter --ahead if many are recent."
+        )
     if not surely_above(forecast, "msle_lead", 0):
         said.append("The forecast does not clearly beat a constant factor on the size so far.")
     return said
