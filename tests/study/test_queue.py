@@ -160,7 +160,8 @@ def test_a_users_classifier_gets_the_same_folds_and_baselines(cascades, result):
     shared = ["cascade", "fold", "size_likely", "date_likely"]
     assert theirs.predictions[shared].equals(result.predictions[shared])
     assert theirs.queues["cascade", "hours", "expected"].equals(result.queues["cascade", "hours", "expected"])
-    assert theirs.queues.filter(pl.col("hours") < 1)["suspicion"].unique().to_list() == [0.5]
+    older = theirs.queues.filter(pl.col("hours") >= 4)
+    assert older["priority"].equals(older["expected"] * (older["label"] == "false"))
     assert theirs.gain_over(result)["gain"] == pytest.approx(theirs.accuracy - result.accuracy)
 
 
