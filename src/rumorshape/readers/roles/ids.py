@@ -18,7 +18,7 @@ _MOST_PLACEHOLDERS = 2
 
 
 def placeholders_in(rows: pl.DataFrame, role: str) -> list[str]:
-    """The words, in any language, that several rows give in the column `role` to say that they have no parent."""
+    """The words, in any language, that several rows give in the column `role` for having no parent."""
     # Where some parents are empty, that is how the table says it, and its first rows show any other word.
     some = rows.head(limits.SAMPLE_ROWS) if rows[role].has_nulls() else rows
     word, posts = pl.col(role), rows["post"]
