@@ -25,7 +25,7 @@ class Preview:
 
 
 def preview(location: Location, options: ReadOptions | None = None, rows: int = 5) -> Preview | None:
-    """The first `rows` of the table in a file or an upload, or None if it holds no table that can be shown."""
+    """The first `rows` of the table in a file or an upload, or None if it has none that can be shown."""
     options = options or ReadOptions()
     try:
         with ExitStack() as stack:

@@ -124,7 +124,7 @@ def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
     others = [title for title in dict.fromkeys(table.header) if title and title not in roles.values()]
     if needed == "label" and needed not in roles and is_queue(table.header):
         raise LabelError(
-            f"{table.name} is a queue, whose verdict and likely are the detector's own guesses and no labels. "
+            f"{table.name} is a queue, whose verdict and likely are the detector's own guesses. "
             "Add a column named label with what you have checked."
         )
     gaps = []
