@@ -19,9 +19,7 @@ from rumorshape.forecasting import Forecaster
 
 @pytest.fixture(autouse=True)
 def _one_small_part():
-    with mock.patch.object(
-        detector, "train", partial(detector.train, horizons=[1.0], edges=["flat"], history=False)
-    ):
+    with mock.patch.object(detector, "train", partial(detector.train, edges=["flat"], history=False)):
         yield
 
 

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
 
@@ -30,6 +31,7 @@ class Background:
 
     def __init__(self, desk: Desk, stream: Stream | None = None, *, learns: bool = True) -> None:
         self._desk, self._stream, self._stop = desk, stream, threading.Event()
+        self._held = ExitStack()
         self.learns = learns
         #: For each job that is at work or has failed, a sentence for the page.
         self.doing: dict[str, str] = {}
@@ -42,6 +44,10 @@ class Background:
         self._threads = [threading.Thread(target=self._repeat, args=job, daemon=True) for job in jobs]
 
     def __enter__(self) -> "Background":
+        # The last connection to close tidies SQLite's log away, which would cost each check several writes.
+        self._held.enter_context(self._desk.store.decisions.connected()).execute(
+            "PRAGMA user_version"
+        ).fetchall()
         for thread in self._threads:
             thread.start()
         return self
@@ -50,6 +56,7 @@ class Background:
         self._stop.set()
         for thread in self._threads:
             thread.join()
+        self._held.close()
 
     def add(self, upload: Upload, reading: ReadOptions, observation: Observation) -> str:
         return run_apart(_add, self._desk.store.folder, upload, reading, observation, stop=self._stop)

@@ -29,8 +29,9 @@ _HOURS_BETWEEN_FORECASTERS = 7 * 24
 #: The latest labels, which judge a new detector and which it does not learn from.
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.25, 300
 _FEWEST_OF_EACH = 5
-#: Detectors are compared at each of these ages, in hours.
-_AGES = (1.0, 4.0, 24.0)
+#: The ages, in hours, at which a new detector judges and at which two are compared. A desk's most urgent
+#: rows are young, and a cascade of several days has little left to come.
+_AGES = (0.25, 1.0, 4.0, 24.0)
 #: In AUC. A new detector that gains less has not shown that it is better.
 _LEAST_GAIN = 0.02
 
@@ -112,6 +113,7 @@ def _try_detector(cascades: Cascades, log: Log, models: Models, jobs: int | None
     candidate = detectors.train(
         _take(cascades, earlier).with_labels(earlier[known]),
         suspect=SUSPECT,
+        horizons=_AGES,
         name=f"desk's detector, from posts to {day(learned_until)}",
         forecaster=False,
         jobs=jobs,
