@@ -3,17 +3,18 @@
 import logging
 import sys
 
-from benchmarks.accuracy import ablation, bundle, stale, tables
+from benchmarks.accuracy import ablation, bundle, later, tables
 
 SECTIONS = {
+    "later": later.cascades,
+    "later-stories": later.stories,
+    "later-twitter": later.twitter,
+    "corpora": bundle.unseen_corpora,
+    "corpora-stories": bundle.unseen_stories,
+    "bundle-twitter": bundle.on_twitter,
+    "guards": bundle.guards,
     "table": tables.cross_validation,
     "set-aside": tables.set_aside,
-    "history": tables.history_controls,
-    "stale": stale.history,
-    "transfer": tables.transfer,
-    "bundle": bundle.horizons,
-    "weibo": bundle.with_weibo,
-    "guards": bundle.guards,
     "ablation": ablation.families,
 }
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from benchmarks.accuracy.corpora import TWITTER, WEIBO, development_and_set_aside, percent
-from benchmarks.accuracy.tables import SEEDS, Rows
+from benchmarks.accuracy.corpora import TWITTER, WEIBO, Rows, development_and_set_aside, percent
+from benchmarks.accuracy.tables import SEEDS
 from rumorshape.cascades import Cascades
+from rumorshape.detector.learning.parts import fit_part
 from rumorshape.detector.learning.selection import TrainingSet, traits_at
-from rumorshape.detector.models.part import fit_part
-from rumorshape.detector.queue.assessment import measure
-from rumorshape.validation import metrics, splits
+from rumorshape.features.pinned import PinnedFeatures
+from rumorshape.validation import splits
 
 HOURS = 240.0
 VARIANTS = (
@@ -24,7 +24,7 @@ VARIANTS = (
 
 def families() -> Rows:
     names = (*TWITTER, WEIBO)
-    yield ["Features: accuracy, mean AUC", *names]
+    yield ["Features: accuracy, AUC for false", *names]
     parts = [development_and_set_aside(name)[0] for name in names]
     for variant in VARIANTS:
         means = [np.mean([_held_out(part, variant, seed) for seed in SEEDS], axis=0) for part in parts]
@@ -32,11 +32,12 @@ def families() -> Rows:
 
 
 def _held_out(cascades: Cascades, variant: tuple[str, ...], seed: int) -> tuple[float, float]:
-    """From the record that training keeps of its own held-out folds."""
+    """From the figures that training keeps of its own held-out folds."""
     groups = splits.groups_by(cascades, "story" if splits.has_stories(cascades) else "random")
     data = TrainingSet.of(cascades, [HOURS], "false", groups, seed)
-    features, traits = measure(data.cascades, variant, HOURS, False, None), traits_at(data.cascades, HOURS)
-    part = fit_part(features, traits, None, data.examples, method="shape", suspect=0, seed=seed)
-    record = part.shape_head.cascade.record
-    aucs = [metrics.auc(record.truth == label, column) for label, column in enumerate(record.probabilities.T)]
-    return np.mean(record.probabilities.argmax(axis=1) == record.truth), np.mean(aucs)
+    features, traits = (
+        PinnedFeatures.latest(variant).of(data.cascades, HOURS, None),
+        traits_at(data.cascades, HOURS),
+    )
+    figures = fit_part(features, traits, None, data.examples, method="shape", suspect=0, seed=seed).shape
+    return figures.accuracy, figures.auc

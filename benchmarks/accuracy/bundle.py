@@ -1,95 +1,121 @@
-"""The bundled detector: its held-out figures, the case for its training data, and what it declines."""
-
-from dataclasses import replace
+"""The bundled detector's recipe on corpora and stories that it did not learn from, and what it declines."""
 
 import numpy as np
 import polars as pl
 
 import rumorshape as rs
-from benchmarks.accuracy.corpora import TWITTER, WEIBO, corpus, percent
-from benchmarks.accuracy.tables import Rows
+from benchmarks.accuracy.corpora import (
+    OF_CASCADES,
+    TWITTER,
+    Rows,
+    corpus,
+    percent,
+    posts_at,
+    scored,
+    story_names,
+    unused_in_choosing,
+)
 from benchmarks.measure import DATA
 from rumorshape.cascades import Cascades
-from rumorshape.detector import HORIZONS, UNDECIDED, Detector, train
-from rumorshape.study import evaluate
+from rumorshape.detector import UNDECIDED, Detector, train
+from rumorshape.detector.learning.across_corpora import train_across
 from rumorshape.validation import metrics, splits
 
-AS_BUNDLED = {"history": False, "withhold": ["true"], "horizons": [240], "edges": ["observed"]}
+SIX = (*TWITTER, "weibo-ced", "gossipcop", "politifact", "wico")
 
 
-def horizons() -> Rows:
-    yield ["Hours", "Accuracy", "Size alone", "AUC for false", "Calibration error", "On stars: accuracy, AUC"]
-    trees, stars = (
-        evaluate(corpus(*TWITTER), split="story", horizons=HORIZONS, history=False, stars=flat).to_dict()
-        for flat in (False, True)
-    )
-    for tree, star in zip(trees["horizons"], stars["horizons"], strict=True):
-        ours, flat = tree["detector"], star["detector"]
-        low, high = map(percent, ours["accuracy_interval"])
+def unseen_corpora() -> Rows:
+    """At 24 hours, on cascades of ten posts or more that are not labelled unverified."""
+    yield ["AUC for false", *SIX, "Mean"]
+    table: dict[str, list[float]] = {}
+    for name in SIX:
+        tested = corpus(name)
+        tested = tested[(posts_at(tested, 24) >= 10) & (tested.labels["label"] != "unverified").to_numpy()]
+        rows = scored(_without(name), tested, horizon="24h", extrapolate=True)
+        false, aside = (rows["label"] == "false").to_numpy(), unused_in_choosing(name, tested)
+        suspicion = rows["p_false"].to_numpy()
+        for title, figure in {
+            "Smallest first": metrics.auc(false, -posts_at(tested, 24)),
+            "The bundled recipe": metrics.auc(false, suspicion),
+            "Smallest first, on the half not used to choose it": metrics.auc(
+                false[aside], -posts_at(tested, 24)[aside]
+            ),
+            "The recipe, on that half": metrics.auc(false[aside], suspicion[aside]),
+            "Share in scope": (rows["status"] == "ok").mean(),
+        }.items():
+            table.setdefault(title, []).append(figure)
+    for title, figures in table.items():
+        yield [title, *(f"{figure:.2f}" for figure in figures), f"{np.mean(figures):.3f}"]
+
+
+def unseen_stories() -> Rows:
+    """The bundled recipe needs three corpora, so the stories' figures are those that it keeps itself."""
+    yield ["Stories, each corpus left out: hours", "Mean AUC for false", "Beats the base rate"]
+    for part in Detector.bundled().describe()["story_parts"]:
         yield [
-            f"{tree['hours']:g}",
-            f"{percent(ours['accuracy'])} ({low} to {high})",
-            percent(tree["baselines"]["size"]["accuracy"]),
-            f"{ours['suspect_auc']:.2f}",
-            f"{ours['calibration_error']:.3f}",
-            f"{percent(flat['accuracy'])}, {flat['suspect_auc']:.2f}",
+            f"{part['hours']:g}",
+            f"{part['shape']['auc']:.2f}",
+            "yes" if part["shape"]["beats_prior"] else "no",
         ]
 
 
-def with_weibo() -> Rows:
-    yield ["Trained on", "Tested on", "Accuracy", "AUC for false", "Verdicts: coverage, precision"]
-    everything = corpus(*TWITTER, WEIBO)
-    is_weibo = everything.ids.is_in(corpus(WEIBO).ids.implode()).to_numpy()
-    strata = np.char.add(everything.labels["label"].to_numpy().astype(str), is_weibo.astype(str))
-    folds = splits.stratified_group_folds(strata, splits.groups_by(everything, "story"))
-    for title, used in {"Twitter": ~is_weibo, "Twitter and Weibo": np.ones_like(is_weibo)}.items():
-        results = {"Twitter": [], "Twitter, times to the minute": [], "Weibo": [], "PHEME without kind": []}
-        for fold in range(5):
-            detector = train(everything.take(np.flatnonzero(used & (folds != fold))), **AS_BUNDLED)
-            twitter, weibo = (
-                everything.take(np.flatnonzero(it & (folds == fold))) for it in (~is_weibo, is_weibo)
-            )
-            rounded = replace(twitter, delay=np.round(twitter.delay / 60) * 60)
-            for scored, tested in zip(
-                results.values(), (twitter, rounded, weibo, _threads("kind")), strict=True
-            ):
-                scored.append(tested.labels.join(detector.score(tested, extrapolate=True), on="cascade"))
-        for name, scored in results.items():
-            yield [title, name, *_summary(pl.concat(scored))]
+def on_twitter() -> Rows:
+    """Five folds of Twitter's stories, with all the other corpora in every training side."""
+    hours, twitter = (1.0, 24.0, 240.0), corpus(*TWITTER)
+    fold = splits.stratified_group_folds(
+        twitter.labels["label"].to_numpy(), splits.groups_by(twitter, "story")
+    )
+    others = {title: corpus(*names) for title, names in OF_CASCADES.items() if names != TWITTER}
+    detectors = [
+        train_across({"Twitter": twitter[fold != n], **others}, {}, name="", horizons=hours) for n in range(5)
+    ]
+    yield ["Hours", "AUC for false", "Accuracy on four labels"]
+    for horizon in hours:
+        rows = pl.concat(
+            scored(it, twitter[fold == n], horizon=f"{horizon}h", extrapolate=True)
+            for n, it in enumerate(detectors)
+        )
+        auc = metrics.auc((rows["label"] == "false").to_numpy(), rows["p_false"].to_numpy())
+        yield [f"{horizon:g}", f"{auc:.2f}", percent((rows["likely"] == rows["label"]).mean())]
 
 
 def guards() -> Rows:
     yield ["Check", "%"]
+    for name in ("gossipcop", "politifact"):
+        queue = Detector.bundled().score(corpus(name), reasons=False).filter(pl.col("posts_now") >= 10)
+        yield [f"{name}, cascades of ten posts or more: in scope", percent((queue["status"] == "ok").mean())]
     for title, dropped in {
         "PHEME threads of 50 posts or more": [],
         "The same without kind": ["kind"],
     }.items():
-        scored = Detector.bundled().score(_threads(*dropped))
-        yield [f"{title}: undecided", percent((scored["verdict"] == UNDECIDED).mean())]
-        yield [f"{title}: out of scope", percent((scored["status"] != "ok").mean())]
+        queue = Detector.bundled().score(_threads(*dropped))
+        yield [f"{title}: out of scope", percent((queue["status"] != "ok").mean())]
     cascades, silent = corpus("twitter16"), []
     for seed in range(100):
         random = np.random.default_rng(seed)
         names = ["false", "true", "unverified", "non-rumor"][: 2 + 2 * (seed % 2)]
         sixty = cascades.take(random.permutation(len(cascades))[:60])
         labels = pl.DataFrame({"cascade": sixty.ids, "label": random.permutation(np.resize(names, 60))})
-        detector = train(sixty.with_labels(labels), edges=["observed"], horizons=[240], seed=seed)
+        detector = train(
+            sixty.with_labels(labels), edges=["observed"], horizons=[240], forecaster=False, seed=seed
+        )
         silent.append((detector.score(cascades, reasons=False)["verdict"] == UNDECIDED).all())
     yield ["Seeds in which sixty random labels give no verdict", percent(np.mean(silent))]
+
+
+def _without(name: str) -> Detector:
+    """Twitter15 and Twitter16 overlap, so the other one loses the stories that they share."""
+    corpora = {title: corpus(*names) for title, names in OF_CASCADES.items() if name not in names}
+    if name in TWITTER:
+        (other,) = (corpus(it) for it in TWITTER if it != name)
+        shared = story_names(other).is_in(story_names(corpus(name)).implode()) | other.ids.is_in(
+            corpus(name).ids.implode()
+        )
+        corpora["Twitter"] = other[~shared]
+    return train_across(corpora, {}, name=f"without {name}", horizons=[24.0])
 
 
 def _threads(*dropped: str) -> Cascades:
     events = pl.read_parquet(DATA / "pheme" / "events.parquet").drop(dropped)
     threads = rs.read(events, DATA / "pheme" / "labels.csv")
-    return threads.take(np.flatnonzero(threads.sizes >= 50))
-
-
-def _summary(scored: pl.DataFrame) -> list[str]:
-    decided = scored.filter(pl.col("verdict") != UNDECIDED)
-    auc = metrics.auc((scored["label"] == "false").to_numpy(), scored["p_false"].to_numpy())
-    precision = (decided["verdict"] == decided["label"]).mean()
-    return [
-        percent((scored["likely"] == scored["label"]).mean()),
-        f"{auc:.2f}",
-        f"{percent(decided.height / scored.height)}, {percent(precision)}",
-    ]
+    return threads[threads.sizes >= 50]

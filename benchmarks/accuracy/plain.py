@@ -13,7 +13,7 @@ from benchmarks.accuracy.corpora import percent, points
 from rumorshape.cascades import Cascades
 from rumorshape.features import SETS, extract
 from rumorshape.study import Evaluation
-from rumorshape.validation import metrics
+from rumorshape.validation import intervals
 
 HOURS = 240.0
 
@@ -52,8 +52,8 @@ def compared(pairs: list[tuple[Evaluation, pl.DataFrame]]) -> str:
     right = [(both[name] == both["label"]).to_numpy() for name in pairs[0][1].columns[1:]]
     best = max(right, key=np.mean)
     lead = (both["likely"] == both["label"]).to_numpy().astype(float) - best
-    draws = metrics.group_bootstrap(lambda rows: lead[rows].mean(), both["group"].to_numpy())
-    return f"{percent(best.mean())}; lead {points(lead.mean(), metrics.interval(draws))}"
+    found = intervals.estimate(lambda rows: {"lead": rows.mean(lead)}, both["group"].to_numpy(), 0)
+    return f"{percent(best.mean())}; lead {points(found['lead'], found['lead_interval'])}"
 
 
 def _accounts(cascades: Cascades) -> list[np.ndarray]:

@@ -16,7 +16,7 @@ from rumorshape.errors import OptionError
 
 
 def one(cascades):
-    return cascades.take(np.array([0]))
+    return cascades[1]
 
 
 def test_a_finished_corpus_is_in_order_of_suspicion(trained, unseen):

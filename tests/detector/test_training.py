@@ -221,9 +221,8 @@ def test_labels_that_follow_the_calendar_earn_no_verdict(unseen):
 
 def test_a_signal_that_is_gone_in_later_cascades_earns_no_verdict():
     cascades = corpus(240)
-    later = (cascades.info["start"] >= cascades.info["start"].quantile(0.4)).to_numpy()
-    random = pl.Series(np.random.default_rng(0).choice(["false", "true"], len(cascades)))
-    faded = cascades.labels.with_columns(label=pl.when(later).then(random).otherwise("label"))
+    random = np.random.default_rng(0).choice(["false", "true"], 48).repeat(3).tolist()
+    faded = cascades.labels.with_columns(label=pl.Series([*cascades.labels["label"][:96], *random]))
     detector = train(cascades.with_labels(faded), **QUICK)
     assert detector.describe()["parts"][0]["shape"]["beats_prior"]
     assert not detector.gives_verdicts()

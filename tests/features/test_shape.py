@@ -142,7 +142,7 @@ def test_the_order_of_tied_posts_changes_nothing(seed):
 def test_a_horizon_is_a_prefix_and_a_finer_clock_changes_nothing():
     parent, times, account = random_cascade(0, 200)
     kept = (times <= 3600).sum()
-    assert measured(parent, times, account, 1) == measured(parent[:kept], times[:kept], account[:kept])
+    assert measured(parent, times, account, 1) == measured(parent[:kept], times[:kept], account[:kept], 1)
     assert measured(parent, times + 0.3 * (times > 0), account) == measured(parent, times, account)
 
 
@@ -174,3 +174,10 @@ def test_the_manual_defines_every_feature():
     page = (Path(__file__).parents[2] / "docs" / "features.md").read_text(encoding="utf-8")
     columns = FAMILIES["timing"].columns + FAMILIES["structure"].columns
     assert [column for column in columns if f"`{column}`" not in page] == []
+
+
+@pytest.mark.parametrize("hours", [0.05, 1, 24, 71.9, 72])
+def test_time_that_was_not_observed_is_null(hours):
+    row = measured(*random_cascade(0, 200), hours)
+    needs = {"reshares_5min": 5 / 60, "growth_1h": 1, "reshares_4h": 4, "growth_1d": 24, "growth_3d": 72}
+    assert {name: row[name] is None for name in needs} == {name: hours < it for name, it in needs.items()}

@@ -93,7 +93,7 @@ class Detector:
     @property
     def base_rate(self) -> float:
         """The share of the suspect label that `score` assumes unless told another."""
-        return self._contents.base_rate
+        return float(self._contents.prior[self._contents.suspect])
 
     @property
     def digest(self) -> str:
@@ -118,9 +118,8 @@ class Detector:
             for number, part in enumerate(contents.manifest.all_parts)
             for informed in range(1 + bool(part.history and contents.stored_history))
         ]
-        base_rate = options.base_rate or self.base_rate
         return any(
-            contents.threshold(head, pooled, options.precision, base_rate) <= 1
+            contents.threshold(head, pooled, options.precision, options.base_rate) <= 1
             for head in heads
             for pooled in (False, True)
         )

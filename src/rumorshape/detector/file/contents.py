@@ -23,8 +23,8 @@ class Contents:
         self.suspect = self.labels.index(self.manifest.suspect)
         shares = np.array(self.manifest.prior or list(self.manifest.labels.values()), np.float64)
         self.prior = shares / shares.sum()
-        self.base_rate = float(self.prior[self.suspect])
-        #: By the number of the part.
+        #: These two go by the number of the part.
+        self.priors = np.array([entry.prior or self.prior for entry in self.manifest.all_parts])
         self.features = [
             PinnedFeatures({family: self.manifest.families[family] for family in entry.families})
             for entry in self.manifest.all_parts
@@ -61,12 +61,14 @@ class Contents:
         with self.archive.decoding():
             return Forecaster.from_bytes(self.archive.unpack("forecaster"))
 
-    def _threshold(self, head: int, pooled: bool, precision: float, base_rate: float) -> float:
+    def _threshold(self, head: int, pooled: bool, precision: float, base_rate: float | None) -> float:
         """The suspect label's probability from which this head gives its verdict."""
         held_out = self.head(head).held_out(pooled)
         if held_out is None or self.manifest.suspect in self.manifest.withheld:
             return np.inf
-        return held_out.threshold(self.suspect, precision, reweighting(self.prior, self.suspect, base_rate))
+        return held_out.threshold(
+            self.suspect, precision, reweighting(self.priors[head // 2], self.suspect, base_rate)
+        )
 
 
 def history_digest(stored: bytes) -> str:

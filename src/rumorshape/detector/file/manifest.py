@@ -50,6 +50,8 @@ class PartEntry(Struct, frozen=True):
     shape: Figures
     #: Over the cascades with a known account; None where the part does not use history.
     history: Figures | None
+    #: The labels' shares that it assumes, by default the detector's. Stories have shares of their own.
+    prior: tuple[Positive, ...] | None = None
 
     @property
     def member(self) -> str:
@@ -92,7 +94,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if len(self.labels) < 2 or self.suspect not in self.labels or not self.parts:
             raise ValueError("it lacks labels or parts")
-        if self.prior is not None and len(self.prior) != len(self.labels):
+        priors = self.prior, *(part.prior for part in self.all_parts)
+        if any(prior and len(prior) != len(self.labels) for prior in priors):
             raise ValueError("its prior is for other labels")
         if not all(part.families and {*part.families} <= self.families.keys() for part in self.all_parts):
             raise ValueError("a part reads features that it does not list")

@@ -1,7 +1,7 @@
 """What each part of a detector learns from: some cascades, or whole stories, at one horizon."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -89,9 +89,8 @@ def story_lessons(
         wanted = ~mixed & is_scattered(stories, hours) & (traits_at(stories.posts, cut).defect == OK)
         if wanted.sum() >= _FEWEST_STORIES and suffices(examples[wanted]):
             some = _sample(wanted, examples, seed)
-            yield Lesson(
-                hours, "flat", ("story",), stories.posts, some, cut[some], examples[some], kept_whole
-            )
+            own = replace(examples[some], prior=examples[wanted].counts() / wanted.sum())
+            yield Lesson(hours, "flat", ("story",), stories.posts, some, cut[some], own, kept_whole)
 
 
 def listed(horizons: Sequence[float]) -> str:

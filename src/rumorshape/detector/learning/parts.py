@@ -29,6 +29,7 @@ class Fitted:
     part: Part
     shape: Figures
     history: Figures | None = None
+    prior: tuple[float, ...] | None = None
 
 
 def fit_part(
@@ -71,7 +72,11 @@ def fit_part(
         percentiles=percentiles(features, examples.truth, examples.labels),
         leaning=leaning(model.landmarks, features, np.exp(answers.by_fold[:, suspect])),
     )
-    fitted = Fitted(part, figures(answers, examples, traits.posts, suspect, every, every))
+    fitted = Fitted(
+        part,
+        figures(answers, examples, traits.posts, suspect, every, every),
+        prior=tuple(examples.prior.tolist()),
+    )
     if evidence is None:
         return fitted
     return _with_history(fitted, scores, answers, evidence, examples, traits.posts, suspect)
@@ -140,7 +145,7 @@ def _with_history(
         least_known=float(np.quantile(evidence.by_fold.known_share[known], 0.01)),
         half_life_days=half_life,
     )
-    return Fitted(part, fitted.shape, figures(answers, informed, posts, suspect, known, known_later))
+    return replace(fitted, part=part, history=figures(answers, informed, posts, suspect, known, known_later))
 
 
 def _calibrate_stories(answers: Predictions, examples: Examples, suspect: int) -> Calibration | None:

@@ -140,7 +140,14 @@ def assemble(
     """A detector of `parts`, each with its horizon, edges and families, and the `stated` manifest."""
     entries = [
         PartEntry(
-            hours, edges, families, it.part.scope.fewest_posts, it.part.scope.farthest, it.shape, it.history
+            hours,
+            edges,
+            families,
+            it.part.scope.fewest_posts,
+            it.part.scope.farthest,
+            it.shape,
+            it.history,
+            it.prior,
         )
         for hours, edges, families, it in parts
     ]

@@ -14,6 +14,8 @@ from rumorshape.validation import baselines, metrics
 
 # A period says something of the suspect label only if this many groups have it, and as many lack it.
 _FEWEST_GROUPS_A_SIDE = 2
+# A verdict must still hold if the odds of the suspect label fall by this factor.
+_DRIFT = 3.0
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,14 @@ def _telling_periods(examples: Examples, suspect: int, counted: Flags) -> tuple[
 
 
 def _weights(examples: Examples, period: Ints, suspect: int) -> Floats:
-    """A period that is full of the suspect label would flatter its verdicts, so there it weighs less."""
+    """Weights that make the suspect label rarer in every period than it was in any, or in training."""
     weights, is_suspect, prior = examples.damped(), examples.truth == suspect, examples.prior[suspect]
-    suspects, others = (np.bincount(period, weights * side)[period] for side in (is_suspect, ~is_suspect))
-    weights = weights / weights.mean()
-    return np.asarray(
-        weights * np.where(is_suspect, np.minimum(others / suspects * prior / (1 - prior), 1), 1)
+    weights /= weights[is_suspect].mean()
+    odds = (
+        np.bincount(period, weights * is_suspect)[period] / np.bincount(period, weights * ~is_suspect)[period]
     )
+    assumed = min(odds.min(), prior / (1 - prior)) / _DRIFT
+    return np.asarray(weights * np.where(is_suspect, 1, odds / assumed))
 
 
 def _auc(positive: Flags, score: Floats, strata: Ints | None = None) -> float | None:

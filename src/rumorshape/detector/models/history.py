@@ -5,6 +5,7 @@ them, so they remain personal data.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,19 +93,13 @@ class History:
     @classmethod
     def fit(cls, spreaders: Spreaders, examples: Examples, key: Hashes) -> "History":
         from scipy import sparse  # too slow to import for scoring
-        from scipy.sparse.linalg import LinearOperator, cg
 
         rows, weights = spreaders.rows, examples.balanced_weights()
         accounts, column, seen_in = np.unique(spreaders.account, return_inverse=True, return_counts=True)
         rarity = np.maximum(1 / seen_in, 1e-4)
         entries = np.sqrt(rarity[column] / np.bincount(spreaders.row, rarity[column], rows)[spreaders.row])
-        matrix = sparse.csc_array((entries, (spreaders.row, column)), shape=(rows, len(accounts)))
-
-        # Most accounts are seen once. They only add to the diagonal of the dual system.
-        shared = matrix[:, seen_in > 1]
-        diagonal = _RIDGE / weights + (matrix[:, seen_in == 1] ** 2).sum(axis=1)
-        system = LinearOperator((rows, rows), lambda x: shared @ (shared.T @ x) + diagonal * x, dtype=float)
-        dual = np.stack([cg(system, target, rtol=1e-4)[0] for target in examples.targets().T], axis=1)
+        matrix = sparse.csr_array((entries, (spreaders.row, column)), shape=(rows, len(accounts)))
+        slopes = _ridge(matrix, examples.targets(), weights)
 
         authors, author = np.unique(spreaders.account[spreaders.is_author], return_inverse=True)
         authored, tally = spreaders.row[spreaders.is_author], np.zeros((len(authors), examples.labels))
@@ -112,7 +107,7 @@ class History:
         return cls(
             key=key,
             accounts=accounts,
-            leaning=(np.sqrt(rarity)[:, None] * (matrix.T @ dual)).astype(np.float16),
+            leaning=(np.sqrt(rarity)[:, None] * slopes).astype(np.float16),
             rarity=rarity.astype(np.float16),
             authors=authors,
             record=(tally / (tally.sum(axis=1, keepdims=True) + 1)).astype(np.float16),
@@ -135,6 +130,30 @@ class History:
         return Evidence(
             np.stack([leaning, direction, author], axis=1), known, known / np.maximum(everyone, 1), age_days
         )
+
+
+def _ridge(matrix: Any, targets: Floats, weights: Floats) -> Floats:
+    """Weighted ridge regression on a sparse matrix, ``[account, label]``, solved in its dual form.
+
+    A row with one account, like most of a real feed, only shifts that account's prior. An account in one
+    row, like most accounts, only adds to the diagonal. The system that is left is small.
+    """
+    from scipy import sparse
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    lone = np.diff(matrix.indptr) <= 1
+    singles, matrix = matrix[lone].T, matrix[~lone].tocsc()
+    variance = 1 / (_RIDGE + singles @ weights[lone])
+    prior = variance[:, None] * (singles @ (weights[lone, None] * targets[lone]))
+    scaled, repeated = (matrix * np.sqrt(variance)).tocsc(), np.diff(matrix.indptr) > 1
+    shared, diagonal = scaled[:, repeated], 1 / weights[~lone] + (scaled[:, ~repeated] ** 2).sum(axis=1)
+    rows, residual = matrix.shape[0], targets[~lone] - matrix @ prior
+    system = LinearOperator((rows, rows), lambda x: shared @ (shared.T @ x) + diagonal * x, dtype=float)
+    jacobi = sparse.diags_array(1 / (diagonal + (shared**2).sum(axis=1)))
+    dual = np.column_stack([cg(system, each, rtol=1e-4, M=jacobi)[0] for each in residual.T[1:]])
+    # The targets of each row sum to zero, and so does the solution.
+    dual = np.column_stack([-dual.sum(axis=1), dual])
+    return np.asarray(prior + variance[:, None] * (matrix.T @ dual))
 
 
 def _find(table: Hashes, wanted: Hashes) -> tuple[Flags, Ints]:

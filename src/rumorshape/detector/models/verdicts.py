@@ -92,10 +92,15 @@ def chance_of_luck(logs: Floats, rival: Floats, examples: Examples, weights: Flo
     return float(stdtr(len(names) - 1, -mean / (np.sqrt(squares) / weights.sum() + 1e-6)))
 
 
-def reweighting(prior: Floats, suspect: int, base_rate: float) -> Floats:
-    """Each label's share over its `prior`, if the suspect's is `base_rate` and the rest keep their ratios."""
-    ratios = np.full(len(prior), (1 - base_rate) / (1 - prior[suspect]))
-    ratios[suspect] = base_rate / prior[suspect]
+def reweighting(prior: Floats, suspect: int, base_rate: float | None) -> Floats:
+    """Each label's share over its `prior`, if the suspect's is `base_rate` and the rest keep their ratios.
+
+    `prior` may have a row for each prediction. With no `base_rate`, nothing changes.
+    """
+    ratios = np.ones(prior.shape)
+    if base_rate is not None:
+        ratios *= (1 - base_rate) / (1 - prior[..., suspect, None])
+        ratios[..., suspect] = base_rate / prior[..., suspect]
     return ratios
 
 

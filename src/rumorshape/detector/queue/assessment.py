@@ -47,17 +47,21 @@ class Batch:
     def head(self) -> int:
         return 2 * self.number + (self.evidence is not None)
 
+    @property
+    def prior(self) -> Floats:
+        return np.asarray(self.contents.priors[self.number])
+
     def log_probabilities(self) -> Floats:
         part = self.contents.part(self.number)
         answers, trust = part.log_probabilities(self.features, self.evidence), part.scope.trust(self.posts)
         if np.any(small := trust < 1):
             weight = trust[small, None]
-            answers[small] = log_softmax(weight * answers[small] + (1 - weight) * np.log(self.contents.prior))
+            answers[small] = log_softmax(weight * answers[small] + (1 - weight) * np.log(self.prior))
         return answers
 
     def reasons(self) -> Reasons:
         contents, measures = self.contents, self.contents.features[self.number].measures
-        part, prior = contents.part(self.number), contents.prior[contents.suspect]
+        part, prior = contents.part(self.number), self.prior[contents.suspect]
         return find_reasons(part, measures, self.features, self.evidence, contents.suspect, prior)
 
     def signs(self) -> list[str]:
@@ -228,7 +232,7 @@ def _judge(batch: Batch, explained: bool, jobs: int | None) -> tuple[Floats, lis
     def work(first: int, last: int) -> None:
         some = batch[first:last]
         answers[first:last] = some.log_probabilities()
-        raised = np.exp(answers[first:last, suspect]) > batch.contents.prior[suspect]
+        raised = np.exp(answers[first:last, suspect]) > batch.prior[suspect]
         if explained and raised.any():
             words[first + np.flatnonzero(raised)] = some[raised].signs()
 

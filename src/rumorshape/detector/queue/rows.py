@@ -48,19 +48,16 @@ def _rows(
     stories: bool,
 ) -> pl.DataFrame:
     labels, suspect, scored, info = contents.labels, contents.suspect, scores.scored, cascades.info
-    base_rate, status = options.base_rate or contents.base_rate, scores.table["status"].to_numpy()
-    probabilities = rebased(np.exp(scores.log_probabilities), reweighting(contents.prior, suspect, base_rate))
-    suspicion, likely, in_scope = (
-        probabilities[:, suspect],
-        probabilities.argmax(axis=1),
-        status[scored] == OK,
-    )
-    raised = in_scope & (suspicion > base_rate)
-    decided = _reach_threshold(
-        contents, scores, raised & (likely == suspect), suspicion, options.precision, base_rate
-    )
+    status, priors = scores.table["status"].to_numpy(), contents.priors[scores.head // 2]
+    ratios = reweighting(priors, suspect, options.base_rate)
+    probabilities, in_scope = rebased(np.exp(scores.log_probabilities), ratios), status[scored] == OK
+    suspicion, likely = probabilities[:, suspect], probabilities.argmax(axis=1)
+    base_rate = np.full(len(status), options.base_rate or contents.prior[suspect])
+    base_rate[scored] = options.base_rate or priors[:, suspect]
+    raised = in_scope & (suspicion > base_rate[scored])
+    decided = _reach_threshold(contents, scores, raised & (likely == suspect), suspicion, options)
 
-    def for_all(values: NDArray[Any], rest: float) -> NDArray[Any]:
+    def for_all(values: NDArray[Any], rest: float | Floats) -> NDArray[Any]:
         column = np.full(len(status), rest, values.dtype)
         column[scored] = values
         return column
@@ -78,7 +75,7 @@ def _rows(
         "likely": words([*labels, None], for_all(likely, len(labels))),
         "verdict": words([UNDECIDED, labels[suspect]], for_all(decided, False)),
         "why": pl.Series([None], dtype=pl.String).new_from_index(0, len(status)),
-        "base_rate": np.full(len(status), base_rate),
+        "base_rate": base_rate,
         "priority": for_all(suspicion, base_rate) * to_come,
         "to_come": to_come,
         "to_come_low": forecast["low"],
@@ -105,18 +102,13 @@ def _rows(
 
 
 def _reach_threshold(
-    contents: Contents,
-    scores: Scores,
-    candidates: Flags,
-    suspicion: Floats,
-    precision: float,
-    base_rate: float,
+    contents: Contents, scores: Scores, candidates: Flags, suspicion: Floats, options: ScoreOptions
 ) -> Flags:
     needed = np.full(len(candidates), np.inf)
     kinds = 2 * scores.head + scores.pooled
     for kind in np.unique(kinds[candidates]).tolist():
         needed[candidates & (kinds == kind)] = contents.threshold(
-            kind // 2, kind % 2 == 1, precision, base_rate
+            kind // 2, kind % 2 == 1, options.precision, options.base_rate
         )
     return suspicion >= needed
 
