@@ -14,7 +14,6 @@ SECTIONS = {
     "bundle-twitter": bundle.on_twitter,
     "guards": bundle.guards,
     "table": tables.cross_validation,
-    "set-aside": tables.set_aside,
     "ablation": ablation.families,
 }
 

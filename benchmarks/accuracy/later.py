@@ -1,4 +1,7 @@
-"""What `train` reaches on later cascades and stories: trained on the earlier 60%, less stories already seen."""
+"""What `train` reaches on later cascades and stories.
+
+It learns from the earlier 60%, and is tested on the rest, less the stories that it has seen.
+"""
 
 import numpy as np
 import polars as pl

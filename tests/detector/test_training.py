@@ -117,11 +117,11 @@ def test_only_observed_horizons_are_learned_and_every_cascade_is_accounted_for(c
     row = pl.row_index()
     cascades = with_info(
         corpus(60),
-        observed_hours=pl.when(row < 4).then(0.5).when(row < 56).then(5.0).otherwise(300.0),
+        observed_hours=pl.when(row < 4).then(0.2).when(row < 56).then(5.0).otherwise(300.0),
         root_missing=row.is_in([10, 11]),
     )
     described = train(cascades, jobs=1).describe()
-    assert described["horizons"] == [1, 4]
+    assert described["horizons"] == [0.25, 1, 4]
     assert described["unused"] == {"root missing": 2, "too young": 4}
     assert described["cascades"] == 54
     assert "24, 48, 72, 120, 240 h" in caplog.text
@@ -169,7 +169,7 @@ def test_no_labels_and_young_cascades_name_the_fix():
     with pytest.raises(LabelError, match="--labels"):
         train(read(events(12)[0]))
     with pytest.raises(LabelError, match=r"12 too young.*--as-of"):
-        train(with_info(corpus(12), observed_hours=0.5))
+        train(with_info(corpus(12), observed_hours=0.2))
 
 
 @pytest.mark.parametrize(
@@ -224,7 +224,8 @@ def test_a_signal_that_is_gone_in_later_cascades_earns_no_verdict():
     random = np.random.default_rng(0).choice(["false", "true"], 48).repeat(3).tolist()
     faded = cascades.labels.with_columns(label=pl.Series([*cascades.labels["label"][:96], *random]))
     detector = train(cascades.with_labels(faded), **QUICK)
-    assert detector.describe()["parts"][0]["shape"]["beats_prior"]
+    figures = detector.describe()["parts"][0]["shape"]
+    assert figures["auc"] > 0.6 > figures["later"]["auc"]
     assert not detector.gives_verdicts()
 
 
@@ -235,6 +236,7 @@ def test_history_that_only_knows_its_own_period_is_not_kept():
     assert train(cascades, **QUICK).describe()["accounts"] == 0
     undated = with_info(cascades, start=pl.lit(None, pl.Datetime("us", "UTC")))
     assert train(undated, **QUICK).describe()["accounts"] > 0
+    assert train(cascades, history="same-period", **QUICK).describe()["accounts"] > 0
 
 
 def test_history_fades_with_age(remembering):

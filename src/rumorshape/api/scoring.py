@@ -10,10 +10,9 @@ from rumorshape import detector as detectors
 from rumorshape.api.reading import Location, Reading, read_partitions, read_with
 from rumorshape.api.running import reading_for, tabulate, threads_on
 from rumorshape.cascades import Cascades
-from rumorshape.detector import HORIZONS, Detector, Method, sort_queue
+from rumorshape.detector import HORIZONS, Detector, Method, UseOfHistory, sort_queue
 from rumorshape.detector.learning.training import adapted
 from rumorshape.durations import Duration, to_hours
-from rumorshape.errors import OptionError
 from rumorshape.progress import notes
 from rumorshape.scoring import Rank, ScoreOptions
 
@@ -84,7 +83,7 @@ def train(
     labels: Any = None,
     *,
     method: Method = "shape",
-    history: bool = True,
+    history: UseOfHistory = True,
     suspect: str = "false",
     horizons: Duration | Sequence[Duration] | None = None,
     withhold: Sequence[str] = (),
@@ -102,8 +101,9 @@ def train(
         labels: A table of ``cascade, label`` and, if known, ``story``, or its path.
         method: ``shape``, or ``paper`` for gradient boosting on graph and SEIZ features.
         history: Also learn from which accounts spread which label, where that helps on later cascades.
+            ``"same-period"`` keeps it if it helps within the labelled period, for scoring the rest of that.
         suspect: The label that the queue looks for.
-        horizons: The ages at which it will judge a cascade. By default seven, from 1 to 240 hours.
+        horizons: The ages at which it will judge a cascade. By default eight, from 15 minutes to 240 hours.
         withhold: Labels never to give as a verdict.
         name: What reports call it.
         seed: For the folds and the models.
@@ -113,8 +113,6 @@ def train(
     >>> rs.train(rs.simulate(40), labels, horizons="4h").horizons
     (4.0,)
     """
-    if history not in (True, False):
-        raise OptionError(f"history is {history!r}. Give True or False.")
     asked = [horizons] if isinstance(horizons, str) or not isinstance(horizons, Sequence | None) else horizons
     hours = [to_hours(horizon) for horizon in asked] if asked else HORIZONS
     options = {"jobs": jobs, **reading}

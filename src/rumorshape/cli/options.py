@@ -45,6 +45,13 @@ History = Annotated[
     bool,
     Option("--history/--no-history", help="Also learn from which accounts spread the labelled cascades."),
 ]
+SamePeriod = Annotated[
+    bool,
+    Option(
+        "--same-period-history",
+        help="Keep a history that helps within the labelled period, even if it does not on later cascades.",
+    ),
+]
 Suspect = Annotated[str, Option(metavar="LABEL", help="The label that ranks the queue.")]
 
 DetectorFile = Annotated[

@@ -3,7 +3,7 @@
 from rumorshape.detector import paper
 from rumorshape.detector.interface import Detector
 from rumorshape.detector.learning.selection import MOST_LABELS, traits_at
-from rumorshape.detector.learning.training import HORIZONS, train
+from rumorshape.detector.learning.training import HORIZONS, UseOfHistory, train
 from rumorshape.detector.models.examples import FEWEST_PER_LABEL
 from rumorshape.detector.models.scope import OK, STATUSES
 from rumorshape.detector.models.shape import Method
@@ -21,6 +21,7 @@ __all__ = [
     "Detector",
     "Method",
     "QueueColumn",
+    "UseOfHistory",
     "history_path",
     "paper",
     "queue_columns",

@@ -6,6 +6,7 @@ from rumorshape.cascades.depth import depths
 from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.features.family import Family
 from rumorshape.features.measures import Measure
+from rumorshape.features.statistics import ZERO
 from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
 
 MEASURES = (
@@ -43,8 +44,8 @@ def _measure(parent: Indices, delay: Floats, account: Ints) -> tuple[float, ...]
     users = float(first_posts(account).sum())
 
     subtree = np.ones(n, np.int32)
-    root_distances = 0.0  # the edge above a subtree of s posts lies on s paths from the root ...
-    pair_distances = 0.0  # ... and between s (n - s) pairs
+    root_distances = ZERO  # the edge above a subtree of s posts lies on s paths from the root ...
+    pair_distances = ZERO  # ... and between s (n - s) pairs
     for post in range(n - 1, 0, -1):
         subtree[parent[post]] += subtree[post]
         root_distances += subtree[post]
@@ -53,7 +54,7 @@ def _measure(parent: Indices, delay: Floats, account: Ints) -> tuple[float, ...]
     hops = depths(parent)
     distances = np.full(n, root_distances)
     closeness = (n - 1) / root_distances
-    max_hops, level0, level1, seconds0, seconds1 = 0, 0.0, 0.0, 0.0, 0.0
+    max_hops, level0, level1, seconds0, seconds1 = 0, ZERO, ZERO, ZERO, ZERO
     for post in range(1, n):
         # A step down brings the post's own subtree one hop nearer and takes all the rest one further.
         distances[post] = distances[parent[post]] + n - 2.0 * subtree[post]

@@ -4,6 +4,9 @@ import numpy as np
 
 from rumorshape.kernels import Floats, kernel
 
+#: Where a sum starts. Dividing by it gives NaN with the JIT off too, where a Python float would raise.
+ZERO: float = np.float64(0)
+
 
 @kernel
 def whole_seconds(delay: Floats) -> Floats:

@@ -11,7 +11,7 @@ from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.cascades.stories import NOTICED_POSTS
 from rumorshape.features.family import Family
 from rumorshape.features.measures import Measure
-from rumorshape.features.statistics import correlation, log_time, peak, spread, time_to, whole_seconds
+from rumorshape.features.statistics import ZERO, correlation, log_time, peak, spread, time_to, whole_seconds
 from rumorshape.kernels import Bytes, Flags, Floats, Indices, Ints, kernel
 
 MINUTE, HOUR = 60.0, 3600.0
@@ -210,7 +210,7 @@ def _fill(
 @kernel
 def _arrivals(seconds: Floats, arrivals: Floats) -> tuple[float, ...]:
     noticed = time_to(seconds, NOTICED_POSTS - 1.0)
-    by_1h = by_4h = once_noticed = 0.0
+    by_1h = by_4h = once_noticed = ZERO
     for arrival in arrivals:
         by_1h += arrival <= HOUR
         by_4h += arrival <= 4 * HOUR
@@ -233,8 +233,8 @@ def _arrivals(seconds: Floats, arrivals: Floats) -> tuple[float, ...]:
 
 @kernel
 def _gaps(arrivals: Floats) -> tuple[float, ...]:
-    count = float(max(len(arrivals) - 1, 0))
-    gaps = gaps2 = times = times2 = gaps_by_times = within_2s = within_1min = within_10min = 0.0
+    count = np.float64(max(len(arrivals) - 1, 0))
+    gaps = gaps2 = times = times2 = gaps_by_times = within_2s = within_1min = within_10min = ZERO
     for post in range(1, len(arrivals)):
         apart = arrivals[post] - arrivals[post - 1]
         gap, time = log_time(apart), log_time(arrivals[post])
@@ -260,7 +260,7 @@ def _gaps(arrivals: Floats) -> tuple[float, ...]:
 @kernel
 def _responses(seconds: Floats, parent: Indices, kind: Bytes) -> tuple[float, ...]:
     received = np.zeros(len(seconds))
-    responses = of_known_kind = replies = waits = 0.0
+    responses = of_known_kind = replies = waits = ZERO
     for post in range(1, len(seconds)):
         if kind[post] != POST:
             received[parent[post]] += 1
@@ -268,7 +268,7 @@ def _responses(seconds: Floats, parent: Indices, kind: Bytes) -> tuple[float, ..
             of_known_kind += kind[post] != UNKNOWN_KIND
             replies += kind[post] == REPLY
             waits += log_time(seconds[post] - seconds[parent[post]])
-    originals = reshared = largest = squares = 0.0
+    originals = reshared = largest = squares = ZERO
     for post in range(len(seconds)):
         originals += kind[post] == POST
         reshared += kind[post] == POST and received[post] > 0
@@ -289,7 +289,7 @@ def _responses(seconds: Floats, parent: Indices, kind: Bytes) -> tuple[float, ..
 def _returns(account: Ints, original: Flags) -> tuple[float, float, float]:
     authors = account[original]
     returning, repeated = float((~first_posts(account)).sum()), float((~first_posts(authors)).sum())
-    known_authors = float((authors != 0).sum())
+    known_authors = np.float64((authors != 0).sum())
     return returning / (account != 0).sum(), repeated / known_authors, repeated if known_authors else np.nan
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rumorshape.cascades.depth import depths
 from rumorshape.features.family import Family
 from rumorshape.features.measures import Measure
-from rumorshape.features.statistics import log_time, spread, whole_seconds
+from rumorshape.features.statistics import ZERO, log_time, spread, whole_seconds
 from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
 
 _HUB_RESHARES = 5
@@ -169,7 +169,7 @@ def _depths(depth: Indices, seconds: Floats) -> tuple[float, ...]:
     reshares = len(depth) - 1
     # Bounded by a time, not a position, so that it takes in every post tied with the last early one.
     early_until = seconds[min(_EARLY_RESHARES, reshares)]
-    hops = direct = early = early_direct = 0.0
+    hops = direct = early = early_direct = ZERO
     for post in range(1, len(depth)):
         hops += depth[post]
         direct += depth[post] == 1
@@ -181,9 +181,9 @@ def _depths(depth: Indices, seconds: Floats) -> tuple[float, ...]:
 
 @kernel
 def _branching(depth: Indices, children: Indices, subtree: Indices) -> tuple[float, ...]:
-    reshares = float(len(depth) - 1)
+    reshares = np.float64(len(depth) - 1)
     indirect = reshares - children[0]
-    passed_on = indirect_passed_on = forks = hubs = largest = branch_squares = 0.0
+    passed_on = indirect_passed_on = forks = hubs = largest = branch_squares = ZERO
     for post in range(1, len(depth)):
         passed_on += children[post] > 0
         forks += 1 < children[post] < _HUB_RESHARES
@@ -205,7 +205,7 @@ def _branching(depth: Indices, children: Indices, subtree: Indices) -> tuple[flo
 
 @kernel
 def _waits(parent: Indices, seconds: Floats) -> tuple[float, ...]:
-    direct = direct_waits = direct_squares = indirect = indirect_waits = indirect_squares = 0.0
+    direct = direct_waits = direct_squares = indirect = indirect_waits = indirect_squares = ZERO
     first_indirect = np.nan
     for post in range(1, len(parent)):
         wait = log_time(seconds[post] - seconds[parent[post]])
@@ -229,7 +229,7 @@ def _waits(parent: Indices, seconds: Floats) -> tuple[float, ...]:
 
 @kernel
 def _self_share(parent: Indices, account: Ints) -> float:
-    known = own = 0.0
+    known = own = ZERO
     for post in range(1, len(parent)):
         if account[post] != 0 and account[parent[post]] != 0:
             known += 1

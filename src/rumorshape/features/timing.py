@@ -14,7 +14,7 @@ import numpy as np
 from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.features.family import Family
 from rumorshape.features.measures import Measure
-from rumorshape.features.statistics import correlation, log_time, peak, spread, time_to, whole_seconds
+from rumorshape.features.statistics import ZERO, correlation, log_time, peak, spread, time_to, whole_seconds
 from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
@@ -254,7 +254,7 @@ def _fill(
 
 @kernel
 def _growth(seconds: Floats) -> tuple[float, ...]:
-    by_5min = by_15min = by_1h = by_4h = by_12h = by_1d = by_3d = 0.0
+    by_5min = by_15min = by_1h = by_4h = by_12h = by_1d = by_3d = ZERO
     for delay in seconds:
         by_5min += delay <= 5 * MINUTE
         by_15min += delay <= 15 * MINUTE
@@ -296,8 +296,8 @@ def _milestones(seconds: Floats) -> tuple[float, ...]:
 @kernel
 def _log_moments(seconds: Floats) -> tuple[float, ...]:
     """Moments of the log delays and the log gaps, in one pass since logarithms are most of the cost."""
-    count = float(len(seconds) - 1)
-    delays = delays2 = delays3 = gaps = gaps2 = gaps_by_delays = gaps_by_previous = first = gap = 0.0
+    count = np.float64(len(seconds) - 1)
+    delays = delays2 = delays3 = gaps = gaps2 = gaps_by_delays = gaps_by_previous = first = gap = ZERO
     for post in range(1, len(seconds)):
         delay, previous, gap = log_time(seconds[post]), gap, log_time(seconds[post] - seconds[post - 1])
         if post == 1:
@@ -324,7 +324,7 @@ def _log_moments(seconds: Floats) -> tuple[float, ...]:
 @kernel
 def _burstiness(seconds: Floats) -> float:
     """Goh and Barabási's (2008): -1 for even gaps, 0 for a steady random stream, 1 for one burst."""
-    count, squares = float(len(seconds) - 1), 0.0
+    count, squares = np.float64(len(seconds) - 1), 0.0
     for post in range(1, len(seconds)):
         squares += (seconds[post] - seconds[post - 1]) ** 2
     mean, width = seconds[-1] / count, spread(count, seconds[-1], squares)
@@ -334,7 +334,7 @@ def _burstiness(seconds: Floats) -> float:
 @kernel
 def _pace_changes(seconds: Floats, block: int | np.int64) -> tuple[float, float]:
     """How the log time for `block` posts moves: its mean change, and its deepest fall from a high."""
-    steps = change = deepest = slowest = span = 0.0
+    steps = change = deepest = slowest = span = ZERO
     for post in range(block, len(seconds), block):
         previous, span = span, log_time(seconds[post] - seconds[post - block])
         slowest = max(slowest, span)
@@ -348,7 +348,7 @@ def _pace_changes(seconds: Floats, block: int | np.int64) -> tuple[float, float]
 @kernel
 def _returns(account: Ints) -> tuple[float, float]:
     first = first_posts(account)
-    known = returning = by_author = 0.0
+    known = returning = by_author = ZERO
     for post in range(len(account)):
         known += account[post] != 0
         returning += not first[post]

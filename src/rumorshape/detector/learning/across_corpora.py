@@ -18,7 +18,7 @@ from rumorshape.detector.interface import Detector
 from rumorshape.detector.learning.lessons import labelled_stories
 from rumorshape.detector.learning.parts import Fitted, leaning, percentiles
 from rumorshape.detector.learning.selection import traits_at
-from rumorshape.detector.learning.training import HORIZONS, assemble, one_blas_thread
+from rumorshape.detector.learning.training import assemble, one_blas_thread
 from rumorshape.detector.models.calibration import Calibration, Regression
 from rumorshape.detector.models.examples import Examples
 from rumorshape.detector.models.part import Head, OtherLabels, Part
@@ -38,6 +38,7 @@ _FALSE, _UNVERIFIED = 0, 3
 #: The corpora's own shares of false come from how they were collected, and no feed has as many.
 BASE_RATE = 0.2
 
+_HORIZONS = (1.0, 4.0, 24.0, 48.0, 72.0, 120.0, 240.0)
 # Smaller cascades are scored, but are too noisy to learn from.
 _FEWEST_TO_LEARN_FROM = 10
 _INVERSE_PENALTY = 10.0
@@ -72,7 +73,7 @@ def train_across(
     story_corpora: Mapping[str, Cascades],
     *,
     name: str,
-    horizons: Sequence[float] = HORIZONS,
+    horizons: Sequence[float] = _HORIZONS,
 ) -> Detector:
     """A detector from three or more corpora whose labels are among `LABELS`. One of them must have all four.
 

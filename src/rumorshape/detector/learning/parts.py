@@ -7,7 +7,13 @@ from numpy.typing import NDArray
 
 from rumorshape.detector.file.manifest import Figures
 from rumorshape.detector.learning.memory import UnseenEvidence
-from rumorshape.detector.learning.validation import Predictions, calibrated, figures, grounds_for_verdicts
+from rumorshape.detector.learning.validation import (
+    Predictions,
+    calibrated,
+    figures,
+    grounds_for_verdicts,
+    later_auc,
+)
 from rumorshape.detector.models.calibration import Calibration, Freedom, Regression
 from rumorshape.detector.models.examples import Examples
 from rumorshape.detector.models.part import PERCENTILES, Head, Part, centred, faded, story_means
@@ -38,6 +44,7 @@ def fit_part(
     evidence: UnseenEvidence | None,
     examples: Examples,
     *,
+    same_period: bool = False,
     method: Method,
     suspect: int,
     seed: int,
@@ -79,7 +86,7 @@ def fit_part(
     )
     if evidence is None:
         return fitted
-    return _with_history(fitted, scores, answers, evidence, examples, traits.posts, suspect)
+    return _with_history(fitted, scores, answers, evidence, examples, traits.posts, suspect, same_period)
 
 
 def percentiles(features: Floats, truth: Ints, labels: int) -> NDArray[np.float32]:
@@ -103,10 +110,12 @@ def _with_history(
     examples: Examples,
     posts: Ints,
     suspect: int,
+    same_period: bool,
 ) -> Fitted:
     """With a calendar, history must help on later cascades, and those also say how fast it fades."""
     known, known_later = evidence.by_fold.known > 0, evidence.later.known > 0
-    tested = known if examples.periods is None else known_later
+    forward = examples.periods is not None and not same_period
+    tested = known_later if forward else known
     if min(known.sum(), tested.sum()) < _FEWEST_WITH_HISTORY or len(np.unique(examples.fold[known])) < 2:
         return fitted
     # Having a known account may itself go with a label, so these rows have a prior of their own.
@@ -122,14 +131,18 @@ def _with_history(
     def aged(half_life_days: float) -> Floats:
         return faded(fresh.later, on_shape.later, evidence.later.age_days, half_life_days)
 
-    if examples.periods is None:
-        half_life = np.inf
-        luck = chance_of_luck(fresh.by_fold[tested], on_shape.by_fold[tested], some, some.weights())
-    else:
+    if forward:
         half_life = max(_HALF_LIVES_DAYS, key=lambda days: aged(days)[tested, some.truth] @ some.damped())
-        luck = chance_of_luck(aged(half_life)[tested], on_shape.later[tested], some, some.damped())
-    if luck > _HISTORY_SIGNIFICANCE:
+        ours, rival, weights = aged(half_life), on_shape.later, some.damped()
+    else:
+        half_life = np.inf if examples.periods is None else min(_HALF_LIVES_DAYS)
+        ours, rival, weights = fresh.by_fold, on_shape.by_fold, some.weights()
+    if chance_of_luck(ours[tested], rival[tested], some, weights) > _HISTORY_SIGNIFICANCE:
         return fitted
+    if forward:  # Knowing which labels are in season lowers the loss, and does nothing for the queue.
+        with_history, without = (later_auc(it, examples, suspect, tested) for it in (ours, rival))
+        if with_history is None or without is None or with_history < without:
+            return fitted
 
     answers = Predictions(
         np.where(known[:, None], fresh.by_fold, on_shape.by_fold),

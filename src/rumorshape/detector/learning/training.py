@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import PurePath
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from rumorshape import forecasting, progress
 from rumorshape.cascades import Cascades
@@ -32,8 +32,11 @@ from rumorshape.features.pinned import PinnedFeatures
 from rumorshape.forecasting import Forecaster
 from rumorshape.kernels import Ints, threads
 
+#: ``same-period`` keeps a history that helps within the labelled period, though not on later cascades.
+UseOfHistory = bool | Literal["same-period"]
+
 #: In hours.
-HORIZONS = (1.0, 4.0, 24.0, 48.0, 72.0, 120.0, 240.0)
+HORIZONS = (0.25, 1.0, 4.0, 24.0, 48.0, 72.0, 120.0, 240.0)
 _LONGEST_HORIZON = 1e6
 
 
@@ -41,7 +44,7 @@ def train(
     cascades: Cascades,
     *,
     method: Method = "shape",
-    history: bool = True,
+    history: UseOfHistory = True,
     suspect: str = "false",
     horizons: Sequence[float] = HORIZONS,
     edges: Sequence[Edges] = ("observed", "flat"),
@@ -57,7 +60,7 @@ def train(
     Args:
         cascades: With labels attached.
         method: ``shape``, or ``paper`` for gradient boosting on graph and SEIZ features without history.
-        history: Also learn from which accounts spread which label, where the cascades have accounts.
+        history: Also learn from which accounts spread which label, if that helps on later cascades.
         suspect: The label whose probability ranks the queue.
         horizons: In hours. Those for which too few cascades were observed are left out.
         edges: The kinds of edges that it will score. A timing-only part stands in where trees are too few.
@@ -69,11 +72,13 @@ def train(
         jobs: Threads; by default one for each core. The result does not depend on it.
     """
     _check_options(method, horizons, edges, withhold, seed)
+    if history not in (True, False, "same-period"):
+        raise OptionError(f"history is {history!r}. Give True, False or 'same-period'.")
     horizons = sorted({float(hours) for hours in horizons})
     data = TrainingSet.of(cascades, horizons, suspect, groups, seed)
     lessons = cascade_lessons(data, horizons, edges, method, seed)
     if method == "shape" and (stories := labelled_stories(data.cascades)):
-        lessons += story_lessons(data, stories, horizons, seed)
+        lessons += story_lessons(data, stories, [hours for hours in horizons if hours >= 1], seed)
 
     with one_blas_thread(), ThreadPoolExecutor(threads(jobs)) as pool:
         remembers = history and method == "shape" and data.cascades.account.any()
@@ -86,6 +91,7 @@ def train(
                 traits_at(some, cut),
                 memory.evidence(some, cut, examples) if memory and lesson.may_use_history else None,
                 examples,
+                same_period=history == "same-period",
                 method=method,
                 suspect=data.labels.index(suspect),
                 seed=seed,

@@ -69,10 +69,7 @@ def figures(
     for held in some.folds():
         if not held.all():
             by_size[held] = baselines.by_size(sizes[~held], truth[~held], sizes[held], some.labels)
-    rows, period = _telling_periods(examples, suspect, later)
-    later_auc = (
-        _auc(examples.truth[rows] == suspect, answers.later[rows, suspect], period) if rows.any() else None
-    )
+    rows, _ = _telling_periods(examples, suspect, later)
     return Figures(
         cascades=len(truth),
         accuracy=round(float(np.mean(probabilities.argmax(axis=1) == truth)), 4),
@@ -82,8 +79,16 @@ def figures(
         beats_prior=beats_prior(answers.by_fold[by_fold], some, some.weights()),
         size_accuracy=round(float(np.mean(by_size.argmax(axis=1) == truth)), 4),
         size_auc=_auc(truth == suspect, by_size[:, suspect]),
-        later=LaterFigures(int(rows.sum()), later_auc) if rows.any() else None,
+        later=LaterFigures(int(rows.sum()), later_auc(answers.later, examples, suspect, later))
+        if rows.any()
+        else None,
     )
+
+
+def later_auc(answers: Floats, examples: Examples, suspect: int, counted: Flags) -> float | None:
+    """Over pairs of rows that were tested in the same period."""
+    rows, period = _telling_periods(examples, suspect, counted)
+    return _auc(examples.truth[rows] == suspect, answers[rows, suspect], period) if rows.any() else None
 
 
 def _telling_periods(examples: Examples, suspect: int, counted: Flags) -> tuple[Flags, Ints]:
