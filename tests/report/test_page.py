@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import rumorshape as rs
 from rumorshape import report
-from rumorshape.report import listing
+from rumorshape.report import assets, listing
 from rumorshape.scoring import ScoreOptions
 
 # ruff: noqa: F811
@@ -221,3 +221,16 @@ def test_a_pasted_address_finds_the_story_that_shares_it(page, show, cascades, d
     )
     page.fill("#search", "http://www.Example.org/claim/?utm_source=mail")
     assert listed(page) == names[:1]
+
+
+def test_a_view_draws_itself_in_any_page(page, show, cascades, detector, stories, scores):
+    members = cascades[stories.filter(story="s3")["cascade"].to_list()]
+    row, story = scores.row(0, named=True), rs.score(members, stories=stories).row(0, named=True)
+    views = [
+        report.cascade_view(*shown, detector, ScoreOptions())
+        for shown in ((row, cascades[[row["cascade"]]]), (story, members))
+    ]
+    head = f"<meta charset=utf-8><style>{assets.style()}</style><script>{assets.view_script()}</script>"
+    show(head + "".join(views))
+    assert page.locator("h2").all_text_contents() == [row["cascade"], "s3"]
+    assert page.locator(".growth svg").count() == 2

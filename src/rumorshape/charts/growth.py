@@ -41,7 +41,10 @@ def tables(cascades: Cascades, position: int, ahead_hours: float, to_come: Float
     minutes = cascades.delay[cascades.offsets[position] : cascades.offsets[position + 1]] / 60
     is_over = hours == np.inf
     now = minutes[-1] if is_over else hours * 60
-    drawn = np.unique(np.linspace(0, len(minutes) - 1, _POINTS).round().astype(np.int64))
+    # Some posts evenly spaced in their order, and some on the axis, so that no step is tall or long.
+    by_order = np.linspace(0, len(minutes) - 1, _POINTS // 2).round().astype(np.int64)
+    by_time = np.searchsorted(minutes, np.linspace(0, 1, _POINTS // 2) ** 2 * now, side="right") - 1
+    drawn = np.union1d(by_order, by_time)
     # The platform counts the responses, without the root.
     posts = max(len(minutes), (cascades.info["counted"][position] or 0) + 1)
     totals = posts + np.vstack([np.zeros(len(_TO_COME)), to_come])

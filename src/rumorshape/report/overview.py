@@ -57,7 +57,8 @@ def record(detector: Detector, listing: Listing, options: ScoreOptions) -> dict[
     def used(part: dict[str, Any], *conditions: pl.Expr) -> int:
         return int(in_scope.filter(*conditions, hours=part["hours"])["rows"].sum())
 
-    whole = pl.col("merged") & bool(described["story_parts"])
+    # A story that is judged whole has no edges. One of a few cascades is judged by theirs.
+    whole = pl.col("merged") & (pl.col("edges") == "flat") & bool(described["story_parts"])
     parts = [
         part
         | {"judges": _JUDGES[part["edges"]], "used": used(part, ~whole, pl.col("edges") == part["edges"])}

@@ -239,7 +239,7 @@ function showDetail() {
 function membersOf(story) {
   const member = (cascade) => {
     const current = cascade === state.cascade ? "true" : null;
-    const parts = [make("bdi", {}, cascade.id), make("span", {}, count(cascade.reach, "post")), make("b", {}, `priority ${estimate(cascade.priority)}`)];
+    const parts = [make("bdi", {}, cascade.id), make("span", {}, count(cascade.reach, "post")), make("b", {}, cascade.priority ? `priority ${estimate(cascade.priority)}` : `score ${scoreText(cascade)}`)];
     const onclick = () => {
       select(cascade);
       $("#story [aria-current]").focus();
