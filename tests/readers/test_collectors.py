@@ -131,6 +131,7 @@ def test_telegram_numbers_messages_within_a_chat(load):
         "5-4": ("9-2", None, NOON, None),
         "9-2": (None, None, NOON, "https://t.me/c/9/2"),
     }
+    assert reading.skipped == {"service messages, which are not posts": 1}
 
 
 def test_reddits_api_nests_comments_among_other_things(load):

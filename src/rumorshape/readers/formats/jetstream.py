@@ -98,7 +98,7 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
         post = f"at://{did}/{collection}/{commit.rkey}"
         if written:  # like an embedded original, it says nothing of what the stream was watching
             cells += post, parent, top, did, written, kind, None, True, line
-            posts.resent_lines.append(line)
+            posts.remarks["old records sent again, dated by their key"].append(line)
             continue
         cells += post, parent, top, did, latest, kind, None, False, line
         if checks and record.createdAt:

@@ -58,6 +58,7 @@ def _collect(chat: Chat, posts: Posts, line: int) -> None:
     has_addresses = chat.type.endswith(("channel", "supergroup"))
     for message in chat.messages or ():
         if message.id is None or message.id in notices:
+            posts.remarks["service messages, which are not posts"].append(line)
             continue
         post, answered, parent = f"{chat.id}-{message.id}", message.reply_to_message_id, None
         if answered is not None and message.reply_to_peer_id:

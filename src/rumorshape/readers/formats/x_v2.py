@@ -109,6 +109,7 @@ def _collect(page: Page, posts: Posts, line: int) -> None:
 
 def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> None:
     if tweet.username and not (tweet.author_id or tweet.conversation_id):
+        posts.remarks["profiles, which are not posts"].append(line)
         return
     parent, kind = None, POST
     references = tweet.referenced_tweets or tweet.referenced_posts

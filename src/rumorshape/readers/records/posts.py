@@ -1,6 +1,6 @@
 """What a format of JSON records is, and the posts that it finds in them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -75,9 +75,10 @@ class Posts:
         self.notices: list[Notice] = []
         #: Of a sample of posts, whether their own date is hours from the time that is used.
         self.far_clocks: Counter[bool] = Counter()
-        #: The accounts whose old records a stream is about to send again, and the lines where it did.
+        #: The accounts whose old records a stream is about to send again.
         self.resynced: set[str] = set()
-        self.resent_lines: list[int] = []
+        #: For the ledger: the line of each thing inside a record that was passed over or changed, by cause.
+        self.remarks: dict[str, list[int]] = defaultdict(list)
         self._options = options
         self._first_versions: dict[str, str] = {}
 

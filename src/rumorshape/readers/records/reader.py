@@ -25,7 +25,6 @@ from rumorshape.readers.tables import Table
 from rumorshape.readers.times import from_text
 
 NOT_POSTS = "records that are not posts"
-_RESENT = "old records sent again, dated by their key"
 #: Records of no known format that may come before the first one that has one.
 _PATIENCE = 1_000
 _RETRY_BYTES = 2**13
@@ -237,9 +236,9 @@ class LineReader:
     def _platform_rows(self, format: RecordFormat, gate: Gate) -> pl.DataFrame:
         posts = self._posts
         rows = without_copies(posts.take(format.finish))
-        if resent := posts.resent_lines:
-            self._log.ledger.add(_RESENT, len(resent), f"{self.name} line {resent[0]}")
-            resent.clear()
+        for cause, lines in posts.remarks.items():
+            self._log.ledger.add(cause, len(lines), f"{self.name} line {lines[0]}")
+        posts.remarks.clear()
         if len(posts.sittings) > 1:
             gate.source.sittings = posts.sittings
         collected = posts.collected_at
