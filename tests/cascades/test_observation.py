@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rumorshape as rs
-from rumorshape.cascades import loading, partitioning
+from rumorshape.cascades import loading
 from rumorshape.errors import InputError, LabelError, LimitError, OptionError
 
 NOON = datetime(2024, 5, 1, 12, tzinfo=UTC)
@@ -136,6 +136,6 @@ def test_partitions_on_disk_give_the_rows_of_one_batch(tmp_path, monkeypatch, un
 
 
 def test_converting_past_its_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(partitioning, "MOST_ROWS_IN_MEMORY", 4)
+    monkeypatch.setattr(loading, "MOST_ROWS_IN_MEMORY", 4)
     with pytest.raises(LimitError, match="held at once"):
         rs.convert([EVENTS[:3].drop("cascade"), EVENTS[3:].drop("cascade")])

@@ -11,7 +11,7 @@ import rumorshape as rs
 from rumorshape.cascades import loading, spill
 from rumorshape.cascades.fingerprints import fingerprints
 from rumorshape.cascades.grouping import number_cascades
-from rumorshape.errors import OutputError
+from rumorshape.errors import LimitError, OutputError
 
 NOON = 1_715_860_800
 
@@ -66,6 +66,13 @@ def test_an_export_keeps_its_details_through_the_disk(shared, monkeypatch):
     held = rs.read(exports, show_text=True, shared_links=True)
     monkeypatch.setattr(loading, "PARTITION_ROWS", 20)
     assert_frame_equal(rs.read(exports, show_text=True, shared_links=True).info, held.info)
+
+
+def test_a_cascade_too_large_to_hold_is_refused(monkeypatch):
+    monkeypatch.setattr(loading, "PARTITION_ROWS", 10)
+    monkeypatch.setattr(loading, "MOST_ROWS_IN_MEMORY", 50)
+    with pytest.raises(LimitError, match="one cascade"):
+        rs.read(rs.simulate(1, 100))
 
 
 def test_a_full_temporary_folder_is_a_clear_error(tmp_path):

@@ -27,7 +27,7 @@ _VIDEO = r"^https://(?:youtu\.be/|youtube\.com/(?:shorts/|live/|embed/|watch\?(?
 
 def root_addresses(cascade: pl.Series, platform: pl.Series) -> pl.Series:
     """The address of each root whose id has a platform's own form, or null."""
-    found = pl.repeat(None, len(cascade), dtype=pl.String, eager=True)
+    found = cascade.clear(len(cascade))
     if (on_x := platform == "x").any():
         on_x &= cascade.str.contains(r"\A[1-9][0-9]{0,18}\z")
         found = ("https://x.com/i/web/status/" + cascade).zip_with(on_x.fill_null(False), found)

@@ -17,7 +17,7 @@ _OTHER_NAMES = {"twitter": "x", "bsky": "bluesky"}
 def details(rows: pl.DataFrame, trees: Trees, sources: Sequence[Source]) -> pl.DataFrame:
     """Per cascade: `platform`, `link`, `shared_link`, `author` and `text`."""
     roots = trees.row[trees.offsets[:-1]]
-    nothing = pl.repeat(None, len(roots), dtype=pl.String, eager=True)
+    nothing = trees.names.clear(len(roots))
 
     def of_root(name: str) -> pl.Series:
         """A root may have several rows. The post that stands in for an absent one does not speak for it."""
@@ -44,13 +44,11 @@ def details(rows: pl.DataFrame, trees: Trees, sources: Sequence[Source]) -> pl.D
     if rows["shared_link"].count():
         shared = found["shared_link"].fill_null(_link_of_absent_root(rows, trees, nothing))
         found = found.with_columns(shared_link=canonical(shared))
-    cleaned = {
-        "post_link": pl.coalesce("link", only_web(pl.col("post_link"))),
-        "author": opening_words(pl.col("author"), 80),
-        "text": opening_words(pl.col("text")),
-    }
-    present = (clean for name, clean in cleaned.items() if found[name].count())
-    return found.with_columns(present).drop("post_link")
+    if found["post_link"].count():
+        found = found.with_columns(link=pl.coalesce("link", only_web(pl.col("post_link"))))
+    if found["author"].count() or found["text"].count():
+        found = found.with_columns(opening_words(pl.col("author"), 80), opening_words(pl.col("text")))
+    return found.drop("post_link")
 
 
 def _link_of_absent_root(rows: pl.DataFrame, trees: Trees, nothing: pl.Series) -> pl.Series:

@@ -12,12 +12,11 @@ import numpy as np
 import polars as pl
 
 from rumorshape import progress
-from rumorshape.cascades import partitioning
 from rumorshape.cascades.assemble import build, finish
 from rumorshape.cascades.columns import Cascades
 from rumorshape.cascades.link import link
 from rumorshape.cascades.observation import Observation, settled, survey
-from rumorshape.cascades.partitioning import Contents, joined_parts, partition
+from rumorshape.cascades.partitioning import Contents, partition
 from rumorshape.cascades.repair import Trees, repair
 from rumorshape.cascades.rows import compact, lean, whole
 from rumorshape.cascades.spill import Spill, Spilled, temporary_spill
@@ -32,7 +31,8 @@ PARTITION_ROWS, PARTITION_BYTES = 3_000_000, 200_000_000
 _HELD_PARTITIONS = 4
 #: Scoring takes far more memory for each cascade than for each post.
 _MOST_CASCADES = 2_000_000
-
+#: Rows that may be held at once.
+MOST_ROWS_IN_MEMORY = 200_000_000
 
 _AS_READ, _AS_OBSERVED = ReadOptions(), Observation()
 
@@ -85,17 +85,17 @@ def _partitions(
         size += share(batch.height, int(batch.estimated_size()))
         if size > _HELD_PARTITIONS:
             with temporary_spill() as spill:
-                first = (held.popleft() for _ in range(len(held)))
-                yield from _spilled(chain(first, rows), spill, log, observation, jobs)
+                yield from _spilled(chain(_emptying(held), rows), spill, log, observation, jobs)
             return
-    every = (held.popleft() for _ in range(len(held)))
-    yield build(
-        link(gather(every, log, partial(whole, jobs=jobs)), log.sources, log.ledger),
-        log.sources,
-        log.ledger,
-        observation,
-        jobs=jobs,
-    )
+    every = gather(_emptying(held), log, partial(whole, jobs=jobs))
+    cascades = build(link(every, log.sources, log.ledger), log.sources, log.ledger, observation, jobs=jobs)
+    del every  # or it would be held for as long as the cascades are worked on
+    yield cascades
+
+
+def _emptying(held: deque[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    while held:
+        yield held.popleft()
 
 
 def _compacted(stream: Iterator[pl.DataFrame], jobs: int | None) -> Iterator[pl.DataFrame]:
@@ -128,13 +128,18 @@ def _spilled(
     del piece
     count = len(pieces)
     waiting = partition(spill, pieces, contents, count)
+    if max(sum(part.height for part in parts) for parts in waiting) > MOST_ROWS_IN_MEMORY:
+        raise LimitError(
+            f"A partition would have over {MOST_ROWS_IN_MEMORY:,} posts, so one cascade is about that "
+            "large. Check that the cascade column holds the id of each post's cascade."
+        )
 
     # What was observed may show only in a later partition, and until it does, the repaired ones wait too.
     found = np.zeros(len(log.sources), np.uint8)
     repaired: list[_Repaired] = []
     with progress.task("Partitions", count) as advance:
         while waiting:
-            rows = link(spill.fetch(joined_parts, [[waiting.pop()]])[0], log.sources, log.ledger)
+            rows = link(whole([part.read() for part in waiting.pop()]), log.sources, log.ledger)
             trees = repair(rows, jobs)
             found |= survey(rows, trees, len(found))
             if waiting and not settled(found, log.sources, any_reposts):
@@ -189,9 +194,9 @@ def gather(
     for batch in stream:
         gathered.append(batch)
         rows += batch.height
-        if rows > partitioning.MOST_ROWS_IN_MEMORY:
+        if rows > MOST_ROWS_IN_MEMORY:
             raise LimitError(
-                f"The input has over {partitioning.MOST_ROWS_IN_MEMORY:,} posts, more than can be held at "
+                f"The input has over {MOST_ROWS_IN_MEMORY:,} posts, more than can be held at "
                 "once. Split it, or give it to score, which takes any size."
             )
     if not rows:

@@ -138,7 +138,7 @@ def facts(
         "flat": combined(np.minimum, flat, rows["edges"] == "flat") > 0,
         "incomplete": marked | mostly_absent,
         "dated": combined(np.maximum, dated) > 0,
-        "counted": pl.Series(counted).replace(-1, None),
+        "counted": pl.Series(counted).set(pl.Series(counted < 0), None),
     }
     overrides = {name: np.full(count, value) for name, value in observation.overrides().items()}
     return pl.DataFrame(columns | overrides)

@@ -26,8 +26,6 @@ from rumorshape.cascades.rows import numbers, whole, zero_id
 from rumorshape.errors import LimitError
 from rumorshape.kernels import Indices, Ints, kernel
 
-#: Rows that may be held at once.
-MOST_ROWS_IN_MEMORY = 200_000_000
 #: Groups are numbered in 32 bits.
 MOST_GROUPS = 2**31 - 1
 
@@ -165,16 +163,6 @@ def _split_rows(
 def _split(rows: pl.DataFrame, part: Indices, count: int) -> list[pl.DataFrame]:
     starts, order = group(part, count)
     return [rows[order[start:end]] for start, end in pairwise(starts)]
-
-
-def joined_parts(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """One of the partitions that `partition` gives."""
-    if sum(part.height for part in parts) > MOST_ROWS_IN_MEMORY:
-        raise LimitError(
-            f"A partition would have over {MOST_ROWS_IN_MEMORY:,} posts, so one cascade or story is about "
-            "that large. Check that the cascade column holds the id of each post's cascade."
-        )
-    return whole(parts)
 
 
 @kernel

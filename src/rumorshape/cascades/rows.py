@@ -17,6 +17,7 @@ _IDS = ("post", "parent", "ancestor", "user")
 _NUMBERS = (*_IDS, "time", "source")
 #: What `compact` gives.
 ROWS = pl.Schema({**BATCH, **dict.fromkeys(_IDS, pl.Int64()), "own_id": pl.String(), "above_id": pl.String()})
+_NULLS = {name: pl.lit(None, dtype) for name, dtype in ROWS.items()}
 
 
 def compact(batch: pl.DataFrame) -> pl.DataFrame:
@@ -25,16 +26,14 @@ def compact(batch: pl.DataFrame) -> pl.DataFrame:
     A row whose cascade is still unknown keeps the two ids that could come to name it: `own_id`, and
     `above_id`, the highest other post that it points at.
     """
-    unlinked = pl.col("cascade").is_null()
-    above = pl.coalesce(
-        pl.when(pl.col(pointer) != pl.col("post")).then(pointer) for pointer in ("ancestor", "parent")
-    )
-    names: dict[str, pl.Expr] = {
-        "own_id": pl.when(unlinked).then("post"),
-        "above_id": pl.when(unlinked).then(above),
-    }
-    if not batch["cascade"].has_nulls():
-        names = dict.fromkeys(names, pl.lit(None, pl.String))
+    names = {name: _NULLS[name] for name in ("own_id", "above_id")}
+    if batch["cascade"].has_nulls():
+        unlinked = pl.col("cascade").is_null()
+        pointers = (pl.when(pl.col(name) != pl.col("post")).then(name) for name in ("ancestor", "parent"))
+        names = {
+            "own_id": pl.when(unlinked).then("post"),
+            "above_id": pl.when(unlinked).then(pl.coalesce(pointers)),
+        }
     return batch.with_columns(*(pl.Series(name, fingerprints(batch[name])) for name in _IDS), **names)
 
 
@@ -55,12 +54,8 @@ def whole(parts: Sequence[pl.DataFrame], jobs: int | None = 1) -> pl.DataFrame:
     with ThreadPoolExecutor(threads(jobs)) as pool:
         each = pool.map if len(parts) > 1 and threads(jobs) > 1 else map
         columns = dict(zip(_NUMBERS, each(partial(_joined, parts), _NUMBERS), strict=True))
-    absent = (
-        pl.lit(None, dtype).alias(name)
-        for name, dtype in ROWS.items()
-        if name not in {*rows.columns, *columns}
-    )
-    return rows.with_columns(**columns).with_columns(absent).select(*ROWS)
+    absent = {name: null for name, null in _NULLS.items() if name not in rows and name not in columns}
+    return rows.hstack(list(columns.values())).with_columns(**absent)[ROWS.names()]
 
 
 def _joined(parts: Sequence[pl.DataFrame], name: str) -> pl.Series:

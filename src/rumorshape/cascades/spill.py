@@ -17,7 +17,7 @@ class Spilled:
     """A frame in a file, which is deleted with the last reference to it."""
 
     def __init__(self, frame: pl.DataFrame, path: Path) -> None:
-        self._path = path
+        self._path, self.height = path, frame.height
         weakref.finalize(self, path.unlink, missing_ok=True)
         # Fingerprints do not compress, but long ids do.
         text_bytes = frame.select(pl.col(pl.String)).estimated_size()

@@ -24,7 +24,7 @@ from rumorshape.cascades.assemble import finish
 from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import no_posts, share
 from rumorshape.cascades.observation import survey
-from rumorshape.cascades.partitioning import Contents, Kept, joined_parts, partition
+from rumorshape.cascades.partitioning import Contents, Kept, partition
 from rumorshape.cascades.repair import Trees, repair
 from rumorshape.cascades.rows import ROWS, compact, lean, whole
 from rumorshape.cascades.stories import story_of
@@ -216,7 +216,7 @@ def _piece(files: list[tuple[pl.DataFrame, _File]], first_sources: list[int]) ->
 
 def _repair(parts: list[pl.DataFrame], sources: list[Source]) -> _Repaired:
     ledger = Ledger()
-    rows = link(joined_parts(parts), sources, ledger)
+    rows = link(whole(parts), sources, ledger)
     return lean(rows), repair(rows, jobs=1), ledger
 
 
