@@ -54,7 +54,7 @@ def _paths(lines: pl.DataFrame, name: str) -> pl.DataFrame:
     if faulty.height:
         raise InputError(
             f"{name} line {faulty['line'][0]} is not a cascade, an author, a Unix time, a count and paths "
-            "like 7/8:95, parted by tabs. Mend it. A corpus of citations, dated by year or day, cannot be read."
+            "like 7/8:95, parted by tabs. Mend it. A corpus of citations, dated by day, cannot be read."
         )
     return paths.filter(pl.col("above").is_not_null() | pl.col("line").is_first_distinct())
 
