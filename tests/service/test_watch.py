@@ -324,6 +324,18 @@ def test_a_file_in_any_order_gives_the_rows_of_score(order, tmp_path, monkeypatc
     assert "out of order" in caplog.text
 
 
+def test_a_file_ends_where_it_does_for_score(tmp_path):
+    """A last post three hours on is believed, and one a year on is not."""
+    events = stream(1, 3)
+    for late, ids in ((6 * HOUR, ["c1@1h", "c1@4h"]), (365 * 24 * HOUR, ["c1@1h"])):
+        (tmp_path / "events.jsonl").write_bytes(
+            data := as_lines(merged(events, lone_roots([START + late], "z")))
+        )
+        results, _ = collect(watch(tmp_path / "events.jsonl", rs.Detector.bundled(), everything()))
+        assert results["id"].to_list() == ids
+        assert_same(results, scored(data))
+
+
 def test_text_is_in_the_rows_only_on_request_and_never_on_disk(tmp_path):
     data = as_lines(frames(stream(2, 8), 2, text="a private remark"))
     scoring = ScoreOptions(extrapolate=True, show_text=True)

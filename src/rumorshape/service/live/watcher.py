@@ -137,9 +137,8 @@ class Watcher:
         """Stop waiting for late posts. No checkpoint follows, so a resumed watch still waits for them."""
         if self._checkpoint.origin is None or (self._state and not ended):
             return
-        claimed = self._stream.source.observed_until if self._stream.source else NEVER
         stated = self._settings.observation.overrides().get("observed_until") if ended else None
-        end = stated or self._time.latest(self._settings.lateness_us, claimed)
+        end = stated or self._stream.end(self._settings.lateness_us)
         yield self._advance(FOREVER, end, last=ended)
         self._tell()
         if self._ledger.count(AHEAD) and not stated:
@@ -161,7 +160,7 @@ class Watcher:
     def _facts(self) -> StreamFacts:
         source = self._source()
         edges = source.edges if source.export else self._file_facts.edges
-        return StreamFacts(source, edges, self._time.gaps(), self._file_facts.mostly_absent)
+        return StreamFacts(source, edges, self._stream.gaps(), self._file_facts.mostly_absent)
 
     def _began(self) -> int:
         stated = self._settings.observation.overrides().get("observed_from")

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import msgspec
 import numpy as np
@@ -56,7 +56,8 @@ class Stream:
 
     def __init__(self, source: str, reading: ReadOptions, bookmark: Bookmark, ledger: Ledger) -> None:
         self._bookmark, self._ledger = bookmark, ledger
-        self._may_have_skipped = False
+        self._may_have_skipped = self._read_whole = False
+        self._is_first_run = bookmark.origin is None
         #: None for a pipe or a server.
         self.file = None
         position = copy(bookmark.position)
@@ -74,12 +75,27 @@ class Stream:
         else:
             name, lines = "standard input" if source == "-" else source, pieces.from_pipe(source)
         self._reader = StreamReader(name, ledger, reading)
-        self.deliveries = read_pieces(lines, self._reader, position, had_posts=bookmark.origin is not None)
+        self.deliveries = read_pieces(lines, self._reader, position, had_posts=not self._is_first_run)
 
     @property
     def source(self) -> Source | None:
         """What this run has read, once the format is known."""
         return self._reader.source
+
+    def end(self, allowance: int) -> int:
+        """The last time that was observed. A file that this run has read whole ends where it does for
+        `score`. Otherwise a last post that stands alone by more than `allowance` is not believed."""
+        stated = self.source.observed_until if self.source and self.source.rows else NEVER
+        if self._read_whole and stated > NEVER:
+            return stated
+        return self._bookmark.time.latest(allowance, stated)
+
+    def gaps(self) -> list[tuple[int, int]]:
+        """The periods in which events were missed, with those between collections joined into one file."""
+        sittings = sorted(sitting[1:] for sitting in self.source.sittings) if self.source else []
+        ends = accumulate((ended for _, ended in sittings), max)
+        between = [(ended, began) for ended, (began, _) in zip(ends, sittings[1:], strict=False)]
+        return self._bookmark.time.gaps() + [(ended, began) for ended, began in between if ended < began]
 
     def take(self, delivery: Delivery) -> pl.DataFrame:
         """The delivery's posts, with `embedded`, and with the stream's time when each came as `arrival`."""
@@ -95,6 +111,7 @@ class Stream:
             arrival[first:end] = bookmark.time.hear(times[first:end], accounts[first:end])
         posts = rows.drop("account", "gap").with_columns(arrival=arrival).drop_nulls("post")
         bookmark.position = delivery.position
+        self._read_whole = delivery.last and self.file is not None and self._is_first_run
         bookmark.posts += posts.height
         if source := self.source:
             bookmark.origin = Origin(source.name, source.format, source.platform, source.edges, source.export)
@@ -159,6 +176,6 @@ def follow(
     for delivery in stream.deliveries:
         events, time = stream.take(delivery).select(*BATCH), bookmark.time
         now = time.now if time.now > NEVER else None
-        yield Batch(events, stream.source, now, time.gaps(), msgspec.json.encode(bookmark).decode())
+        yield Batch(events, stream.source, now, stream.gaps(), msgspec.json.encode(bookmark).decode())
         if stop and stop.is_set():
             return

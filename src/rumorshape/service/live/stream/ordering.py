@@ -14,7 +14,6 @@ import polars as pl
 
 from rumorshape.errors import OutputError
 from rumorshape.events import FOREVER, TIME
-from rumorshape.kernels import Ints
 from rumorshape.progress import notes
 from rumorshape.readers import limits
 from rumorshape.service.live.settings import NEVER
@@ -58,9 +57,10 @@ def in_time_order(
             rows = delivery.rows
             times, accounts = rows["time"].to_physical().to_numpy(), rows["account"].to_numpy()
             arrival = time.hear(times, accounts)
-            late += np.count_nonzero((times <= arrival - lag) & (accounts != 0))
+            late += int(np.count_nonzero((times <= arrival - lag) & (accounts != 0)))
             if rows["gap"].count():  # a gap keeps its place in time
-                times = np.where(rows["gap"].is_null().to_numpy(), times, _time_before(times, arrival))
+                reached = np.maximum(np.concatenate([[NEVER], times[:-1]]), arrival)
+                times = np.where(rows["gap"].is_null().to_numpy(), times, reached)
                 rows = rows.with_columns(time=pl.Series(times).cast(TIME))
             offset, length = spool.tell(), _write(rows, spool)
             span = int(times.min(initial=FOREVER)), int(times.max(initial=NEVER))
@@ -70,10 +70,6 @@ def in_time_order(
             yield from _sorted(spooled, spool, start)
         else:
             yield from (replace(each.delivery, rows=each.rows(spool)) for each in spooled)
-
-
-def _time_before(times: Ints, arrival: Ints) -> Ints:
-    return np.maximum(np.concatenate([[NEVER], times[:-1]]), arrival)
 
 
 def _write(rows: pl.DataFrame, spool: IO[bytes]) -> int:
