@@ -19,7 +19,8 @@ def number_cascades(cascade: pl.Series) -> tuple[pl.Series, Ints, Indices]:
     order = _in_order(cascade.gather(first_row))
     _renumber(number, order)
     first_row = first_row[order]
-    return cascade.gather(first_row), keys[first_row], number
+    # Adding nothing copies the text. Otherwise a few names would keep the ids of all rows in memory.
+    return cascade.gather(first_row) + "", keys[first_row], number
 
 
 def _in_order(names: pl.Series) -> Ints:
