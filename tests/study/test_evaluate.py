@@ -120,6 +120,15 @@ def test_cascades_not_observed_for_the_horizon_are_counted_not_scored():
         evaluate(young, horizons="1000d")
 
 
+def test_history_for_the_same_period_reaches_training(cascades, monkeypatch):
+    asked, train = [], detector.train
+    monkeypatch.setattr(
+        detector, "train", lambda *it, **how: asked.append(how["history"]) or train(*it, **how)
+    )
+    assert "history for the same period" in str(evaluate(cascades, split="part", history="same-period"))
+    assert asked == ["same-period"]
+
+
 def test_a_label_too_rare_to_learn_is_still_tested(cascades):
     rare = pl.when(pl.row_index() < 2).then(pl.lit("^odd.*$")).otherwise("label")
     figures = evaluate(replace(cascades, labels=cascades.labels.with_columns(label=rare))).to_dict()
@@ -185,6 +194,7 @@ def test_hiding_the_roots_account_leaves_the_shape_alone(cascades):
         ({"horizons": "4"}, OptionError, "with a unit"),
         ({"ahead": "3"}, OptionError, "--ahead"),
         ({"draws": -1}, OptionError, "--draws"),
+        ({"history": "no"}, OptionError, "same-period"),
         ({"stars": "no"}, OptionError, "True or False"),
         ({"horizon": "4h"}, TypeError, "horizon"),
         ({"classifier": "forest", "history": True}, OptionError, "predict_proba"),

@@ -12,7 +12,7 @@ from rumorshape.validation.ages import DRAWS
 
 if TYPE_CHECKING:
     from rumorshape.cascades import Cascades
-    from rumorshape.detector import Detector, Method
+    from rumorshape.detector import Detector, Method, UseOfHistory
     from rumorshape.study import Comparison, Evaluation, Reproduction
 
 
@@ -28,7 +28,7 @@ def evaluate(
     classifier: Any = None,
     horizons: Duration | Sequence[Duration | float] | None = None,
     method: "Method" = "shape",
-    history: bool = True,
+    history: "UseOfHistory" = True,
     suspect: str | None = None,
     precision: float = ScoreOptions.precision,
     base_rate: float | None = ScoreOptions.base_rate,

@@ -45,6 +45,7 @@ def evaluate(
     ] = None,
     method: options.Method = "shape",
     history: options.History = True,
+    same_period: options.SamePeriod = False,
     suspect: Annotated[
         str | None,
         Option(metavar="LABEL", help="The label that ranks the queue. Default: false, else the rarest."),
@@ -93,7 +94,7 @@ def evaluate(
         detector=detector,
         horizons=horizon,
         method=method,
-        history=history,
+        history="same-period" if history and same_period else history,
         suspect=suspect,
         precision=precision,
         base_rate=base_rate,

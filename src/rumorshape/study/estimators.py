@@ -66,7 +66,7 @@ class RumorClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         horizon: Use only this long after each root. By default each cascade is scored at its own age.
         method: ``shape``, or ``paper`` for the paper's graph and SEIZ features.
-        history: Also learn from which accounts spread which label.
+        history: Also learn from which accounts spread which label, as in `rs.train`.
         seed: For the folds inside training, and the models.
         jobs: Threads; by default one for each core.
 
@@ -80,7 +80,7 @@ class RumorClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         horizon: Duration | None = None,
         method: detector.Method = "shape",
-        history: bool = True,
+        history: detector.UseOfHistory = True,
         seed: int = 0,
         jobs: int | None = None,
     ) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from rumorshape import progress
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.fingerprints import fingerprints
-from rumorshape.detector import HORIZONS, Detector, Method
+from rumorshape.detector import HORIZONS, Detector, Method, UseOfHistory
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.scoring import ScoreOptions
@@ -37,7 +37,7 @@ def evaluate(
     classifier: Any,
     horizons: Duration | Sequence[Duration | float] | None,
     method: Method,
-    history: bool,
+    history: UseOfHistory,
     suspect: str | None,
     scoring: ScoreOptions,
     draws: int,
@@ -52,7 +52,7 @@ def evaluate(
     _check_model(detector, classifier, method, history)
     for value, option, least in [(folds, "--folds", 2), (draws, "--draws", 0), (seed, "--seed", 0)]:
         inputs.require_whole(value, option, least)
-    for name, flag in {"history": history, "stars": stars, "root_account": root_account}.items():
+    for name, flag in {"stars": stars, "root_account": root_account}.items():
         if flag not in (True, False):
             raise OptionError(f"{name} is {flag!r}. Give True or False.")
     gap_hours = None if gap is None else to_hours(gap, "--gap")
@@ -66,7 +66,7 @@ def evaluate(
     procedure = Procedure(
         model="trained",
         method=method,
-        history=history and method != "paper",
+        history=method != "paper" and history,
         suspect=inputs.suspect_label(source, suspect),
         precision=scoring.precision,
         base_rate=scoring.base_rate,
@@ -139,7 +139,7 @@ def _check_split(split: str | None, test: Cascades | None, detector: Detector | 
         raise OptionError("--split is 'label', which would hold out whole labels. Choose another column.")
 
 
-def _check_model(detector: Detector | None, classifier: Any, method: str, history: bool) -> None:
+def _check_model(detector: Detector | None, classifier: Any, method: str, history: UseOfHistory) -> None:
     if detector is not None and classifier is not None:
         raise OptionError("detector and classifier both say what to evaluate. Give one of them.")
     if classifier is not None:
@@ -148,9 +148,11 @@ def _check_model(detector: Detector | None, classifier: Any, method: str, histor
             raise OptionError(
                 f"classifier is {classifier!r}. Give an object with fit, and predict_proba or predict."
             )
-    if (detector is not None or classifier is not None) and (method != "shape" or not history):
+    if (detector is not None or classifier is not None) and (method != "shape" or history is not True):
         given = "classifier" if detector is None else "--detector"
-        raise OptionError(f"--method and --no-history say how to train a detector. With {given}, drop them.")
+        raise OptionError(
+            f"--method, --no-history and --same-period-history are for training. With {given}, drop them."
+        )
 
 
 def _of_detector(procedure: Procedure, detector: Detector, asked: str | None, names: set[str]) -> Procedure:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rumorshape.detector import UseOfHistory
+
 
 @dataclass(frozen=True)
 class Procedure:
@@ -12,7 +14,7 @@ class Procedure:
     model: Literal["trained", "detector", "classifier"]
     #: The training method, or the name of the existing detector or of the classifier.
     method: str
-    history: bool
+    history: UseOfHistory
     suspect: str
     precision: float
     base_rate: float | None

@@ -22,7 +22,7 @@ def summarise(result: Statistics) -> list[Block]:
 
 
 def _setup(result: Statistics) -> str:
-    history = "history " + ("on" if result["history"] else "off")
+    history = "history " + {True: "on", False: "off", "same-period": "for the same period"}[result["history"]]
     procedure = {
         "trained": [f"Method {result['method']}", history],
         "detector": [f"The detector {result['method']!r}, as it is", history],
