@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 import zipfile
@@ -13,7 +14,7 @@ import polars as pl
 import pytest
 
 import rumorshape as rs
-from rumorshape.cli import main, queue_screen
+from rumorshape.cli import app, main, queue_screen
 from rumorshape.detector.interface import BUNDLED
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "simulated.csv"
@@ -186,3 +187,20 @@ def test_the_queue_fits_80_columns_with_long_ids_and_text_stays_text(capsys, mon
     assert lines[3].strip() == queue["cascade"][0]
     assert lines[4].strip().endswith("[red]\N{REPLACEMENT CHARACTER}[2J said")
     assert max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "",
+        "desk",
+        *(it.callback.__name__ for it in app.registered_commands),
+        "desk serve",
+        "desk queue",
+        "desk labels",
+    ],
+)
+def test_help_shows_no_python_type(run, command):
+    code, out, _ = run(*command.split(), "--help")
+    assert code == 0
+    assert not re.findall(r"<(?:bool|list|str|int|float|path|Path).*?>|\{", out)

@@ -23,6 +23,7 @@ from rumorshape.cli import (
     train,
     watch,
 )
+from rumorshape.cli.help import make_plain
 
 app = typer.Typer(
     help="Tell which rumors to check first from how they spread. A score is a reason to look, not proof.",
@@ -41,6 +42,8 @@ for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(desk.app, name="desk", rich_help_panel="Triage")
+make_plain(app)
+make_plain(desk.app)
 
 
 @app.callback(invoke_without_command=True)

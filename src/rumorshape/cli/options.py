@@ -81,7 +81,13 @@ def reads(command: Callable[..., None]) -> Callable[..., None]:
 
 
 _TYPED_AS = {"horizon": str | None, "ahead": str}
-_METAVARS = {"horizon": "DURATION", "ahead": "DURATION", "precision": "SHARE", "base_rate": "SHARE"}
+_METAVARS = {
+    "horizon": "DURATION",
+    "ahead": "DURATION",
+    "rank": "ORDER",
+    "precision": "SHARE",
+    "base_rate": "SHARE",
+}
 
 
 def scores(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -97,7 +103,12 @@ def scores(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]
             annotation=Annotated[
                 _TYPED_AS.get(field.name, field.type),
                 Option(
-                    metavar=_METAVARS.get(field.name), help=field.metadata["help"], rich_help_panel="Scoring"
+                    *(
+                        [f"--{field.name.replace('_', '-')}"] if field.default is False else []
+                    ),  # no --no- form
+                    metavar=_METAVARS.get(field.name),
+                    help=field.metadata["help"],
+                    rich_help_panel="Scoring",
                 ),
             ],
         )
