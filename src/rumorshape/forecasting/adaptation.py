@@ -116,8 +116,8 @@ def _lateness(cascades: Cascades, random: np.random.Generator) -> Floats:
 
 
 def _weights(lateness: Floats) -> Floats:
-    """Platforms change, so the latest cascades count ten times as much as the earliest."""
-    return 0.1 + 0.9 * lateness**2
+    """Platforms change, so the latest cascades count about three times as much as the earliest."""
+    return 0.3 + 0.7 * lateness
 
 
 def _adapted(

@@ -12,12 +12,12 @@ from rumorshape.forecasting.network import ESTIMATES, HIGH, LOW, MEAN, MEDIAN, O
 from rumorshape.kernels import kernel
 
 #: Learning rates, for an untrained network and for one that is fitted further.
-FIRST_RATE, FURTHER_RATE = 1e-2, 3e-3
+FIRST_RATE, FURTHER_RATE = 6e-3, 3e-3
 
 _HIDDEN = (64, 48)
 _BATCH = 256
 # Noise on the standardized features keeps the network from learning single cascades by heart.
-_NOISE = 0.2
+_NOISE = 0.25
 _DECAY = 0.02
 _FEWEST_PER_WINDOW = 100
 # The mean's loss is the noisiest. These keep it, and one runaway cascade, from swamping the others.
