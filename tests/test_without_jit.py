@@ -5,18 +5,22 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from polars.testing import assert_frame_equal
 
 import rumorshape as rs
 from rumorshape.service.live import Settings, watch
 
+#: Many values of these fit about equally well, so the order of the arithmetic can move them.
+FITTED = "^(si_.*|beta|b|rho|epsilon|p|l|[SEIZ]0|N|r_si)$"
+
 
 def tables(events):
     updates = watch(events, rs.Detector.bundled(), Settings(min_posts=5))
     return {
         "score": rs.score(events, extrapolate=True),
-        "features": rs.extract_features(events),
+        "features": rs.extract_features(events).select(pl.exclude(FITTED)),
         "watch": pl.concat([update.results for update in updates], how="diagonal"),
     }
 
@@ -35,5 +39,6 @@ def test_plain_python_gives_what_the_compiled_kernels_do(tmp_path):
 
 
 if __name__ == "__main__":
+    np.seterr(all="ignore")  # as under Numba, where hashes overflow and 0 / 0 is NaN
     for name, table in tables(sys.argv[1]).items():
         table.write_ipc(Path(sys.argv[1]).with_name(name))
