@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from rumorshape.errors import InputError
@@ -54,6 +55,12 @@ def test_a_short_collection_adapts_the_ages_that_it_saw_and_leaves_the_rest(stea
     unlike = make([[], np.linspace(0, 160, 50)], [0.1, 168])
     assert adapted.forecast(unlike, np.inf, 72.0).equals(BUNDLED.forecast(unlike, np.inf, 72.0))
     assert adapted.stories is BUNDLED.stories
+
+
+def test_cascades_that_all_stayed_small_do_not_teach_that_nothing_spreads(make):
+    adapted, _ = adapt(make([[0.1, 0.2, 0.3]] * 500, 100.0))
+    spreading = make([[], np.linspace(0, 1, 50)], 1.0, counted=pl.Series([900, None]))
+    assert adapted.forecast(spreading, np.inf, 72.0).equals(BUNDLED.forecast(spreading, np.inf, 72.0))
 
 
 def test_stories_are_adapted_apart_and_a_seed_gives_one_result(steady):

@@ -9,7 +9,7 @@ from rumorshape.cascades import Cascades
 from rumorshape.errors import InputError
 from rumorshape.forecasting import training
 from rumorshape.forecasting.examples import Examples, draw
-from rumorshape.forecasting.features import HOUR, Snapshots
+from rumorshape.forecasting.features import HOUR, LARGEST_POSTS, Snapshots
 from rumorshape.forecasting.forecaster import Forecaster, estimate
 from rumorshape.forecasting.network import MEDIAN, WINDOW_HOURS, Network
 from rumorshape.kernels import Floats
@@ -127,7 +127,7 @@ def _adapted(
     fewest_posts: int,
     random: np.random.Generator,
 ) -> tuple[Network, Network]:
-    """A network fitted further, with the general one behind it for cascades unlike these.
+    """A network fitted further, with the general one behind it for sizes and ages unlike these.
 
     Where hardly any cascade stayed small, they were chosen for having spread. What the small ones among them
     went on to do then says nothing about a feed, so `fewest_posts` leaves those to the general network.
@@ -136,8 +136,12 @@ def _adapted(
     fitted = training.fit(
         general, Examples.of(seen, to_come, random), _steps(seen) // 2, training.FURTHER_RATE, random
     )
+    # Past `LARGEST_POSTS`, every cascade is forecast as one of that size.
+    most_posts = 2 * float(seen.total.max()) if seen.total.max() < LARGEST_POSTS else np.inf
     oldest_hours = 2 * float(seen.age_seconds.max()) / HOUR
-    return replace(fitted, fewest_posts=fewest_posts, oldest_hours=oldest_hours), general
+    return replace(
+        fitted, fewest_posts=fewest_posts, most_posts=most_posts, oldest_hours=oldest_hours
+    ), general
 
 
 def _steps(seen: Snapshots) -> int:

@@ -76,10 +76,8 @@ def draw(
         count = min(int(share * draws), _DRAWS_PER_CASCADE * len(able))
         chosen = random.choice(able, count, p=weights[able] / weights[able].sum()) if count else able
         ages = unobserved[chosen] + _log_uniform(latest[chosen] - unobserved[chosen], random)
-        posts = (
-            _ends(cascades.offsets, cascades.delay, chosen, ages[:, None] * HOUR)[:, 0]
-            - cascades.offsets[chosen]
-        )
+        ends = _ends(cascades.offsets, cascades.delay, chosen, ages[:, None] * HOUR)
+        posts = ends[:, 0] - cascades.offsets[chosen]
         in_band = (fewest <= posts) & (posts < most)
         positions.append(chosen[in_band])
         hours.append(ages[in_band])
@@ -91,7 +89,7 @@ def draw(
     active = usable[chosen] & (post > cascades.offsets[chosen]) & (ages <= latest[chosen])
     active &= random.random(len(post)) < weights[chosen]
 
-    seen, to_come = snapshots(
+    seen, to_come = _snapshots(
         cascades, np.concatenate([*positions, chosen[active]]), np.concatenate([*hours, ages[active]])
     )
     going = np.flatnonzero(seen.activity()[0])
@@ -106,7 +104,7 @@ def _log_uniform(longest: Floats, random: np.random.Generator) -> Floats:
     return hours
 
 
-def snapshots(cascades: Cascades, positions: Ints, hours: Floats) -> tuple[Snapshots, Floats]:
+def _snapshots(cascades: Cascades, positions: Ints, hours: Floats) -> tuple[Snapshots, Floats]:
     """The cascades at `positions`, each cut at its `hours`, and ``[row, window]`` of the later posts."""
     info, starts = cascades.info, cascades.offsets[positions]
     until = hours[:, None] + np.array([0.0, *WINDOW_HOURS])

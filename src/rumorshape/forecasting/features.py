@@ -33,6 +33,7 @@ _SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)
 _SECONDS = (300.0, HOUR, 6 * HOUR, 16 * HOUR, DAY)
 # The time since each of these latest posts is measured.
 _LATEST = (1, 3, 10)
+# How many features `_makeup` gives.
 _MAKEUP = 7
 
 COUNT = 8 + _MAKEUP + len(_SHARES) + len(_SECONDS) + len(_LATEST)
@@ -118,14 +119,15 @@ def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
     delay = seen.delay[start + 1 : end]
     reshares, total = len(delay), seen.total[row]
     largest = min(LARGEST_POSTS, 2 + _FASTEST_PER_SECOND * max(age, 0.0))
-    scale, thinning = max(total / largest, 1.0), max((reshares + 1) / largest, 1.0)
+    scale = max(total / largest, 1.0)
+    thinning = max((reshares + 1) / largest, 1.0)  # the same for the posts in hand, which may be a sample
     unobserved = min(seen.unobserved_seconds[row], age)
 
     features[0] = _log_time(age)
     features[1] = math.log(total / scale)
-    features[2] = math.log(total / scale * thinning / (reshares + 1))
+    features[2] = math.log(total / scale * thinning / (reshares + 1))  # how sparse a sample it is
     features[3] = unobserved > 0
-    features[4] = _log_time(age) - _log_time(age - unobserved)
+    features[4] = _log_time(age) - _log_time(age - unobserved)  # how little of its life was observed
     features[5] = seen.root_missing[row] and unobserved == 0
     features[6] = _log_time(delay[0] if reshares else age)
     features[7] = _log_time(delay[reshares // 2] if reshares else age)
@@ -148,17 +150,13 @@ def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
 def _makeup(seen: Snapshots, start: int, end: int, age: float, largest: float, features: Singles) -> None:
     """What kinds of posts they are, and whose. Of a large cascade, only the latest are looked at."""
     first = max(start + 1, end - int(LARGEST_POSTS))
-    while (
-        first > start + 1 and seen.delay[first - 1] == seen.delay[first]
-    ):  # the order of a tie means nothing
+    # The order of simultaneous posts means nothing, so all of a tie are taken.
+    while first > start + 1 and seen.delay[first - 1] == seen.delay[first]:
         first -= 1
     replies = roots = recent = recent_replies = recent_roots = 0
     for post in range(first, end):
-        is_recent, is_reply, is_root = (
-            seen.delay[post] > age / 2,
-            seen.kind[post] == REPLY,
-            seen.kind[post] == POST,
-        )
+        is_recent = seen.delay[post] > age / 2
+        is_reply, is_root = seen.kind[post] == REPLY, seen.kind[post] == POST
         replies += is_reply
         roots += is_root
         recent += is_recent
@@ -178,6 +176,7 @@ def _makeup(seen: Snapshots, start: int, end: int, age: float, largest: float, f
 
 @kernel
 def posts_after(delay: Floats, seconds: float) -> int:
+    """How many of the sorted delays are longer than `seconds`."""
     low, high = 0, len(delay)
     while low < high:
         middle = (low + high) // 2

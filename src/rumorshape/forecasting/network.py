@@ -32,6 +32,7 @@ class Network:
     layers: tuple[Singles, Singles, Singles]
     #: What it learned from, and so answers for, if another network stands behind it.
     fewest_posts: int = 0
+    most_posts: float = math.inf
     oldest_hours: float = math.inf
 
     def __post_init__(self) -> None:
@@ -45,7 +46,8 @@ class Network:
             raise ValueError("the network is not a forecaster")
 
     def covers(self, seen: Snapshots) -> Flags:
-        return (seen.total >= self.fewest_posts) & (seen.age_seconds <= self.oldest_hours * HOUR)
+        in_size = (self.fewest_posts <= seen.total) & (seen.total <= self.most_posts)
+        return in_size & (seen.age_seconds <= self.oldest_hours * HOUR)
 
     def fill(self, seen: Snapshots, rows: Ints, ahead_hours: Floats, out: Floats) -> None:
         """Write these rows of ``out[estimate, ahead, row]``."""
