@@ -9,7 +9,6 @@ import pytest
 
 import rumorshape as rs
 from rumorshape import charts, report
-from rumorshape.cascades import loading
 from rumorshape.charts import layouts
 from rumorshape.errors import OptionError
 from rumorshape.report import assets, listing
@@ -73,15 +72,11 @@ def test_the_page_holds_the_same_charts_as_python_draws(cascades, detector, stor
             assert pl.DataFrame(elements["cascade-2"]["tables"][table]).to_dicts() == rows
 
 
-def test_partitions_give_the_report_of_the_whole(events, stored, monkeypatch, tmp_path):
+def test_partitions_give_the_report_of_the_whole(cascades, detector, stored, monkeypatch):
     monkeypatch.setattr(listing, "MOST_ROWS", 12)
     monkeypatch.setattr(listing, "MOST_CHARTED", 5)
-    pages = []
-    for rows in (loading.PARTITION_ROWS, events.height // 10):
-        monkeypatch.setattr(loading, "PARTITION_ROWS", rows)
-        rs.write_report(events, tmp_path / "report.html", horizon="4h")
-        pages.append((tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert len(list(loading.partitions([events]))) > 1
+    partitions = (cascades[first::3] for first in range(3))
+    pages = [report.render(it, detector, ScoreOptions(horizon="4h")) for it in (cascades, partitions)]
     assert stored(pages[0]) == stored(pages[1])
     assert words(pages[0]) == words(pages[1])
 
