@@ -1,5 +1,7 @@
 """Each model against an independent implementation."""
 
+from dataclasses import replace
+
 import lightgbm
 import numpy as np
 import pytest
@@ -21,7 +23,7 @@ from rumorshape.forest import Forest
 def examples(truth, group=None):
     rows = np.arange(len(truth))
     group = rows if group is None else group
-    return Examples(truth, group, group, group % 5, np.bincount(truth) / len(truth))
+    return Examples(truth, group, rows, group % 5, np.bincount(truth) / len(truth))
 
 
 @pytest.mark.parametrize("labels", [2, 4])
@@ -96,7 +98,7 @@ def held_out(groups=None, rows=4000):
     first = random.uniform(0.001, 0.999, rows)
     truth = (random.random(rows) > first).astype(np.int64)
     group = None if groups is None else np.arange(rows) % groups
-    return HeldOut.of(np.log(np.column_stack([first, 1 - first])), examples(truth, group), np.ones(rows))
+    return HeldOut.of(np.log(np.column_stack([first, 1 - first])), examples(truth, group), np.ones(rows), 0)
 
 
 @pytest.mark.parametrize(("precision", "threshold"), [(0.8, 0.6), (0.9, 0.8), (0.95, 0.9)])
@@ -158,3 +160,13 @@ def test_linear_scores_are_the_slopes_times_the_ranks():
     landmarks = Landmarks.fit(features, 0, 10)
     expected = (landmarks.ranks(features) / MIDDLE - 1) @ slopes
     np.testing.assert_allclose(landmarks.linear_scores(features, slopes), expected, atol=1e-6)
+
+
+def test_a_threshold_needs_more_evidence_where_mistakes_would_come_in_large_stories():
+    truth = np.repeat([0, 1], 100)
+    answers = np.log(np.where(truth[:, None] == [0, 1], 0.9, 0.1))
+    apart, together = examples(truth), replace(examples(truth), story=np.arange(200) // 50)
+    thresholds = [
+        HeldOut.of(answers, it, np.ones(200), 0).threshold(0, 0.8, np.ones(2)) for it in (apart, together)
+    ]
+    assert thresholds == [pytest.approx(0.9, abs=1e-3), np.inf]

@@ -56,6 +56,7 @@ class HeldOut(Struct):
     group: Array
     weight: Array
     beats_prior: bool
+    doubt: float = 2.0
 
 
 class Calibration(Struct):

@@ -53,12 +53,12 @@ def grounds_for_verdicts(
     if not beats_prior(answers.by_fold[by_fold], some, some.weights()):
         return None
     if examples.periods is None:
-        return HeldOut.of(answers.by_fold[by_fold], some, some.weights())
+        return HeldOut.of(answers.by_fold[by_fold], some, some.weights(), suspect)
     rows, period = _telling_periods(examples, suspect, later)
     # Where the labels follow the calendar, the latest period cannot show that a verdict would hold.
     if not rows.any() or period.max() < examples.periods.tested_in.max():
         return None
-    return HeldOut.of(answers.later[rows], examples[rows], _weights(examples[rows], period, suspect))
+    return HeldOut.of(answers.later[rows], examples[rows], _weights(examples[rows], period, suspect), suspect)
 
 
 def figures(

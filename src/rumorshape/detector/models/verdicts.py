@@ -16,8 +16,7 @@ UNDECIDED = "undecided"
 
 #: Verdicts must have been right in this many independent groups.
 FEWEST_GROUPS = 5
-# Precision is judged as if there had been this many more mistakes, since the threshold is a best case.
-_DOUBT = 2.0
+_LEAST_DOUBT = 2.0
 # How often a useless model may seem to beat the prior.
 _SIGNIFICANCE = 0.01
 _MOST_ROWS = 20_000
@@ -31,6 +30,8 @@ class HeldOut:
     truth: Indices
     group: Indices
     weight: NDArray[np.float16]
+    #: The threshold is a best case, so precision is judged as if there had been more mistakes of this weight.
+    doubt: float = _LEAST_DOUBT
     #: False only in files of version 1, which kept predictions that could justify no verdict.
     beats_prior: bool = True
 
@@ -44,13 +45,17 @@ class HeldOut:
             raise ValueError("the held-out labels are out of range")
 
     @classmethod
-    def of(cls, logs: Floats, examples: Examples, weights: Floats) -> "HeldOut":
+    def of(cls, logs: Floats, examples: Examples, weights: Floats, suspect: int) -> "HeldOut":
+        """Mistakes come a story at a time, so the doubt is one average story without the suspect label."""
+        others = examples.truth != suspect
+        one_story = weights[others].sum() / max(len(np.unique(examples.story[others])), 1)
         kept = np.lexsort((examples.truth, examples.group))[:: -(-len(logs) // _MOST_ROWS)]
         return cls(
             np.exp(logs[kept]).astype(np.float16),
             examples.truth[kept].astype(np.int32),
             examples.group[kept].astype(np.int32),
             weights[kept].astype(np.float16),
+            max(float(one_story), _LEAST_DOUBT),
         )
 
     def threshold(self, suspect: int, precision: float, reweighting: Floats) -> float:
@@ -67,7 +72,7 @@ class HeldOut:
         weight = self.weight[rows] * reweighting[self.truth[rows]]
         new_group = np.zeros(len(rows), np.int64)
         new_group[np.flatnonzero(right)[np.unique(self.group[rows][right], return_index=True)[1]]] = 1
-        doubt = _DOUBT * np.delete(reweighting, suspect).max()
+        doubt = self.doubt * np.delete(reweighting, suspect).max()
         reached = np.cumsum(weight * right) >= precision * (np.cumsum(weight) + doubt)
         last_of_tie = np.diff(levels, append=-1) < 0
         trusted = reached & last_of_tie & (np.cumsum(new_group) >= FEWEST_GROUPS)
