@@ -22,8 +22,8 @@ def _rates(table: LanesArray, k: int) -> Rates:
 @kernel
 def _simulate(unknowns: LanesArray, spans: Floats, points: int, rows: LanesArray) -> None:
     """Fill ``rows[0]`` with the model's side of each residual, and ``rows[k]`` with unknown k − 1 nudged."""
-    nudged, table, work = lanes.empty((UNKNOWNS,)), lanes.empty((points, 6)), lanes.empty((6, points))
-    S, E, I, Z, newly_exposed, I_before = work[0], work[1], work[2], work[3], work[4], work[5]
+    table, work = lanes.empty((points, 6)), lanes.empty((7, UNKNOWNS + 1))
+    S, E, I, Z, newly_exposed, I_before, nudged = work[0], work[1], work[2], work[3], work[4], work[5], work[6]
     for k in range(points):
         for unknown in range(UNKNOWNS):
             nudged[unknown] = unknowns[unknown] * (1.0 + _NUDGE if unknown == k - 1 else 1.0)
@@ -86,7 +86,8 @@ def _propose(
 ) -> None:
     """Solve the damped normal equations by elimination, and put the point they lead to in `trial`."""
     free = len(model.lowest)
-    matrix, move = lanes.empty((free, free)), lanes.empty((free,))
+    matrix = lanes.empty((free + 1, free))
+    move = matrix[free]
     for j in range(free):
         move[j] = products[j + 1, 0]
         for k in range(j + 1):

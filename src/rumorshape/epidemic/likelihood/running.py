@@ -12,8 +12,6 @@ from rumorshape.epidemic.likelihood.search import Job, Results, fit_series
 from rumorshape.epidemic.models.definition import DISPERSION, Model
 from rumorshape.kernels import run_in_slices
 
-TUNE = np.array([3, 4, 8.0])
-
 
 def row_of(model: Model, quantity: str) -> int:
     return DISPERSION + model.quantities.index(quantity)
@@ -29,7 +27,6 @@ def run(model: Model, bins: Bins, wanted: Sequence[int], *, judged: bool, jobs: 
         exact=model.exact,
         begin=_by_address(model.begin, "void(float64[:, ::1])"),
         advance=_by_address(model.advance, "void(float64[:, ::1], float64, float64)"),
-        tune=TUNE,
     )
     results = Results(
         status=np.empty(len(bins), np.uint8),
@@ -52,4 +49,5 @@ def _by_address(kernel: Any, signature: str) -> Any:
     """`kernel` as a function pointer. The search is then compiled and cached once for all models."""
     if numba.config.DISABLE_JIT:
         return kernel
-    return numba.cfunc(signature, cache=True, error_model="numpy", fastmath={"contract"})(kernel.py_func)
+    options = {"cache": kernel.stats.cache_path is not None, "error_model": "numpy", "fastmath": {"contract"}}
+    return numba.cfunc(signature, **options)(kernel.py_func)

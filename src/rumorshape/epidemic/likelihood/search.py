@@ -24,7 +24,6 @@ class Job(NamedTuple):
     exact: bool
     begin: Callable[[Floats], None]
     advance: Callable[[Floats, float, float], None]
-    tune: Floats
 
 
 class Results(NamedTuple):
@@ -52,7 +51,7 @@ class Optima(NamedTuple):
 _RATE, _SIZE, _FLOW = int(Kind.RATE), int(Kind.SIZE), int(Kind.FLOW)
 _DISPERSIONS = (1e-8, 1e3)
 _FIRST_DISPERSION = 0.5
-_FINALISTS = 2
+_FIRST_MOVES, _LATER_MOVES, _FINALISTS = 8, 4, 3
 
 
 @kernel
@@ -117,8 +116,8 @@ def _search(job: Job, problem: Problem, posts: float) -> tuple[Optima, bool]:
     cuts, values = np.ones(count, np.int64), np.empty((count, len(problem.values)))
     for start in range(count):
         _scale_start(job, problem, job.starts[start], posts, xs[start])
-    finalists = min(int(job.tune[0]), (count + 1) // 2)
-    running, moves = _ranking(losses), int(job.tune[2])
+    finalists = min(_FINALISTS, (count + 1) // 2)
+    running, moves = _ranking(losses), _FIRST_MOVES
     while len(running) > finalists:
         for start in running:
             losses[start], dampings[start], _ = descend(
@@ -127,7 +126,7 @@ def _search(job: Job, problem: Problem, posts: float) -> tuple[Optima, bool]:
         ranking, kept = _ranking(losses), max((len(running) + 1) // 2, finalists)
         for start in ranking[kept:]:
             losses[start] = math.inf
-        running, moves = ranking[:kept], int(job.tune[1])
+        running, moves = ranking[:kept], _LATER_MOVES
     best_loss, best_converged = math.inf, False
     for start in running:
         losses[start], cuts[start], converged = settle(problem, xs[start], cuts[start], NO_PIN, best_loss)

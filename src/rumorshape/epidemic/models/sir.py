@@ -19,20 +19,19 @@ def begin(values: Floats) -> None:
 
 @kernel
 def advance(values: Floats, hours: float, _seen: float) -> None:
-    """1/S grows at the rate βI/NS, and I/S at β(S + I)/N − γ, which is taken at the middle of the step."""
+    """I is an exponential while S is held at its mean over the step, and so is S while I is."""
     for k in points(values):
         contacts, recoveries = values[BETA, k] / values[N, k] * hours, values[GAMMA, k] * hours
-        susceptible, infected = values[S, k], values[I, k]
-
-        end, mean = growth(0.5 * (contacts * (susceptible + infected) - recoveries))
-        halfway = (susceptible + infected * end) / (1.0 + 0.5 * contacts * infected * mean)
-
-        end, mean = growth(contacts * halfway - recoveries)
-        odds = contacts * infected * mean
-        spared = 1.0 / (1.0 + odds)
-        values[POSTS, k] = susceptible * spared * odds
-        values[S, k] = max(susceptible * spared, TRACE)
-        values[I, k] = max(infected * end * spared, TRACE)
+        mean_S = values[S, k] * growth(-contacts * values[I, k])[1]
+        end, mean = growth(contacts * mean_S - recoveries)
+        mean_I = values[I, k] * mean
+        spared, mean_spared = growth(-contacts * mean_I)
+        posts = contacts * mean_I * values[S, k] * mean_spared
+        # Hardly a change in a short step. In a long one it keeps I from gaining more than S lost.
+        kept = (values[I, k] + posts) / (values[I, k] + contacts * mean_I * mean_S)
+        values[POSTS, k] = posts
+        values[S, k] = max(values[S, k] * spared, TRACE)
+        values[I, k] = max(values[I, k] * end * kept, TRACE)
 
 
 MODEL = Model(
