@@ -14,15 +14,17 @@ from rumorshape.epidemic import bins
 from rumorshape.epidemic.models import MODELS
 from tests.epidemic import oracle
 
-SAMPLE_SIZE, HAWKES_HOURS = 5, 96.0
+SAMPLE_SIZE = 3
 # Posts in a Hawkes cascade, and how many such cascades are fitted.
-HAWKES_SIZES = {400: 40, 10_000: 5, 1_000_000: 1}
+HAWKES_SIZES = {400: 40, 10_000: 10, 1_000_000: 1}
 
 
 def run() -> Iterator[Result]:
     yield from _beside_scipy(sample("Twitter16", SAMPLE_SIZE))
+    yield _beside_hawkes_packages("100 of Twitter16", sample("Twitter16", 100), 240.0)
     for posts, count in HAWKES_SIZES.items():
-        yield _beside_hawkes_packages(posts, count)
+        name = f"{posts:,} simulated posts with n = 0.7, in hourly bins"
+        yield _beside_hawkes_packages(name, _simulated(posts, count), 96.0, bin="1h")
     corpus = rs.read(DATA / "twitter16")
     each = sum(seconds(partial(_fit, corpus, model), repeat=1) for model in MODELS)
     yield Result("The six models on all of Twitter16", show(each), target="a few seconds")
@@ -45,33 +47,39 @@ def _beside_scipy(cascades):
         yield ratio(work, ours / len(counted), peer, theirs / len(counted), 200)
 
 
-def _by_intensify(times):
+def _by_intensify(times, hours):
     import intensify
 
     start = intensify.Hawkes(mu=1.0, kernel=intensify.ExponentialKernel(alpha=0.5, beta=1.0))
-    return start.fit(times, T=HAWKES_HOURS).branching_ratio_
+    return start.fit(times, T=hours).branching_ratio_
 
 
-def _by_hawkes_rs(times):
+def _by_hawkes_rs(times, hours):
     from hawkes import univariate
 
-    return univariate.fit(times, horizon=HAWKES_HOURS).parameters.excitation
+    return univariate.fit(times, horizon=hours).parameters.excitation
 
 
-def _beside_hawkes_packages(posts, count):
-    """The peers fit the times themselves, and we their counts in bins of half an hour. The true n is 0.7."""
-    truth = {"branching_ratio": 0.7, "theta": 1.0, "mu": 0.3 * posts / HAWKES_HOURS, "root_posts": 0}
+def _simulated(posts, count):
+    truth = {"branching_ratio": 0.7, "theta": 0.5, "mu": 0.3 * posts / 96, "root_posts": 0}
     rng = np.random.default_rng(0)
-    simulated = [oracle.hawkes_times(truth, HAWKES_HOURS, rng) for _ in range(count)]
-    tables = (pl.DataFrame({"cascade": str(n), "time": np.r_[0, times]}) for n, times in enumerate(simulated))
-    cascades = rs.read(pl.concat(tables), time_unit="h")
-    fit = partial(_fit, cascades, "hawkes", horizon=f"{HAWKES_HOURS}h", bin="30m")
-    work = f"Hawkes fit of {posts:,} posts (n = {fit()['branching_ratio'].median():.2f})"
+    simulated = (np.r_[0, oracle.hawkes_times(truth, 96, rng)] for _ in range(count))
+    tables = (pl.DataFrame({"cascade": str(n), "time": times}) for n, times in enumerate(simulated))
+    return rs.read(pl.concat(tables), time_unit="h")
+
+
+def _beside_hawkes_packages(name, cascades, hours, **options):
+    """The peers fit the times themselves, and we their counts in bins. Each side's median n is shown."""
+    fit = partial(_fit, cascades, "hawkes", horizon=f"{hours}h", **options)
+    work = f"Hawkes fit, {name} (n = {fit()['branching_ratio'].median():.2f})"
+    within = cascades.cut(hours)
+    # The peers want no two posts at one moment.
+    each = [np.unique(delays) / 3600 for delays in np.split(within.delay, within.offsets[1:-1])]
     peers = {}
-    for name, peer in {"intensify": _by_intensify, "hawkes-rs": _by_hawkes_rs}.items():
-        peer(simulated[0][:100])  # imports outside the timing
+    for package, peer in {"intensify": _by_intensify, "hawkes-rs": _by_hawkes_rs}.items():
+        peer(each[0][:100], hours)  # imports outside the timing
         start = time.perf_counter()
-        found = np.median([peer(times) for times in simulated])
-        peers[f"{name} (n = {found:.2f})"] = time.perf_counter() - start
+        found = np.median([peer(times, hours) for times in each])
+        peers[f"{package} (n = {found:.2f})"] = time.perf_counter() - start
     fastest = min(peers, key=peers.get)
-    return ratio(work, seconds(fit) / count, fastest, peers[fastest] / count, 2)
+    return ratio(work, seconds(fit) / len(each), fastest, peers[fastest] / len(each), 2)

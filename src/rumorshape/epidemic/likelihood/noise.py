@@ -2,10 +2,10 @@
 
 import math
 
-from rumorshape.kernels import kernel
+from rumorshape.kernels import fast_kernel
 
 
-@kernel
+@fast_kernel
 def log_gamma(x: float) -> tuple[float, float, float]:
     """ln Γ(x) less a constant, and its first two derivatives, by Stirling's series."""
     product, first, second = 1.0, 0.0, 0.0
@@ -22,7 +22,7 @@ def log_gamma(x: float) -> tuple[float, float, float]:
     return value if product == 1.0 else value + math.log(product), first, second
 
 
-@kernel
+@fast_kernel
 def bin_loss(
     count: float, mean: float, size: float, at_size: tuple[float, float, float]
 ) -> tuple[float, float, float, float, float]:
@@ -31,10 +31,12 @@ def bin_loss(
     `size` is 1/α, and `at_size` is its `log_gamma`.
     """
     share = 1.0 / (size + mean)
-    spread = math.log1p(mean / size)
+    excess = mean / size
+    # ln(1 + excess), at a third of the cost of `log1p`.
+    spread = math.log(1.0 + excess) if excess > 1e-4 else excess * (1.0 - excess * (0.5 - excess / 3))
     surplus = (mean - count) * share
     loss = size * spread
-    first, second = surplus - spread, (mean / size - surplus) * share
+    first, second = surplus - spread, (excess - surplus) * share
     if count > 0.0:
         at_sum = log_gamma(size + count)
         loss -= at_sum[0] - at_size[0] + count * math.log(mean * share)

@@ -49,5 +49,6 @@ def _by_address(kernel: Any, signature: str) -> Any:
     """`kernel` as a function pointer. The search is then compiled and cached once for all models."""
     if numba.config.DISABLE_JIT:
         return kernel
-    options = {"cache": kernel.stats.cache_path is not None, "error_model": "numpy", "fastmath": {"contract"}}
-    return numba.cfunc(signature, **options)(kernel.py_func)
+    # No fast-math: the kernels that it calls would inherit it, and least squares shares some of them.
+    can_cache = kernel.stats.cache_path is not None
+    return numba.cfunc(signature, cache=can_cache, error_model="numpy")(kernel.py_func)

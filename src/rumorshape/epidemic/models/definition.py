@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from rumorshape.kernels import Floats, kernel
+from rumorshape.kernels import Floats, fast_kernel, kernel
 
 ROWS, POINTS = 24, 12
 POSTS, DISPERSION, FIRST_UNKNOWN = range(3)
@@ -60,7 +60,7 @@ def points(values: Floats) -> range:
     return range(POINTS if values.shape[1] == POINTS else 0)
 
 
-@kernel
+@fast_kernel
 def growth(x: float) -> tuple[float, float]:
     """eˣ and (eˣ − 1) / x: the end and the mean over a step of something that grows from 1 to eˣ.
 
