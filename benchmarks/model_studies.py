@@ -40,12 +40,15 @@ def sample(corpus, size):
 
 def recovery():
     """On simulated series: how often intervals cover the truth, and the true model is near the best."""
-    _row("Model", "Identified", "Covered, of those", "By parameter", "Covered, of all", "Within 2 of the best")
+    _row(
+        "Model", "Identified", "Covered, of those", "By parameter", "Covered, of all", "Within 2 of the best"
+    )
     for model, definition in MODELS.items():
         table, truths = oracle.simulate(model, SIMULATED, SEED)
         fits = rs.fit(table, model, intervals=True, time_unit="h")
         covered = pl.DataFrame(
-            truths[name].is_between(fits[f"{name}_low"], fits[f"{name}_high"]) for name in definition.essential
+            truths[name].is_between(fits[f"{name}_low"], fits[f"{name}_high"])
+            for name in definition.essential
         ).to_numpy()
         known = covered[(fits["status"] != "not identified").to_numpy()]
         each = known.mean(axis=0) if len(known) else None
@@ -92,11 +95,13 @@ def winners():
     """The % of each corpus's cascades that each model wins by AICc, and on the held-out end."""
     _row("Corpus", "Cascades", *(model.title for model in MODELS.values()), "Winner identified")
     for corpus in CORPORA:
-        rows = rs.fit(sample(corpus, SAMPLED), "all").filter(pl.col("heldout_rmse").count().over("cascade") == 6)
+        rows = rs.fit(sample(corpus, SAMPLED), "all").filter(
+            pl.col("heldout_rmse").count().over("cascade") == 6
+        )
         # Errors that differ by under a thousandth of a post are a tie, and the tied models share the win.
         best = pl.col("heldout_rmse") <= pl.col("heldout_rmse").min().over("cascade") + 1e-3
         rows = rows.with_columns(aicc=pl.col("delta_aicc") == 0, heldout=best / best.sum().over("cascade"))
-        shares = rows.group_by("model", maintain_order=True).agg(100 * pl.col("aicc", "heldout").mean())
+        shares = rows.group_by("model", maintain_order=True).agg(pl.col("aicc", "heldout").mean() * 100)
         identified = (rows.filter("aicc")["status"] != "not identified").mean()
         cells = (f"{aicc:.0f} / {heldout:.0f}" for _, aicc, heldout in shares.rows())
         _row(corpus, rows.height // len(MODELS), *cells, f"{identified:.0%}")

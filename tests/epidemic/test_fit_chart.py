@@ -5,14 +5,13 @@ from epidemic import oracle
 from epidemic.naive import stars
 
 import rumorshape as rs
-from rumorshape.api.fitting import read_series
 from rumorshape.charts.fits import fit_chart
 from rumorshape.errors import OptionError, OutputError
 
 
 def test_the_chart_holds_the_data_the_fit_and_bands_around_the_true_projection():
     table, truth = oracle.simulate("sir", 1, seed=0, dispersions=[0.01])
-    series = read_series(table, time_unit="h")
+    series = rs.read_series(table, time_unit="h")
     drawn = pl.DataFrame(fit_chart(series, model="sir", horizon="60h", ahead="20h").datasets["sir"])
     fitted = rs.fit(series, "sir", horizon="60h").row(0, named=True)
 

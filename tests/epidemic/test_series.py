@@ -8,7 +8,7 @@ import pytest
 from epidemic import oracle
 
 import rumorshape as rs
-from rumorshape.api.fitting import read_series
+from rumorshape import read_series
 from rumorshape.errors import InputError, OptionError
 
 NAN = np.nan
@@ -99,6 +99,8 @@ def test_google_trends_gives_a_series_for_each_term(saved, heading, times, hours
         ("0,5 1, 2,NA 3,8", False, [1, 2, 1], [5, NAN, 8]),
         ("0,5 1,6 4,9 5,11", True, [1, 1, 3, 1], [5, 1, 3, 2]),
         ("2,7 0,5 1,6 1,6", False, [1, 1, 1], [5, 6, 7]),
+        ("0,980 1,1.246", False, [1, 1], [980, 1246]),
+        ('0,980 1,"1,246" Total,"2,226"', False, [1, 1], [980, 1246]),
         ("0,1.5 1,2.25", False, [1, 1], [1.5, 2.25]),
         ("0,5 1,6 3,7 7,8 15,9", False, [1, 2, 4, 8, 8], [5, 6, 7, 8, 9]),
         ("0,0 1,1 2,5 3,9", False, [1, 1, 1, 1], [0, 1, 5, 9]),
@@ -162,6 +164,7 @@ def test_one_bad_series_stops_no_other(outbreak, caplog):
 
 def test_other_columns_are_named_or_are_a_series_each(outbreak):
     table = outbreak[0].select(when="time", a="count", b=2 * pl.col("count"))
+    assert rs.fit(outbreak[0].rename({"count": "retweets"}), "si")["cascade"].to_list() == ["retweets"]
     assert rs.fit(table, "si", columns={"time": "when", "count": "b"}).height == 1
     assert rs.fit(table, "si", columns={"time": "when"}, format="series")["cascade"].to_list() == ["a", "b"]
 

@@ -108,7 +108,8 @@ def read_series(
     a response of X's counts endpoint, or a Google Trends CSV. `cumulative` says that the counts are running
     totals. The other keywords are those of `read`.
 
-    >>> read_series(pl.DataFrame({"time": [0, 1, 2], "count": [4, 9, 11]}), cumulative=True, time_unit="h")
+    >>> totals = pl.DataFrame({"time": [0, 1, 2], "count": [4, 9, 11]})
+    >>> rs.read_series(totals, cumulative=True, time_unit="h")
     <Bins: 1 series, 11 posts in 3 bins>
     """
     from rumorshape.readers.series.reading import read_rows

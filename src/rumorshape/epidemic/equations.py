@@ -36,7 +36,7 @@ def r_si(rates: Rates) -> float:
 def _mean_growth(x: float) -> float:
     """About (eˣ − 1) / x: the mean over a step of something that grows from 1 to eˣ."""
     x = np.fmin(x, 100.0)
-    root = (1.0 + x * 0.125) + (x * x) * (7 / 384 + x * (5 / 3072))
+    root: float = (1.0 + x * 0.125) + (x * x) * (7 / 384 + x * (5 / 3072))
     square = root * root
     return square * square
 

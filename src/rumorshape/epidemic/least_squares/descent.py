@@ -23,7 +23,15 @@ def _rates(table: LanesArray, k: int) -> Rates:
 def _simulate(unknowns: LanesArray, spans: Floats, points: int, rows: LanesArray) -> None:
     """Fill ``rows[0]`` with the model's side of each residual, and ``rows[k]`` with unknown k − 1 nudged."""
     table, work = lanes.empty((points, 6)), lanes.empty((7, UNKNOWNS + 1))
-    S, E, I, Z, newly_exposed, I_before, nudged = work[0], work[1], work[2], work[3], work[4], work[5], work[6]
+    S, E, I, Z, newly_exposed, I_before, nudged = (
+        work[0],
+        work[1],
+        work[2],
+        work[3],
+        work[4],
+        work[5],
+        work[6],
+    )
     for k in range(points):
         for unknown in range(UNKNOWNS):
             nudged[unknown] = unknowns[unknown] * (1.0 + _NUDGE if unknown == k - 1 else 1.0)

@@ -1,6 +1,7 @@
 """Tables of likelihood fits: of one model, of all of them side by side, and of one fit's curve."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -61,7 +62,7 @@ def compare_models(bins: Bins, *, intervals: bool = False, jobs: int | None = No
     return rows.select(*first, pl.exclude(*first, "^dispersion.*$"), "^dispersion.*$")[by_series]
 
 
-def fitted_curve(series: Bins, model: str, ahead_hours: float) -> tuple[dict[str, object], pl.DataFrame]:
+def fitted_curve(series: Bins, model: str, ahead_hours: float) -> tuple[dict[str, Any], pl.DataFrame]:
     """The row of `fit_bins` for one series, and its bins, which go on for `ahead_hours` past its end.
 
     The bins have ``start, end`` in hours, the observed ``count``, the ``expected`` count with its 95%

@@ -44,8 +44,8 @@ class Model:
     #: Whether one step is exact at any length. If not, a bin gets as many steps as it needs.
     exact: bool
     #: Each start is a share of the posts, then the unknowns. Their unit of time is the time by which that
-    #: share had arrived, and their unit of size is all the posts. Those of the models here were picked, from a
-    #: few hundred, for how often they together reach the best fit of real and simulated series.
+    #: share had arrived, and their unit of size is all the posts. The models' own were picked from many
+    #: candidates, for how often they together reach the best fit of real and simulated series.
     starts: Sequence[Sequence[float]]
 
     @property

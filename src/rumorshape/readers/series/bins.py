@@ -40,8 +40,8 @@ def as_bins(rows: pl.DataFrame, *, cumulative: bool) -> pl.DataFrame:
         )
     _note_doubts(rows, cumulative)
     hours = (pl.col("start", "end") - pl.col("start").min().over("cascade")) / _MICROSECONDS_PER_HOUR
-    parts = rows.select("cascade", hours, "count", bad=False), unseen.with_columns(bad=False)
-    parts += (faults.select("cascade", bad=True),)
+    usable = rows.select("cascade", hours, "count", bad=False)
+    parts = usable, unseen.with_columns(bad=False), faults.select("cascade", bad=True)
     return pl.concat(parts, how="diagonal").sort("cascade", maintain_order=True)
 
 

@@ -21,9 +21,12 @@ SERIES_NAMES: Vocabulary = {
 }
 
 #: How Google Trends heads the column of a search term, in every language: ``term: (Region)``.
-TRENDS_TITLE = re.compile(r".+[:：] ?[(（].+[)）]")
+_TRENDS_TITLE = re.compile(r".+[:：] ?[(（].+[)）]")
 
 _X_COUNTS = re.compile(rb'\s*\[?\s*\{.{0,400}?"data"\s*:\s*\[\s*\{[^{}]*"(tweet|post)_count"', re.DOTALL)
+_COUNT_WORDS = re.compile(
+    "(?<!ac)count(?!ry)|tweets|posts|shares|replies|searches|mentions|cases|cumul|total"
+)
 _OF_A_POST = {key(name) for role in ("post", "parent", "user", *POINTERS) for name in EVENT_NAMES[role]}
 
 
@@ -41,12 +44,14 @@ def refuse_series(header: Sequence[str], name: str, stated: Mapping[str, str]) -
     """Raise `SeriesError` if a table with this `header` is a series. `stated` is what --column said."""
     titles = {key(title) for title in header}
     counted = titles.intersection(map(key, SERIES_NAMES["count"]))
+    if len(titles) == 2:  # beside an id, these would be a post's own figures
+        counted |= {title for title in titles if _COUNT_WORDS.search(title)}
     timed = stated.get("time") or titles.intersection(map(key, SERIES_NAMES["time"]))
     # Naming the time or the count as a post's id does not make posts of bins.
     named = {key(stated.get(role, "")) for role in ("post", "parent", "user")}
     of_the_series = {"", key(stated.get("time", "")), *(key(it) for n in SERIES_NAMES.values() for it in n)}
     has_posts = titles & _OF_A_POST or named - of_the_series
-    if stated.get("count") or is_trends(header) or (counted and timed and not has_posts):
+    if stated.get("count") or (not has_posts and (trends_terms(header) or (counted and timed))):
         raise SeriesError(name)
 
 
@@ -56,9 +61,9 @@ def refuse_series_text(head: bytes, name: str) -> None:
         raise SeriesError(name)
 
 
-def is_trends(header: Sequence[str]) -> bool:
-    terms = [title for title in header[1:] if title]
-    return bool(terms) and all(TRENDS_TITLE.fullmatch(title[:300]) for title in terms)
+def trends_terms(header: Sequence[str]) -> list[str]:
+    """The columns of a Google Trends export that hold a search term each."""
+    return [title for title in header if _TRENDS_TITLE.fullmatch(title[:300])]
 
 
 def is_x_counts(head: bytes) -> bool:

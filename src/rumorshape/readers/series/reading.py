@@ -18,7 +18,7 @@ from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.records.decoding import OBJECTS, as_chunk, damaged, record_lines, salvage
 from rumorshape.readers.roles import names
 from rumorshape.readers.series.bins import as_bins
-from rumorshape.readers.series.names import SERIES_NAMES, is_trends, is_x_counts
+from rumorshape.readers.series.names import SERIES_NAMES, is_x_counts, trends_terms
 from rumorshape.readers.tables import LINE, Column, Table, TimeReader, as_numbers, column, from_frame
 
 #: Google Trends writes this for an interest above zero that rounds to it.
@@ -86,6 +86,8 @@ def _rows(table: Table, options: ReadOptions, cumulative: bool) -> Iterator[pl.D
     rows = pl.concat(chunks, how="vertical_relaxed")
     # Files joined end to end repeat their header, and a spreadsheet may end in a total.
     label = column(rows, roles["time"], table.name).words()
+    if "cascade" in roles:
+        label = label.fill_null(column(rows, roles["cascade"], table.name).words())
     rows = rows.filter(~label.is_in([roles["time"].lower(), "total"]).fill_null(False))
     cells = {role: column(rows, title, table.name) for role, title in roles.items()}
     clock = TimeReader(options.time_unit, options.date_order)
@@ -93,7 +95,7 @@ def _rows(table: Table, options: ReadOptions, cumulative: bool) -> Iterator[pl.D
     end = _times(cells["end"], clock) if "end" in cells else start.clear(len(start))
     for title in counted:
         counts = column(rows, title, table.name)
-        text = counts.text().replace(_UNDER_ONE)
+        text = _plain(counts.text())
         cells["time"].refuse(start.is_null() & text.is_not_null(), "in a row with a count. Fill it in.")
         if "cascade" in cells:
             name: Any = cells["cascade"].ids()
@@ -113,8 +115,8 @@ def _rows(table: Table, options: ReadOptions, cumulative: bool) -> Iterator[pl.D
 def _plan(table: Table, options: ReadOptions, cumulative: bool) -> tuple[dict[str, str], list[str]]:
     """The column of each role, and those that hold counts: without a count column, one for each series."""
     header = [title for title in table.header if title]
-    if is_trends(header):
-        return {"time": header[0]}, header[1:]
+    if 0 < len(terms := trends_terms(header)) < len(header):  # the time's title is in the user's language
+        return {"time": next(title for title in header if title not in terms)}, terms
     roles = names.match(header, SERIES_NAMES, table.name, options.columns)
     others = [title for title in header if title not in roles.values() and names.key(title) != "ispartial"]
     counted = [roles["count"]] if "count" in roles else [] if "cascade" in roles else others
@@ -129,6 +131,13 @@ def _plan(table: Table, options: ReadOptions, cumulative: bool) -> tuple[dict[st
             "or rename the column to count."
         )
     return roles, counted
+
+
+def _plain(counts: pl.Series) -> pl.Series:
+    """Counts are whole, so among numbers like 980 both 1,246 and 1.246 are thousands."""
+    text = counts.str.normalize("NFKC").replace(_UNDER_ONE)
+    small, grouped = text.str.contains(r"^\d{1,3}$"), text.str.contains(r"^[1-9]\d{0,2}([.,]\d{3})+$")
+    return text.str.replace_all("[.,]", "") if small.any() and (small | grouped).all() else text
 
 
 def _times(cells: Column, clock: TimeReader) -> pl.Series:
