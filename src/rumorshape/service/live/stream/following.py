@@ -46,7 +46,7 @@ class Bookmark(msgspec.Struct, kw_only=True):
 
     time: StreamTime = msgspec.field(default_factory=StreamTime, name="clock")
     position: Position = msgspec.field(default_factory=Position)
-    #: None until the format is known.
+    #: None until an event has been read.
     origin: Origin | None = msgspec.field(default=None, name="source")
     posts: int = 0
 
@@ -113,7 +113,7 @@ class Stream:
         bookmark.position = delivery.position
         self._read_whole = delivery.last and self.file is not None and self._is_first_run
         bookmark.posts += posts.height
-        if source := self.source:
+        if rows.height and (source := self.source):
             bookmark.origin = Origin(source.name, source.format, source.platform, source.edges, source.export)
         return posts
 
