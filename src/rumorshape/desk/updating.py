@@ -38,12 +38,13 @@ class Change:
     def __str__(self) -> str:
         added = f"Added {counted(self.new_posts, 'new post')}." if self.new_posts else "No post was new."
         held = f"The desk holds {counted(self.posts, 'post')} in {counted(self.cascades, 'cascade')}."
-        quiet = f"no label and no post in the {self.keep_days:,g} days before the latest post"
+        quiet = f"after {self.keep_days:,g} days without a post"
         if not self.newly_expired:
-            return f"{added} {held} It keeps a cascade until it has {quiet}."
+            return f"{added} {held} Unlabelled cascades expire {quiet}."
         return (
-            f"{added} {held} {counted(self.newly_expired, 'cascade')} expired, having {quiet} "
-            f"({day(self.latest_post)}). A longer --keep brings them back, until posts are next added."
+            f"{added} {held} {counted(self.newly_expired, 'cascade')} expired, unlabelled and {quiet} "
+            f"(the latest post is of {day(self.latest_post)}). "
+            "A longer --keep brings them back, until posts are next added."
         )
 
 

@@ -16,7 +16,7 @@ from rumorshape.errors import RumorshapeError
 
 Result = TypeVar("Result")
 
-_NICENESS = 10
+_NICENESS = 5  # pages come first, and yet an import must get on when the machine is busy
 _POLL_SECONDS = 0.2
 
 
