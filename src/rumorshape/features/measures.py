@@ -1,6 +1,7 @@
 """A feature's name, and how to tell a person about it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Unit = Literal["count", "seconds", "minutes", "share", "number"]
@@ -33,6 +34,7 @@ class Measure:
         return f"{statement} (typical: {show(typical, self.unit)})"
 
 
+@lru_cache(maxsize=1 << 14)
 def show(value: float, unit: Unit) -> str:
     """A value as a person would say it: ``9 h``, ``35%``, ``1,200``."""
     if unit == "count":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rumorshape.cascades import Cascades
 from rumorshape.detector.file.contents import Contents
@@ -190,8 +191,8 @@ class Scores:
     log_probabilities: Floats
     #: The head that scored it, as `Contents.head` numbers them.
     head: Ints
-    #: Its signs of suspicion in words; null where there are none to tell.
-    signs: pl.Series
+    #: Its signs of suspicion in words; None where there are none to tell.
+    signs: NDArray[np.object_]
     #: Whether it averages differing cascades, and so is judged by how held-out stories fared.
     pooled: Flags
 
@@ -219,7 +220,7 @@ def assess(assessment: Assessment, options: ScoreOptions) -> Scores:
         np.concatenate(rows),
         np.concatenate(answers),
         np.concatenate(heads),
-        pl.Series("signs", words, pl.String),
+        np.array(words, object),
         np.zeros(len(words), np.bool_),
     )
 

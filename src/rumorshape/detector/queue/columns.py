@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from rumorshape.events import TIME
@@ -64,8 +65,13 @@ def sort_queue(queue: pl.DataFrame, suspect: str, rank: Rank = "priority") -> pl
     In scope first, then by the suspect label's probability, then by id. With ``priority``, that only breaks
     ties in priority, and the larger of two equally suspect rows comes first.
     """
+    if queue.height < 2:
+        return queue
     keys = [pl.col("status") != "ok", -pl.nth(queue.columns.index(f"p_{suspect}"))]
     if rank == "priority":
         keys = [-pl.col("priority"), *keys, -pl.max_horizontal("posts_now", "platform_count")]
-    name = "cascade" if "cascade" in queue.columns else "story"
-    return queue.sort(*keys, name, nulls_last=True, maintain_order=True)
+    by_id = pl.arg_sort_by("cascade" if "cascade" in queue.columns else "story", maintain_order=True)
+    *ranked, rows = queue.select(key.alias(str(place)) for place, key in enumerate([*keys, by_id]))
+    # Most of a real feed ties on every key, which NumPy's sort passes over quickly. Nulls go last.
+    order = rows.to_numpy()
+    return queue[order[np.lexsort([key.to_numpy()[order] for key in reversed(ranked)])]]

@@ -97,7 +97,7 @@ def signs(
             clauses[row].append(history_clause(int(evidence.known[row]), 1, suspect))
         else:
             clauses[row].append(measures[named].reason(value, medians[named]))
-    return ["; ".join(each) or "no single one stands out" for each in clauses]
+    return ["; ".join(each) for each in clauses]
 
 
 def history_clause(known: int, effect: float, suspect: str) -> str:

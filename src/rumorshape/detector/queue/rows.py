@@ -14,7 +14,7 @@ from rumorshape.detector.models.scope import OK, STATUSES
 from rumorshape.detector.models.verdicts import UNDECIDED, rebased, reweighting
 from rumorshape.detector.queue import why
 from rumorshape.detector.queue.assessment import Assessment, Scores, assess
-from rumorshape.detector.queue.columns import queue_columns
+from rumorshape.detector.queue.columns import QueueColumn, queue_columns
 from rumorshape.detector.queue.stories import assess_stories
 from rumorshape.kernels import Flags, Floats, Ints
 from rumorshape.scoring import ScoreOptions
@@ -62,43 +62,57 @@ def _rows(
         column[scored] = values
         return column
 
-    def words(choices: Sequence[str | None], codes: NDArray[Any]) -> pl.Series:
-        return pl.Series(choices, dtype=pl.String).gather(codes.astype(np.uint32))
-
-    hours, to_come = forecast["hours"].to_numpy(), forecast["expected"].to_numpy()
+    known = {name: forecast[name].to_numpy() for name in ("hours", "posts", "last_hour", "expected")}
+    priority = for_all(suspicion, base_rate) * known["expected"]
+    # The platform counted when collection ended, which may be after the horizon.
+    counted = np.where(known["hours"] < cascades.hours(), np.nan, info["counted"].to_numpy())
+    words: dict[str, tuple[Sequence[str | None], NDArray[Any]]] = {
+        "edges": (["observed", "flat"], scores.table["flat"].to_numpy()),
+        "status": (list(STATUSES), status),
+        "likely": ([*labels, None], for_all(likely, len(labels))),
+        "verdict": ([UNDECIDED, labels[suspect]], for_all(decided, False)),
+        "why": ([None], np.zeros(len(status))),
+    }
+    if options.reasons:
+        judgement = status.astype(np.int64)
+        judgement[scored[in_scope]] = _judgements(contents, scores.head, raised)[in_scope]
+        signed = np.flatnonzero(judgement[scored] == why.SIGNS)
+        signs = [it or "no single one stands out" for it in scores.signs[signed[np.argsort(scored[signed])]]]
+        ranks = (priority > 0) & (options.rank == "priority")
+        counts = np.nan_to_num(counted).astype(np.int64)
+        spread = why.Spread(known["posts"], known["last_hour"], counts, known["expected"], ranks)
+        words["why"] = why.why(spread, judgement, signs, stories=stories)
     columns = {
         **scores.table.to_dict(),
+        **pl.select(
+            pl.lit(pl.Series(choices, dtype=pl.String)).gather(pl.Series(codes.astype(np.uint32))).alias(name)
+            for name, (choices, codes) in words.items()
+        ).to_dict(),
         "story" if stories else "cascade": cascades.ids,
-        "edges": words(["observed", "flat"], scores.table["flat"].to_numpy()),
-        "status": words(list(STATUSES), status),
         **{f"p_{label}": for_all(probabilities[:, code], np.nan) for code, label in enumerate(labels)},
-        "likely": words([*labels, None], for_all(likely, len(labels))),
-        "verdict": words([UNDECIDED, labels[suspect]], for_all(decided, False)),
-        "why": pl.Series([None], dtype=pl.String).new_from_index(0, len(status)),
         "base_rate": base_rate,
-        "priority": for_all(suspicion, base_rate) * to_come,
-        "to_come": to_come,
+        "priority": priority,
+        "to_come": forecast["expected"],
         "to_come_low": forecast["low"],
         "to_come_high": forecast["high"],
         "posts_now": forecast["posts"],
         "posts_last_hour": forecast["last_hour"],
-        # The platform counted when collection ended, which may be after the horizon.
-        "platform_count": info["counted"].set(pl.Series(hours < cascades.hours()), None),
-        "age_hours": np.where(np.isinf(hours), np.nan, hours),
+        "platform_count": counted,
+        "age_hours": np.where(np.isinf(known["hours"]), np.nan, known["hours"]),
         "posted": info["start"],
         **{name: info[name] for name in ("platform", "link", "author", "text")},
     }
-    schema = {it.name: it.dtype for it in queue_columns(labels, stories=stories, text=options.show_text)}
-    queue = pl.DataFrame({name: columns[name] for name in schema}, schema, nan_to_null=True)
-    if not options.reasons:
-        return queue
-    judgement = status.copy()
-    judgement[scored[in_scope]] = _judgements(contents, scores.head, raised)[in_scope]
-    signs = columns["why"].clone().scatter(scored, scores.signs.fill_null("no single one stands out"))
-    by_priority = options.rank == "priority"
-    return queue.with_columns(
-        why=why.why(queue, pl.Series(judgement), signs, by_priority=by_priority, stories=stories)
+    return pl.DataFrame(
+        [
+            _column(it, columns[it.name])
+            for it in queue_columns(labels, stories=stories, text=options.show_text)
+        ]
     )
+
+
+def _column(column: QueueColumn, values: pl.Series | NDArray[Any]) -> pl.Series:
+    series = pl.Series(column.name, values, nan_to_null=True)
+    return series if series.dtype == column.dtype else series.cast(column.dtype)
 
 
 def _reach_threshold(

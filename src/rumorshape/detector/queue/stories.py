@@ -56,7 +56,7 @@ def assess_stories(
         story[np.concatenate([pooled.scored, judged.scored + pooled.table.height])],
         np.concatenate([pooled.log_probabilities, judged.log_probabilities]),
         np.concatenate([pooled.head, judged.head]),
-        pl.concat([pooled.signs, judged.signs]),
+        np.concatenate([pooled.signs, judged.signs]),
         np.concatenate([pooled.pooled, judged.pooled]),
     )
 
@@ -106,6 +106,6 @@ def _pool(contents: Contents, scores: Scores, story: Ints) -> Scores:
     for each in np.unique(head[pooled]).tolist():
         rows = pooled & (head == each)
         answers[rows] = contents.head(each).pooled(means[scored[rows]])
-    signs = scores.signs.gather(table["worst"].gather(scored))
-    signs = signs.zip_with(pl.Series(~pooled), "in its most suspect cascade, " + signs)
+    signs = scores.signs[table["worst"].to_numpy()[scored]]
+    signs[pooled] = [words and f"in its most suspect cascade, {words}" for words in signs[pooled]]
     return Scores(table.select("cascades", *scores.table.columns), scored, answers, head, signs, pooled)

@@ -1,52 +1,70 @@
 """The `why` column: what put a row where it is, in a desk's words."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
-import polars as pl
 
 from rumorshape.detector.models.scope import STATUSES
-from rumorshape.kernels import Floats, Ints
+from rumorshape.kernels import Flags, Floats, Ints
 
+_SIGNS = "Warning signs: {}."
 _NO_SIGNS = "Its spread shows no warning sign."
 _NO_SIGNAL = "On held-out data this detector did no better than the base rate here."
 #: What is said of a row's suspicion: by its status, and then for the three outcomes of one in scope.
-_JUDGEMENTS = [*(f"Not judged: {status.cause}." for status in STATUSES.values()), _NO_SIGNS, _NO_SIGNAL, ""]
+_JUDGEMENTS = [
+    *(f"Not judged: {status.cause}." for status in STATUSES.values()),
+    _NO_SIGNS,
+    _NO_SIGNAL,
+    _SIGNS,
+]
 NO_SIGNS, NO_SIGNAL, SIGNS = range(len(STATUSES), len(_JUDGEMENTS))
 
 
-def why(
-    queue: pl.DataFrame, judgement: pl.Series, signs: pl.Series, *, by_priority: bool, stories: bool
-) -> pl.Series:
-    """`judgement` is a status's code or one of the three above, and `signs` go with `SIGNS`.
+@dataclass(frozen=True)
+class Spread:
+    """How far each row has spread, and will."""
 
-    The spread comes first where it ranks the row. A million rows have few different things to say, so
-    each is worded once.
+    posts: Ints
+    last_hour: Ints
+    #: By the platform's own count; 0 without one.
+    counted: Ints
+    to_come: Floats
+    #: Whether this is what ranks the row, and so is said first.
+    ranks: Flags
+
+
+def why(spread: Spread, judgement: Ints, signs: Sequence[str], *, stories: bool) -> tuple[list[str], Ints]:
+    """The different sentences, and each row's position among them. A million rows have few things to say.
+
+    `judgement` is a status's code or one of the three above, and there are `signs` for each `SIGNS`.
     """
-    count, posts = pl.col("platform_count"), pl.col("posts_now")
-    sampled = (count >= 2 * posts).fill_null(False)
-    facts = queue.select(
-        last_hour=pl.when(sampled).then(0).otherwise("posts_last_hour"),
-        counted=pl.when(sampled).then(count).otherwise(0),
-        to_come=pl.Series(_roughly(queue["to_come"].to_numpy())),
-        ranks=(pl.col("priority") > 0) & by_priority,
-        judgement=judgement,
-    )
-    distinct = facts.unique()
-    noun = "post" if stories else "reshare"
-    before, after = [], []
-    for last_hour, counted, to_come, ranks, code in distinct.iter_rows():
-        spread = _spread(last_hour, counted, to_come, noun)
-        if code == SIGNS:
-            before.append(f"{spread} Warning signs: " if ranks else "Warning signs: ")
-            after.append("." if ranks else f". {spread}")
-        else:
-            before.append(f"{spread} {_JUDGEMENTS[code]}" if ranks else f"{_JUDGEMENTS[code]} {spread}")
-            after.append("")
-    worded = distinct.with_columns(
-        before=pl.Series(before, dtype=pl.String), after=pl.Series(after, dtype=pl.String)
-    )
-    rows = facts.join(worded, on=facts.columns, maintain_order="left")
-    signed = (judgement == SIGNS).arg_true()
-    return rows["before"].scatter(signed, rows["before"][signed] + signs[signed] + rows["after"][signed])
+    sampled = spread.counted >= 2 * spread.posts
+    last_hours = np.where(sampled, 0, spread.last_hour)
+    facts = last_hours, spread.counted * sampled, _roughly(spread.to_come), spread.ranks, judgement
+    key = np.zeros(len(judgement), np.int64)
+    for fact in facts:
+        if most := fact.max(initial=0):
+            key = _numbered(key * (most + 1) + fact)
+    example = np.empty(key.max(initial=-1) + 1, np.int64)
+    example[key] = np.arange(len(key))
+
+    noun, sentences = "post" if stories else "reshare", []
+    for last_hour, counted, to_come, ranks, code in zip(
+        *(fact[example].tolist() for fact in facts), strict=True
+    ):
+        clauses = _spread(last_hour, counted, to_come, noun), _JUDGEMENTS[code]
+        sentences.append(" ".join(clauses if ranks else reversed(clauses)))
+    signed = np.flatnonzero(judgement == SIGNS)
+    told = [sentences[each].format(words) for each, words in zip(key[signed].tolist(), signs, strict=True)]
+    key[signed] = len(sentences) + np.arange(len(signed))
+    return sentences + told, key
+
+
+def _numbered(values: Ints) -> Ints:
+    """Each value's rank among the distinct ones."""
+    ordered = np.sort(values)  # several times as fast as np.unique
+    return np.searchsorted(ordered[np.diff(ordered, prepend=-1) > 0], values)
 
 
 def _spread(last_hour: int, counted: int, to_come: int, noun: str) -> str:
