@@ -9,7 +9,7 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 def _without_types(parameters: list[Any]) -> list[Any]:
     for parameter in parameters:
         if isinstance(parameter, TyperArgument) or parameter.is_flag:
-            parameter.display_type_rich = lambda ctx: None  # type: ignore[method-assign]
+            parameter.display_type_rich = lambda ctx: None
     return parameters
 
 
