@@ -2,7 +2,7 @@
 
     python -m benchmarks.queue_study [--development] [--seeds N] [CORPUS...]
 
-It prints the table of docs/evaluation.md. Every model is trained by `rs.evaluate`, without history, on the
+It prints the figures of docs/evaluation.md. Every model is trained by `rs.evaluate`, without history, on the
 training side alone. ``--development`` uses only cascades that the final figures train on, and is for making
 choices. On Twitter15/16, where every cascade is tested, it leaves out the published test split.
 """
@@ -51,7 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--development", action="store_true")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--jobs", type=int)
     asked = parser.parse_args()
     header = ["Corpus", *ORDERS, "Times the better plain rule", "Precision at 10", "MSLE", "Coverage"]
