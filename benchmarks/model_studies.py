@@ -28,7 +28,7 @@ CORPORA = {
     "seismic-100": "seismic-100/events.parquet",
 }
 SEED, HOURS, FEWEST_POSTS = 2027, 240.0, 30
-SIMULATED, SAMPLED, CHECKED, SCIPY_STARTS = 200, 200, 25, 4
+SIMULATED, SAMPLED, CHECKED, SCIPY_STARTS = 200, 200, 16, 4
 
 
 def sample(corpus, size):

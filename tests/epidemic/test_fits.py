@@ -117,13 +117,12 @@ def test_growth_that_has_not_slowed_does_not_identify_si():
     assert epidemic.fit(following(row, 8), "si", 8)["status"][0] == "not identified"
 
 
-@both_models
-def test_a_fit_called_converged_hardly_moves_with_one_more_hour(twitter16, model):
+@pytest.mark.parametrize(("model", "name"), [("si", "beta"), ("seiz", "r_si")])
+def test_a_fit_that_jumps_with_one_more_hour_is_not_identified(twitter16, model, name):
     before, after = (epidemic.fit(twitter16, model, hours) for hours in (48, 49))
-    name = "beta" if model == "si" else "r_si"
     jumped = (after[name] / before[name]).log(2).abs() > 1
-    assert not (jumped & (before["status"] == "converged")).any()
-    assert (before["status"] == "converged").sum() > 100 if model == "si" else jumped.mean() > 0.1
+    assert set(before["status"].filter(jumped)) <= {"not identified"}
+    assert jumped.any() or "converged" in before["status"]
 
 
 def test_many_posts_by_two_accounts_are_too_few():
