@@ -12,7 +12,6 @@ from rumorshape.desk.database import DeskError
 from rumorshape.desk.desk import Desk
 from rumorshape.desk.models import Entry, Models, new_file
 from rumorshape.desk.record import Record
-from rumorshape.desk.updating import update
 from rumorshape.detector import Detector
 from rumorshape.forecasting import Forecaster
 
@@ -81,7 +80,7 @@ def test_a_detector_whose_expectations_fail_is_called_stale(tmp_path):
     label = "false" if rows["p_false"].mean() < 0.5 else "true"
     for number, item in enumerate(rows["cascade"], 1):
         check(desk, item, label)
-        if number == 29:
-            assert not Record.of(desk.store, desk.queue()).health.warnings
-    update(desk.store)
-    assert "of its latest checks to be false" in Record.of(desk.store, desk.queue()).health.warnings[0]
+        if number in (29, 40):
+            warnings = " ".join(Record.of(desk.store, desk.queue()).health.warnings)
+            assert ("of its latest checks to be false" in warnings) == (number == 40)
+    assert number == 40
