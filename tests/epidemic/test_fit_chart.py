@@ -26,10 +26,10 @@ def test_the_chart_holds_the_data_the_fit_and_bands_around_the_true_projection()
 def test_plot_draws_the_chosen_cascade_and_changes_no_row(tmp_path):
     rng, path = np.random.default_rng(0), tmp_path / "fit.svg"
     cascades = stars(rng.lognormal(7, 1, 50), rng.lognormal(7, 1, 200), [60])
-    assert rs.fit(cascades, "si", horizon="4h", plot=path, plot_cascade="0").equals(
-        rs.fit(cascades, "si", horizon="4h")
+    assert rs.fit(cascades, "si", horizon="240h", plot=path, plot_cascade="0").equals(
+        rs.fit(cascades, "si", horizon="240h")
     )
-    for words in "Posts in all: 50,", "Projection", "Least squares on accounts":
+    for words in "Posts in all: 50,", "Projection", "Least squares on accounts", ">0.1<":
         assert words in path.read_text()
     with pytest.raises(OptionError, match="no fit to draw: too few posts"):
         rs.fit(cascades, plot=path, plot_cascade="2")

@@ -124,7 +124,7 @@ class _Axes:
             *(10.0**power for power in range(round(np.log10(self.floor)) + 1, 13) if 10**power < self.top),
         ]
         scale = alt.Scale(type="symlog", constant=self.floor, domain=[0, self.top], nice=False)
-        return y.scale(scale).axis(values=ticks, format=",~f")
+        return y.scale(scale).axis(values=ticks, format=",.6~f")
 
 
 def _longest_unit(hours: float) -> str:
