@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any, Literal, get_args
 
 from rumorshape.durations import Duration, to_hours
@@ -45,11 +46,11 @@ class ScoreOptions:
             raise OptionError(f"--ahead is {self.ahead!r}. Give at most {LONGEST_AHEAD_DAYS}d, such as 3d.")
         if self.rank not in get_args(Rank):
             raise OptionError(f"--rank is {self.rank!r}. Give priority or suspicion.")
-        if not (isinstance(self.precision, int | float) and 0 < self.precision <= 1):
+        if not (isinstance(self.precision, Real) and 0 < self.precision <= 1):
             raise OptionError(
                 f"--precision is {self.precision!r}. Give a share above 0 and up to 1, such as 0.8."
             )
-        if not (self.base_rate is None or (isinstance(self.base_rate, float) and 0 < self.base_rate < 1)):
+        if not (self.base_rate is None or (isinstance(self.base_rate, Real) and 0 < self.base_rate < 1)):
             raise OptionError(
                 f"--base-rate is {self.base_rate!r}. Give a share between 0 and 1, such as 0.05."
             )

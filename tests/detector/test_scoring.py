@@ -53,6 +53,15 @@ def test_a_cascade_that_explodes_after_its_horizon_leads_the_queue():
     top = rs.score(pl.concat([others, late], how="diagonal"), as_of="2023-11-15T21:13:20Z").row(0, named=True)
     assert (top["cascade"], top["status"], top["posts"], top["posts_now"]) == ("late", "too small", 4, 789)
     assert top["why"].startswith("400 reshares in the last hour; about ")
+    assert top["why"].endswith("it took off after the age at which it is judged.")
+
+
+def test_why_says_only_what_was_observed(trained, training):
+    quiet = one(training).cut(200)
+    assert "No reshares in the last hour" in trained.score(quiet)["why"][0]
+    for unseen in {"root_missing": True}, {"unobserved_hours": 199.5}, {"observed_hours": np.inf}:
+        assert "last hour" not in trained.score(with_info(quiet, **unseen))["why"][0]
+    assert "replies in the last hour" in trained.score(SPOILED["replies only"](quiet.cut(1)))["why"][0]
 
 
 def test_equal_scores_rank_by_id(trained):
@@ -125,11 +134,13 @@ def test_each_status_withholds_the_verdict_and_says_why(trained, training, statu
     plain, extrapolated = (trained.score(spoiled, extrapolate=it).row(0, named=True) for it in (False, True))
     for row in plain, extrapolated:
         assert (row["status"], row["verdict"]) == (status, "undecided")
-        assert f"Not judged: {STATUSES[status].cause}." in row["why"]
+        assert f": {STATUSES[status].cause}." in row["why"]
+    assert "Not judged" in plain["why"]
+    assert "guess" in extrapolated["why"]
     assert plain["p_false"] is None
     assert plain["likely"] is None
     assert 0 <= extrapolated["p_false"] <= 1
-    assert extrapolated["likely"] in trained.labels
+    assert (extrapolated["likely"] is None) == (extrapolated["posts"] < 5)
 
 
 @pytest.mark.parametrize("status", ["replies only", "clock too coarse"])
@@ -205,7 +216,7 @@ def test_with_no_evidence_the_answer_is_the_base_rate(detector, trained, unseen)
     tiny = with_info(unseen.cut(unseen.delay[unseen.offsets[:-1] + 1] / 3600), observed_hours=100.0)
     scored = detector.score(tiny, extrapolate=True, base_rate=0.05)
     np.testing.assert_allclose(scored["p_false"], 0.05)
-    assert "false" not in scored["likely"]
+    assert not scored["likely"].count()
 
 
 def test_a_cascade_never_loses_its_score_by_ageing(trained, training):

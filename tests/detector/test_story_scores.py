@@ -126,3 +126,25 @@ def test_a_story_has_warning_signs_exactly_when_its_own_score_is_raised(trained,
     mixed = unseen.labels.select("cascade", story=(pl.row_index() // 4).cast(pl.String))
     queue = trained.score(unseen, stories=mixed)
     assert queue["why"].str.contains("Warning signs").to_list() == (queue["p_false"] > 0.5).to_list()
+
+
+def test_a_story_judged_by_its_cascades_sees_no_post_after_its_horizon(trained):
+    table = events(9)[0].with_columns(pl.col("time") - (pl.col("cascade").rank("dense") - 1) * 3000)
+    stories = table.select("cascade", story=pl.lit("s"))
+    within = table.filter(pl.col("time") <= pl.col("time").sort().get(9) + 3600)
+    whole, cut = (trained.score(read(it), stories=stories, horizon="1h") for it in (table, within))
+    assert whole["status"].item() == "ok"
+    assert whole.equals(cut)
+
+
+def test_a_story_keeps_its_cascades_score_until_the_whole_can_be_judged():
+    seconds = [0, 60, 130, 400, 900, 1500, 3100, 17_000, 17_500, 18_100]
+    table = pl.DataFrame(
+        {"cascade": [*"aaaaaaabcd"], "post": [*"a123456bcd"], "time": np.add(seconds, START)}
+    )
+    stories = table.select("cascade", story=pl.lit("s"))
+    before, after = (
+        rs.score(it, stories=stories, as_of="2023-11-15T03:30:00Z") for it in (table.head(9), table)
+    )
+    assert after["status"].item() == "ok"
+    assert after["p_false"].equals(before["p_false"])

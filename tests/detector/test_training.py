@@ -55,7 +55,7 @@ def test_sixty_random_labels_give_no_verdicts(unseen, caplog):
         scored = train(cascades.with_labels(shuffled), **QUICK).score(unseen)
         assert set(scored["verdict"]) == {"undecided"}
     assert "does not beat the prior" in caplog.text
-    assert "no better than the base rate" in scored["why"][0]
+    assert "not been shown to beat the base rate" in scored["why"][0]
 
 
 def test_history_finds_what_shape_cannot(remembering):

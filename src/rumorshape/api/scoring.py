@@ -62,8 +62,8 @@ def score(
     """
     options = ScoreOptions.among({**reading, **locals()})
     opened, jobs = open_detector(detector), threads_on(jobs, client)
-    if isinstance(source, Cascades):
-        reading.pop("show_text", None)
+    if isinstance(source, Cascades) and reading.pop("show_text", False) and not source.info["text"].count():
+        notes.warning("These cascades hold no text. To keep it, read them with show_text=True.")
     if client is None and output is None:
         partitions = read_partitions(source, jobs, reading_for(stories, source, reading))
         queue = opened.queue(partitions, options, stories=stories, jobs=jobs)

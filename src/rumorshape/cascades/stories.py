@@ -25,7 +25,9 @@ def by_link(stories: Any) -> bool:
 
 def story_of(cascades: Cascades, stories: Any) -> pl.Series:
     """Row for row, each cascade's story, or null. `stories` is a table, the path of one, or ``"link"``."""
-    if isinstance(stories, pl.Series):  # already found, for a partition that may rightly have none
+    if isinstance(stories, pl.Series) and len(stories) == len(
+        cascades
+    ):  # already found, for a partition that may rightly have none
         return stories
     if by_link(stories):
         if len(cascades) and not cascades.info["shared_link"].count():
@@ -53,6 +55,8 @@ class Stories:
     posts: Cascades
     #: For each of the cascades that were merged, the position of its story.
     number: Ints
+    #: For each of them, from its story's onset to its root.
+    lag_hours: Floats
     #: The position of the cascade that holds the post at each onset.
     first: Ints
     #: Whether the story is only a cascade without one. It never joins a story that has its name.
@@ -100,7 +104,9 @@ class Stories:
             sources=cascades.sources,
         )
         noticed_hours = np.where(noticed, noticed_after / 3.6e9, np.nan)
-        return cls(merged, number, first_member, alone, noticed_hours, facts["whole_hours"].to_numpy())
+        return cls(
+            merged, number, lag_hours, first_member, alone, noticed_hours, facts["whole_hours"].to_numpy()
+        )
 
     def __len__(self) -> int:
         return len(self.posts)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import polars as pl
     from rich.console import Console, RenderableType
 
-_NUMBERS = ("priority", "posts", "age")
+_NUMBERS = ("priority", "size", "age")
 _ROWS = 10
 _INDENT = 3
 
@@ -65,13 +65,16 @@ def say_statuses(queue: "pl.DataFrame", suspect: str) -> None:
     from rumorshape.detector import STATUSES
 
     counts = dict(queue["status"].value_counts().iter_rows())
+    judged, guessed = counts.get("ok", 0), queue.get_column(f"p_{suspect}").count() - counts.get("ok", 0)
     say(
-        f"{counts.get('ok', 0):,} of {queue.height:,} rows have a probability of {suspect}. "
-        f"This assumes that {queue['base_rate'][0]:.0%} are {suspect} (--base-rate)."
+        f"{judged:,} of {queue.height:,} rows were judged, assuming that "
+        f"{100 * queue['base_rate'][0]:.3g}% are {suspect} (--base-rate)."
     )
     for name, status in STATUSES.items():
         if name in counts and name != "ok":
             say(f"{counts[name]:>9,} {name}. {status.remedy}")
+    if judged < queue.height and not guessed:
+        say("The rest take the base rate for their priority. --extrapolate guesses a probability instead.")
     say("A score is a reason to look, not proof.")
 
 
@@ -89,7 +92,7 @@ def _cells(place: int, row: dict[str, Any], key: str, suspect: str) -> dict[str,
         key: row[key],
         "priority": f"{row['priority']:,.{0 if row['priority'] >= 10 else 1}f}",
         "to come (80%)": f"{row['to_come']:,.0f} ({row['to_come_low']:,.0f}-{row['to_come_high']:,.0f})",
-        "posts": f"{max(row['posts_now'], row['platform_count'] or 0):,}",
+        "size": f"{max(row['posts_now'], row['platform_count'] or 0):,}",
         "age": "over" if age is None else show(age * 3600, "seconds"),
         f"p_{suspect}": judgement,
     }

@@ -46,7 +46,7 @@ def summary(described: dict[str, Any]) -> str:
         f"Learned from: {described['trained_on']}"
         + (f", {first[:10]} to {last[:10]}" if first and last else ""),
         "Labels: " + ", ".join(f"{count:,} {label}" for label, count in described["labels"].items()),
-        f"Assumed share of {suspect}: {described['base_rate']:.0%}",
+        f"Assumed share of {suspect}: {100 * described['base_rate']:.3g}%",
         f"Verdicts: {'it can give' if described['gives_verdicts'] else 'it is never sure enough to give'} "
         f"the verdict {suspect!r} at the default precision",
         f"Spreader history: {history[described['history']]}",

@@ -182,6 +182,8 @@ class Detector:
     ) -> pl.DataFrame:
         """`score`, with its options as one object, and without its `cautions`."""
         contents, jobs = self._contents, threads(jobs)
+        if isinstance(cascades, str | PathLike | pl.DataFrame):
+            raise InputError("A detector scores cascades that are read. Use rs.read first, or rs.score.")
         partitions = [cascades] if isinstance(cascades, Cascades) else cascades
         if stories is None:
             tables = [cascade_rows(contents, each, options, jobs) for each in partitions]

@@ -29,6 +29,9 @@ class Contents:
             PinnedFeatures({family: self.manifest.families[family] for family in entry.families})
             for entry in self.manifest.all_parts
         ]
+        figures = [it for entry in self.manifest.all_parts for it in (entry.shape, entry.history)]
+        #: By the code of the head.
+        self.beats_prior = np.array([it is not None and it.beats_prior for it in figures])
         self._parts: dict[int, Part] = {}
         self.threshold = lru_cache(maxsize=256)(self._threshold)
 

@@ -85,8 +85,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     history_digest: str | None = None
     #: Whether the file has a forecaster of its own.
     own_forecaster: bool = False
-    #: Whether a cascade that is out of scope at its horizon is tried at the shorter ones.
-    tries_shorter_horizons: bool = True
+    #: A detector of version 1 keeps its probabilities: it tries no shorter horizon for a cascade that is
+    #: out of scope, and takes all of a story's cascades, however late they began.
+    judges_as_version_1: bool = False
     seed: int
     parts: tuple[PartEntry, ...]
     story_parts: tuple[PartEntry, ...] = ()
@@ -109,4 +110,4 @@ class Manifest(Struct, frozen=True, kw_only=True):
 def from_version_1(stated: dict[str, Any]) -> dict[str, Any]:
     """The manifest in today's layout, such that the detector gives the probabilities that it gave."""
     parts = [it | {"families": families(stated["method"], it["edges"] == "flat")} for it in stated["parts"]]
-    return stated | {"format_version": FORMAT_VERSION, "parts": parts, "tries_shorter_horizons": False}
+    return stated | {"format_version": FORMAT_VERSION, "parts": parts, "judges_as_version_1": True}

@@ -38,6 +38,10 @@ def save(contents: Contents, path: Path) -> None:
     archive, history = contents.archive, contents.stored_history
     if history is not None and _INSIDE in archive.members:
         archive = archive.repacked({_INSIDE: None}, history_digest=history_digest(history))
+    if not archive.manifest.accounts and (stale := write.history_path(path)).exists():
+        notes.warning(
+            f"This detector has no history. Delete {stale}, which is personal data, if nothing needs it."
+        )
     with ExitStack() as files:
         files.enter_context(write.atomic(path)).write_bytes(archive.data)
         if history is not None:

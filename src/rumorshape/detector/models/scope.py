@@ -21,7 +21,7 @@ STATUSES = {
     "ok": Status("", ""),
     "root missing": Status("the original post is not in the input", "Collect the original posts too."),
     "start not observed": Status(
-        "collection began after it was posted", "Collect again from before they were posted."
+        "collection began after it was posted", "Collect all of their reshares, from before they were posted."
     ),
     "incomplete": Status("most of its posts were not collected", "Collect all of their reshares."),
     "too young": Status(
@@ -30,7 +30,7 @@ STATUSES = {
     "clock broken": Status(
         "many of its posts are dated before the original", "Put all times in one zone, or name their zones."
     ),
-    "too small": Status("it has too few posts", "Collect again if they grow."),
+    "too small": Status("it has too few posts", "Collect again when they are larger or older."),
     "clock too coarse": Status("its times are rounded", "Export the times to the second."),
     "replies only": Status("it has replies but no reshares", "Train a detector on labelled threads."),
     "unlike the training data": Status(

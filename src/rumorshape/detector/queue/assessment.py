@@ -108,7 +108,7 @@ class Assessment:
         """Settles `number`, `hours`, `posts`, `status` and `distance` on the way."""
         rows = np.flatnonzero(self.status == OK)
         yield from self._measured(rows, self.number[rows], only_in_scope=True)
-        if self.contents.manifest.tries_shorter_horizons:
+        if not self.contents.manifest.judges_as_version_1:
             yield from self._at_shorter_horizons()
         if extrapolate:
             rows = np.flatnonzero(self.status != OK)
@@ -195,6 +195,20 @@ class Scores:
     signs: NDArray[np.object_]
     #: Whether it averages differing cascades, and so is judged by how held-out stories fared.
     pooled: Flags
+
+    def __getitem__(self, rows: Ints) -> "Scores":
+        slot = np.full(self.table.height, -1)
+        slot[self.scored] = np.arange(len(self.scored))
+        scored = np.flatnonzero(slot[rows] >= 0)
+        kept = slot[rows][scored]
+        return Scores(
+            self.table[rows],
+            scored,
+            self.log_probabilities[kept],
+            self.head[kept],
+            self.signs[kept],
+            self.pooled[kept],
+        )
 
 
 def assess(assessment: Assessment, options: ScoreOptions) -> Scores:

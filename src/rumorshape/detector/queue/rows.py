@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import Stories
 from rumorshape.detector.file.contents import Contents
-from rumorshape.detector.models.scope import OK, STATUSES
+from rumorshape.detector.models.scope import CODE, OK, STATUSES
 from rumorshape.detector.models.verdicts import UNDECIDED, rebased, reweighting
 from rumorshape.detector.queue import why
 from rumorshape.detector.queue.assessment import Assessment, Scores, assess
 from rumorshape.detector.queue.columns import QueueColumn, queue_columns
 from rumorshape.detector.queue.stories import assess_stories
-from rumorshape.kernels import Flags, Floats, Ints
+from rumorshape.kernels import Flags, Floats
 from rumorshape.scoring import ScoreOptions
 
 
@@ -52,6 +52,10 @@ def _rows(
     ratios = reweighting(priors, suspect, options.base_rate)
     probabilities, in_scope = rebased(np.exp(scores.log_probabilities), ratios), status[scored] == OK
     suspicion, likely = probabilities[:, suspect], probabilities.argmax(axis=1)
+    # With no evidence the answer is the base rate, and no label is likely.
+    likely[
+        np.isclose(scores.log_probabilities, np.log(priors), rtol=0, atol=1e-12).all(axis=1) & ~in_scope
+    ] = len(labels)
     base_rate = np.full(len(status), options.base_rate or contents.prior[suspect])
     base_rate[scored] = options.base_rate or priors[:, suspect]
     raised = in_scope & (suspicion > base_rate[scored])
@@ -74,14 +78,27 @@ def _rows(
         "why": ([None], np.zeros(len(status))),
     }
     if options.reasons:
-        judgement = status.astype(np.int64)
-        judgement[scored[in_scope]] = _judgements(contents, scores.head, raised)[in_scope]
-        signed = np.flatnonzero(judgement[scored] == why.SIGNS)
+        outcome = np.where(
+            contents.beats_prior[scores.head], np.where(raised, why.SIGNS, why.NO_SIGNS), why.NO_SIGNAL
+        )
+        outcome = np.where(in_scope, outcome, why.GUESSED)
+        signed = np.flatnonzero(outcome == why.SIGNS)
         signs = [it or "no single one stands out" for it in scores.signs[signed[np.argsort(scored[signed])]]]
-        ranks = (priority > 0) & (options.rank == "priority")
-        counts = np.nan_to_num(counted).astype(np.int64)
-        spread = why.Spread(known["posts"], known["last_hour"], counts, known["expected"], ranks)
-        words["why"] = why.why(spread, judgement, signs, stories=stories)
+        seen = np.isfinite(known["hours"]) & (status != CODE["root missing"])
+        missed = info["unobserved_hours"].to_numpy()
+        facts = why.Facts(
+            status=status,
+            outcome=for_all(outcome, why.NOT_JUDGED),
+            judged_posts=scores.table["posts"].to_numpy(),
+            posts=known["posts"],
+            last_hour=known["last_hour"],
+            last_hour_seen=seen & (missed <= np.maximum(known["hours"] - 1, 0)),
+            counted=np.nan_to_num(counted).astype(np.int64),
+            to_come=known["expected"],
+            replies=(status == CODE["replies only"]) | info["platform"].eq_missing("reddit").to_numpy(),
+            ranks=(priority > 0) & (options.rank == "priority"),
+        )
+        words["why"] = why.why(facts, signs, stories=stories)
     columns = {
         **scores.table.to_dict(),
         **pl.select(
@@ -125,9 +142,3 @@ def _reach_threshold(
             kind // 2, kind % 2 == 1, options.precision, options.base_rate
         )
     return suspicion >= needed
-
-
-def _judgements(contents: Contents, head: Ints, raised: Flags) -> Ints:
-    heads = [it for entry in contents.manifest.all_parts for it in (entry.shape, entry.history)]
-    useful = np.array([figures is not None and figures.beats_prior for figures in heads])
-    return np.where(useful[head], np.where(raised, why.SIGNS, why.NO_SIGNS), why.NO_SIGNAL)

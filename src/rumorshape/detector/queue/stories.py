@@ -1,7 +1,7 @@
 """One judgement for all the cascades that spread one claim.
 
 A story that is mostly lone posts and tiny cascades is judged whole, by the detector's parts for stories.
-Any other has cascades that can be judged one by one, and their scores are averaged.
+Otherwise, or where that tells nothing, the scores of its cascades are averaged.
 """
 
 import numpy as np
@@ -37,28 +37,48 @@ def assess_stories(
     contents: Contents, cascades: Cascades, stories: Stories, options: ScoreOptions, jobs: int | None
 ) -> Scores:
     """Row for row with `stories`. The table also has the number of `cascades` that were judged."""
-    whole = judged_whole(contents, stories, options.horizon_hours)
-    members = np.flatnonzero(~whole[stories.number])
-    members = members[cascades.ids.gather(members).arg_sort().to_numpy()]  # sums then have one order
-    one_by_one = assess(Assessment(contents, cascades.take(members), options.horizon_hours, jobs), options)
-    pooled = _pool(contents, one_by_one, stories.number[members])
-    if not whole.any():
-        return pooled
-
-    positions = np.flatnonzero(whole)
+    positions = np.flatnonzero(judged_whole(contents, stories, options.horizon_hours))
+    if not len(positions):
+        return _by_cascades(contents, cascades, stories, np.ones(len(stories), np.bool_), options, jobs)
     assessment = whole_assessment(contents, stories, positions, options.horizon_hours, jobs)
-    judged = assess(assessment, options)
+    whole = assess(assessment, options)
     counts = cascade_counts(assessment.cascades, stories.noticed_hours[positions] + assessment.hours)[0]
-    table = pl.concat([pooled.table, judged.table.with_columns(cascades=counts)], how="diagonal")
-    story = np.concatenate([np.flatnonzero(~whole), positions])
-    return Scores(
-        table[np.argsort(story)],
-        story[np.concatenate([pooled.scored, judged.scored + pooled.table.height])],
-        np.concatenate([pooled.log_probabilities, judged.log_probabilities]),
-        np.concatenate([pooled.head, judged.head]),
-        np.concatenate([pooled.signs, judged.signs]),
-        np.concatenate([pooled.pooled, judged.pooled]),
+
+    is_open = np.ones(len(stories), np.bool_)
+    telling = (assessment.status[whole.scored] == OK) & contents.beats_prior[whole.head]
+    is_open[positions[whole.scored[telling]]] = False
+    averaged = _by_cascades(contents, cascades, stories, is_open, options, jobs)
+    both = Scores(
+        pl.concat([averaged.table, whole.table.with_columns(cascades=counts)], how="diagonal"),
+        np.concatenate([averaged.scored, whole.scored + averaged.table.height]),
+        np.concatenate([averaged.log_probabilities, whole.log_probabilities]),
+        np.concatenate([averaged.head, whole.head]),
+        np.concatenate([averaged.signs, whole.signs]),
+        np.concatenate([averaged.pooled, whole.pooled]),
     )
+    # The average stands where a cascade is in scope, and for a story that cannot be judged whole.
+    chosen, opened = np.empty(len(stories), np.int64), np.flatnonzero(is_open)
+    chosen[positions] = averaged.table.height + np.arange(len(positions))
+    stands = (averaged.table["status"].to_numpy() == OK) | ~np.isin(opened, positions)
+    chosen[opened[stands]] = np.flatnonzero(stands)
+    return both[chosen]
+
+
+def _by_cascades(
+    contents: Contents,
+    cascades: Cascades,
+    stories: Stories,
+    wanted: Flags,
+    options: ScoreOptions,
+    jobs: int | None,
+) -> Scores:
+    """A row for each `wanted` story, from its cascades as they stood at its horizon."""
+    horizon = np.inf if contents.manifest.judges_as_version_1 else options.horizon_hours
+    hours = (np.nan_to_num(stories.noticed_hours) + horizon)[stories.number] - stories.lag_hours
+    members = np.flatnonzero(wanted[stories.number] & (hours >= 0))
+    members = members[cascades.ids.gather(members).arg_sort().to_numpy()]  # sums then have one order
+    assessment = Assessment(contents, cascades.take(members).cut(hours[members]), options.horizon_hours, jobs)
+    return _pool(contents, assess(assessment, options), stories.number[members])
 
 
 def _pool(contents: Contents, scores: Scores, story: Ints) -> Scores:

@@ -5,60 +5,82 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rumorshape.detector.models.scope import STATUSES
-from rumorshape.kernels import Flags, Floats, Ints
+from rumorshape.cascades.stories import NOTICED_POSTS
+from rumorshape.detector.models.scope import CODE, STATUSES
+from rumorshape.kernels import Bytes, Flags, Floats, Ints
 
-_SIGNS = "Warning signs: {}."
-_NO_SIGNS = "Its spread shows no warning sign."
-_NO_SIGNAL = "On held-out data this detector did no better than the base rate here."
-#: What is said of a row's suspicion: by its status, and then for the three outcomes of one in scope.
-_JUDGEMENTS = [
-    *(f"Not judged: {status.cause}." for status in STATUSES.values()),
-    _NO_SIGNS,
-    _NO_SIGNAL,
-    _SIGNS,
-]
-NO_SIGNS, NO_SIGNAL, SIGNS = range(len(STATUSES), len(_JUDGEMENTS))
+#: What is said of a row in scope, for each of the first three outcomes.
+_OF_OUTCOME = (
+    "Its spread shows no warning sign.",
+    "Warning signs: {}.",
+    "At this age the detector has not been shown to beat the base rate.",
+)
+NO_SIGNS, SIGNS, NO_SIGNAL, NOT_JUDGED, GUESSED = range(5)
+# A row that is too small at its horizon, and has this many times the posts by now, took off late.
+_GROWN = 4
 
 
 @dataclass(frozen=True)
-class Spread:
-    """How far each row has spread, and will."""
+class Facts:
+    """What there is to say of each row."""
 
+    status: Bytes
+    #: One of the five outcomes above.
+    outcome: Ints
+    judged_posts: Ints
     posts: Ints
     last_hour: Ints
+    #: Whether that hour lies within what was observed of the row, so that none means none.
+    last_hour_seen: Flags
     #: By the platform's own count; 0 without one.
     counted: Ints
     to_come: Floats
-    #: Whether this is what ranks the row, and so is said first.
+    #: Whether its responses are replies, and not reshares.
+    replies: Flags
+    #: Whether its spread is what ranks the row, and so is said first.
     ranks: Flags
 
 
-def why(spread: Spread, judgement: Ints, signs: Sequence[str], *, stories: bool) -> tuple[list[str], Ints]:
+def why(facts: Facts, signs: Sequence[str], *, stories: bool) -> tuple[list[str], Ints]:
     """The different sentences, and each row's position among them. A million rows have few things to say.
 
-    `judgement` is a status's code or one of the three above, and there are `signs` for each `SIGNS`.
+    There are `signs` for each row whose outcome is `SIGNS`.
     """
-    sampled = spread.counted >= 2 * spread.posts
-    last_hours = np.where(sampled, 0, spread.last_hour)
-    facts = last_hours, spread.counted * sampled, _roughly(spread.to_come), spread.ranks, judgement
-    key = np.zeros(len(judgement), np.int64)
-    for fact in facts:
-        if most := fact.max(initial=0):
-            key = _numbered(key * (most + 1) + fact)
+    sampled = facts.counted >= 2 * facts.posts
+    grown = (facts.posts >= _GROWN * facts.judged_posts) & (facts.posts >= NOTICED_POSTS)
+    small = [facts.status, facts.outcome, grown, facts.last_hour_seen, facts.replies, facts.ranks]
+    counts = [np.where(sampled, 0, facts.last_hour), facts.counted * sampled, _roughly(facts.to_come)]
+    key = np.ravel_multi_index(small, (len(STATUSES), GUESSED + 1, 2, 2, 2, 2))
+    for count in counts:
+        key = _numbered(key * (count.max(initial=0) + 1) + count)
     example = np.empty(key.max(initial=-1) + 1, np.int64)
     example[key] = np.arange(len(key))
 
-    noun, sentences = "post" if stories else "reshare", []
-    for last_hour, counted, to_come, ranks, code in zip(
-        *(fact[example].tolist() for fact in facts), strict=True
+    sentences = []
+    for status, outcome, late, seen, replies, ranks, last_hour, counted, to_come in zip(
+        *(fact[example].tolist() for fact in small + counts), strict=True
     ):
-        clauses = _spread(last_hour, counted, to_come, noun), _JUDGEMENTS[code]
+        nouns = ("post", "posts") if stories else ("reply", "replies") if replies else ("reshare", "reshares")
+        clauses = (
+            _spread(last_hour, seen, counted, to_come, nouns),
+            _judgement(status, outcome, late, stories),
+        )
         sentences.append(" ".join(clauses if ranks else reversed(clauses)))
-    signed = np.flatnonzero(judgement == SIGNS)
+    signed = np.flatnonzero(facts.outcome == SIGNS)
     told = [sentences[each].format(words) for each, words in zip(key[signed].tolist(), signs, strict=True)]
     key[signed] = len(sentences) + np.arange(len(signed))
     return sentences + told, key
+
+
+def _judgement(status: int, outcome: int, late: bool, stories: bool) -> str:
+    if outcome < NOT_JUDGED:
+        return _OF_OUTCOME[outcome]
+    cause = list(STATUSES.values())[status].cause
+    if status == CODE["too small"] and stories:
+        cause = "its posts are too few, or too far apart"
+    elif status == CODE["too small"] and late:
+        cause = "it took off after the age at which it is judged"
+    return f"Not judged: {cause}." if outcome == NOT_JUDGED else f"Its probability is a guess: {cause}."
 
 
 def _numbered(values: Ints) -> Ints:
@@ -67,18 +89,13 @@ def _numbered(values: Ints) -> Ints:
     return np.searchsorted(ordered[np.diff(ordered, prepend=-1) > 0], values)
 
 
-def _spread(last_hour: int, counted: int, to_come: int, noun: str) -> str:
+def _spread(last_hour: int, seen: bool, counted: int, to_come: int, nouns: tuple[str, str]) -> str:
+    expected = f"about {to_come:,} more expected." if to_come else "no more expected."
     if counted:
-        now = f"{_some(counted, 'reshare')} by the platform's count"
-    elif last_hour:
-        now = f"{_some(last_hour, noun)} in the last hour"
-    else:
-        now = f"No {noun}s in the last hour"
-    return f"{now}; about {to_come:,} more expected." if to_come else f"{now}; no more expected."
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+        return f"{counted:,} {nouns[counted != 1]} by the platform's count; {expected}"
+    if last_hour:
+        return f"{last_hour:,} {nouns[last_hour != 1]} in the last hour; {expected}"
+    return f"No {nouns[1]} in the last hour; {expected}" if seen else expected.capitalize()
 
 
 def _roughly(counts: Floats) -> Ints:
