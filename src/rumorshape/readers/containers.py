@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from rumorshape.errors import LimitError
 from rumorshape.progress import Advance
 from rumorshape.readers.files import (
+    Content,
     File,
     UnrecognisedError,
     Upload,
-    as_utf8,
     find,
     is_archive,
     members,
-    opened,
     scaled,
 )
 from rumorshape.readers.options import ReadOptions
@@ -23,6 +22,7 @@ from rumorshape.readers.tables import Table
 from rumorshape.readers.tables.delimited import from_delimited
 from rumorshape.readers.tables.parquet import from_parquet, parquet_size
 from rumorshape.readers.tables.sheets import OLD_EXCEL, from_workbook, is_workbook, workbook_size
+from rumorshape.readers.text import as_utf8
 
 #: The tar module decompresses gzip, bzip2 and xz as it goes, so such a tar on disk need not be held.
 _TAR_READS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
@@ -51,7 +51,7 @@ def unpack(
     """A file's tables, its text, or the files archived in it. They stay readable until `stack` closes."""
     options = options or ReadOptions()
     stated = options.stated_names
-    content = stack.enter_context(opened(file, advance))
+    content = Content(file, stack, advance)
     if content.head.startswith(b"PAR1"):
         return [from_parquet(content.seekable(), file.name, scaled(advance, file.size))]
     if content.head.startswith(OLD_EXCEL):
@@ -79,7 +79,7 @@ def unpacked_size(upload: Upload, limit: int) -> int:
 
 def _unpacked_size(file: File, limit: int) -> int:
     with ExitStack() as stack:
-        content = stack.enter_context(opened(file))
+        content = Content(file, stack)
         is_parquet, size, held = content.head.startswith(b"PAR1"), 0, []
         for block in content.blocks:
             size += len(block)

@@ -15,10 +15,9 @@ from rumorshape.events import Source
 from rumorshape.readers import formats
 from rumorshape.readers.containers import Text, unpack
 from rumorshape.readers.files import File, Location, UnrecognisedError, Upload, find, scaled
-from rumorshape.readers.formats.benchmark import Benchmark, Findings
+from rumorshape.readers.formats.benchmark import Benchmark
 from rumorshape.readers.formats.graph import from_graph, is_graph
 from rumorshape.readers.labels import reading as labels
-from rumorshape.readers.labels.spelling import merge
 from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.records.decoding import is_json, record_lines
 from rumorshape.readers.records.reader import LineReader
@@ -77,12 +76,8 @@ def batches(inputs: Sequence[Any], log: ReadLog, options: ReadOptions) -> Iterat
 
 def input_files(inputs: Sequence[Location], options: ReadOptions | None = None) -> list[Path]:
     """The files on disk that `inputs` stand for, without the labels and notes that a folder may hold."""
-    return [
-        Path(file.path)
-        for file in _distinct(inputs)
-        if file.path
-        and (file.named or (not _is_prose(file) and _holds_posts(file, options or ReadOptions())))
-    ]
+    files, options = _distinct(inputs), options or ReadOptions()
+    return [Path(file.path) for file in files if file.path and (file.named or _holds_posts(file, options))]
 
 
 def is_read(path: Path, inputs: Sequence[Location]) -> bool:
@@ -118,12 +113,14 @@ def _is_prose(file: File) -> bool:
 
 
 def _holds_posts(file: File, options: ReadOptions) -> bool:
+    if _is_prose(file):
+        return False
     try:
         with ExitStack() as stack:
             part = unpack(file, stack, options)[0]
-            if isinstance(part, Text) and not (
-                is_json(part.head) or _benchmark_of(part, file, options.format)
-            ):
+            if isinstance(part, Text):
+                if is_json(part.head) or _benchmark_of(part, file, options.format):
+                    return True
                 part = part.table(options.stated_names)
             if isinstance(part, Table):
                 return not _is_labels(part, options) and bool(choose_columns(part, options))
@@ -162,10 +159,12 @@ class _Reading:
         for benchmark in formats.BENCHMARKS:
             if self._options.format in (None, benchmark.name):
                 folders: dict[tuple[str, ...], list[File]] = {}
-                for file in loose:
-                    depth = benchmark.depth(file.parts)
-                    folders.setdefault(tuple(file.parts[:-depth]) if depth else ("\0",), []).append(file)
-                loose = folders.pop(("\0",), [])
+                candidates, loose = loose, []
+                for file in candidates:
+                    if depth := benchmark.depth(file.parts):
+                        folders.setdefault(tuple(file.parts[:-depth]), []).append(file)
+                    else:
+                        loose.append(file)
                 for members in folders.values():
                     yield from self._benchmark(benchmark, members)
                     advance(sum(file.size for file in members))
@@ -183,18 +182,11 @@ class _Reading:
 
     def _benchmark(self, benchmark: Benchmark, files: Sequence[File]) -> Iterator[pl.DataFrame]:
         name = _shared_folder(files)
-        findings, gate = Findings(self._log.ledger, self._options), None
-        for rows in benchmark.read(files, findings):
-            gate = gate or Gate(
-                self._log, Source(name, benchmark.name, benchmark.platform, "observed"), complete=True
-            )
+        source, gate = Source(name, benchmark.name, benchmark.platform, "observed"), None
+        for rows in benchmark.read(files, self._log, self._options):
+            # A folder that has only labels is no source.
+            gate = gate or Gate(self._log, source, complete=True)
             yield gate.admit(rows)
-        self._add_labels(findings.labels)
-
-    def _add_labels(self, found: list[pl.DataFrame]) -> None:
-        if found:
-            earlier = [] if self._log.labels is None else [self._log.labels]
-            self._log.labels = merge([*earlier, *found])
 
     def _file(self, file: File, advance: progress.Advance) -> Iterator[pl.DataFrame]:
         if _is_prose(file):
@@ -202,15 +194,13 @@ class _Reading:
         with ExitStack() as stack:
             parts = unpack(file, stack, self._options, advance)
             # Beside a known tool's sheet of posts, its other sheets list accounts and groups.
-            parts = [
-                part for part in parts if isinstance(part, Table) and find_layout(part.header, None)
-            ] or parts
+            known = [part for part in parts if isinstance(part, Table) and find_layout(part.header, None)]
+            parts = [*known] or parts
             opened_before = len(self._log.sources)
             for part in parts:
                 if isinstance(part, list):
-                    yield from self.files(
-                        part, scaled(advance, file.size / (sum(inner.size for inner in part) or 1))
-                    )
+                    share = file.size / (sum(inner.size for inner in part) or 1)
+                    yield from self.files(part, scaled(advance, share))
                 elif isinstance(part, Text):
                     yield from self._text(part, file)
                 else:
@@ -239,7 +229,7 @@ class _Reading:
 
     def _table(self, table: Table) -> Iterator[pl.DataFrame]:
         if _is_labels(table, self._options):
-            self._add_labels([labels.from_table(table)])
+            self._log.add_labels(labels.from_table(table))
             self.passed_over = f"{table.name} has labels and no trees. Give it to --labels."
             return
         stated = self._options.format

@@ -46,6 +46,11 @@ class ReadOptions:
                 raise OptionError(f"{name} is {getattr(self, name)!r}. Give True or False.")
 
     @property
+    def describes(self) -> bool:
+        """Whether anything is wanted of what the roots say."""
+        return self.show_text or self.shared_links
+
+    @property
     def stated_names(self) -> list[str]:
         """The names of the columns that the caller has given a role."""
         return [name for name in self.columns.values() if name]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rumorshape.events import FOREVER, Source, as_batch
 from rumorshape.ledger import Ledger
+from rumorshape.readers.labels.spelling import merge
 
 #: How far another machine's clock may run ahead of ours, in microseconds.
 CLOCK_SKEW = 10 * 60 * 1_000_000
@@ -48,6 +49,9 @@ class ReadLog:
     #: By a source's position, the number of its posts that `last_believed` has passed over so far.
     strays: dict[int, int] = field(default_factory=dict)
 
+    def add_labels(self, labels: pl.DataFrame) -> None:
+        self.labels = merge([labels] if self.labels is None else [self.labels, labels])
+
     def finish(self) -> None:
         """Count what shows only once every source is read through."""
         cause = "posts dated long after all others, which takes --as-of to believe"
@@ -75,24 +79,22 @@ class Gate:
     def admit(self, rows: pl.DataFrame, collected_at: int | None = None) -> pl.DataFrame:
         """`rows` as a batch. An `embedded` column marks the originals, and is kept as the last column."""
         now = time.time_ns() // 1000 + CLOCK_SKEW
-        microseconds = pl.col("time").to_physical()
         if rows["post"].has_nulls():
-            rows = self._drop(rows, pl.col("post").is_null(), "rows without a post id")
+            rows = self._drop(rows, rows["post"].is_null(), "rows without a post id")
         if rows["time"].has_nulls():
-            rows = self._drop(rows, pl.col("time").is_null(), "rows without a time")
-        if (_extreme(rows["time"], latest=True) or 0) > now:
-            rows = self._drop(rows, microseconds > now, "rows dated in the future")
+            rows = self._drop(rows, rows["time"].is_null(), "rows without a time")
+        times = rows["time"].to_physical().to_numpy()
+        if (future := times > now).any():
+            rows, times = self._drop(rows, pl.Series(future), "rows dated in the future"), times[~future]
 
         self.source.rows += rows.height
         if not self._complete:
             if collected_at is not None and collected_at <= now:
                 self._collected_at = max(collected_at, self._collected_at or collected_at)
-            self._move_end(rows["time"].to_physical().to_numpy())
+            self._move_end(times)
         marked = "embedded" in rows.columns
-        if self._searched:
-            first = _extreme(rows["time"].filter(~rows["embedded"]) if marked else rows["time"], latest=False)
-            if first is not None:
-                self.source.observed_from = min(first - LEAD_IN, self.source.observed_from or FOREVER)
+        if self._searched and len(found := times[~rows["embedded"].to_numpy()] if marked else times):
+            self.source.observed_from = min(int(found.min()) - LEAD_IN, self.source.observed_from or FOREVER)
         batch = as_batch(rows.with_columns(source=pl.lit(self._position, pl.UInt32)))
         return batch.with_columns(rows["embedded"]) if marked else batch
 
@@ -107,14 +109,8 @@ class Gate:
         self.source.observed_until = max(ends, default=FOREVER)
         self._log.strays[self._position] = int((latest > self.source.observed_until).sum())
 
-    def _drop(self, rows: pl.DataFrame, unusable: pl.Expr, cause: str) -> pl.DataFrame:
+    def _drop(self, rows: pl.DataFrame, unusable: pl.Series, cause: str) -> pl.DataFrame:
         dropped = rows.filter(unusable)
         name = dropped["file"][0] if "file" in rows.columns else self.source.name
         self._log.ledger.add(cause, dropped.height, f"{name} line {dropped['line'][0]}")
         return rows.filter(~unusable)
-
-
-def _extreme(times: pl.Series, *, latest: bool) -> int | None:
-    microseconds = times.to_physical()
-    extreme = microseconds.max() if latest else microseconds.min()
-    return extreme if isinstance(extreme, int) else None

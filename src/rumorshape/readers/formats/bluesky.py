@@ -5,18 +5,8 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.readers.records.posts import (
-    POST,
-    QUOTE,
-    REPLY,
-    REPOST,
-    Description,
-    Posts,
-    RecordFormat,
-    each,
-    objects,
-    text_at,
-)
+from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 POSTS, REPOSTS = "app.bsky.feed.post", "app.bsky.feed.repost"
 
@@ -107,9 +97,8 @@ def _collect(answer: View, posts: Posts, line: int) -> None:
         if view.uri and time and f"/{POSTS}/" in view.uri:
             parent, top, kind = pointers(view.value or view.record or View())
             # Reposts are only counted here, so a post that spread by them is rightly seen to be incomplete.
-            responses = (view.replyCount or view.reply_count or 0) + (
-                view.repostCount or view.repost_count or 0
-            )
+            replies, reposts = view.replyCount or view.reply_count, view.repostCount or view.repost_count
+            responses = (replies or 0) + (reposts or 0)
             user = view.author.did if view.author else None
             posts.cells += view.uri, parent, top, user, time, kind, responses, embedded, line
         elif view.record:
@@ -120,13 +109,8 @@ def _collect(answer: View, posts: Posts, line: int) -> None:
             repost = reason.uri or f"{original}#{reason.by.did}"
             posts.cells += repost, original, None, reason.by.did, time, REPOST, None, False, line
         pending += [(inner, True) for inner in (view.embed, view.reply, *(view.embeds or ())) if inner]
-        around = (
-            view.thread,
-            view.post,
-            view.parent,
-            view.root,
-            *(view.replies or view.posts or view.feed or ()),
-        )
+        listed = view.replies or view.posts or view.feed or ()
+        around = (view.thread, view.post, view.parent, view.root, *listed)
         pending += [(inner, embedded) for inner in around if inner]
 
 

@@ -11,8 +11,11 @@ import polars as pl
 
 from rumorshape.errors import InputError
 from rumorshape.events import KIND
-from rumorshape.readers.files import File, whole_lines
-from rumorshape.readers.formats.benchmark import Benchmark, Findings
+from rumorshape.readers.files import File
+from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.sources import ReadLog
+from rumorshape.readers.text import whole_lines
 from rumorshape.readers.times import from_numbers
 
 _FIELDS = ["cascade", "author", "start", "count", "paths"]
@@ -24,7 +27,7 @@ def _recognises(head: bytes) -> bool:
     return re.match(rb"[^\t\n]+\t[^\t\n]+\t[\d.-]+\t\d+\t ?[^\s:]+:[\d.]+(?: |\r?\n|$)", head) is not None
 
 
-def _read(files: Sequence[File], _findings: Findings) -> Iterator[pl.DataFrame]:
+def _read(files: Sequence[File], _log: ReadLog, _options: ReadOptions) -> Iterator[pl.DataFrame]:
     for file in files:
         first_line = 1
         for piece in whole_lines(file.blocks(), file.name):

@@ -8,9 +8,12 @@ import polars as pl
 from rumorshape.errors import InputError
 from rumorshape.events import KIND
 from rumorshape.readers.files import File
-from rumorshape.readers.formats.benchmark import Benchmark, Findings
+from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.records.decoding import OBJECTS, document
-from rumorshape.readers.records.posts import Description, Posts, text_at, unix_or_text_times
+from rumorshape.readers.records.descriptions import Description, described, text_at
+from rumorshape.readers.records.posts import unix_or_text_times
+from rumorshape.readers.sources import ReadLog
 from rumorshape.readers.tables import LINE
 
 _ROOTS = "original-microblog"
@@ -40,9 +43,9 @@ def _depth(parts: list[str]) -> int:
     return 2 if len(parts) > 1 and parts[-2] in (_ROOTS, *_LABELS) and parts[-1].endswith(".json") else 0
 
 
-def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
+def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
     rows: list[tuple[str | int | None, ...]] = []
-    labels, roots = [], Posts(findings.options)
+    labels, said = [], []
     for file in files:
         # The number that comes first gives away the label, and is left behind.
         named = file.parts[-1].removesuffix(".json").split("_", 2)
@@ -52,30 +55,19 @@ def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
         if file.parts[-2] == _ROOTS:
             time = document(file, _ROOT).time
             rows.append((root, root, None, user, None if time is None else str(time), file.name, 1))
-            if roots.describes:
-                roots.descriptions.append(
-                    Description(root, user, text_at(document(file, OBJECTS), "text"), None)
-                )
+            if options.describes:
+                said.append(Description(root, user, text_at(document(file, OBJECTS), "text"), None))
         else:
             labels.append((root, _LABELS[file.parts[-2]], file.name))
-            # Beijing time. The few dates without a year stay unread, and are counted.
-            rows += [
-                (
-                    root,
-                    post.mid or None,
-                    post.parent or root,
-                    post.uid or None,
-                    f"{post.date}+08:00",
-                    file.name,
-                    number,
-                )
-                for number, post in enumerate(document(file, _REPOSTS), 1)
-            ]
+            for number, post in enumerate(document(file, _REPOSTS), 1):
+                # Beijing time. The few dates without a year stay unread, and are counted.
+                parent, time = post.parent or root, f"{post.date}+08:00"
+                rows.append((root, post.mid or None, parent, post.uid or None, time, file.name, number))
         if len(rows) >= _HELD_POSTS or file is files[-1]:
-            yield roots.described(_events(pl.DataFrame(rows, schema=_COLUMNS, orient="row")))
-            rows = []
+            yield described(_events(pl.DataFrame(rows, schema=_COLUMNS, orient="row")), said, options)
+            rows, said = [], []
     if labels:
-        findings.labels.append(pl.DataFrame(labels, schema=["cascade", "label", LINE], orient="row"))
+        log.add_labels(pl.DataFrame(labels, schema=["cascade", "label", LINE], orient="row"))
 
 
 def _events(rows: pl.DataFrame) -> pl.DataFrame:

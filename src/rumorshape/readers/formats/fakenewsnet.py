@@ -9,9 +9,11 @@ from rumorshape.events import KIND
 from rumorshape.ledger import Ledger
 from rumorshape.readers.files import File
 from rumorshape.readers.formats import x_v1
-from rumorshape.readers.formats.benchmark import Benchmark, Findings
+from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.records.decoding import OBJECTS, document
 from rumorshape.readers.records.posts import Posts, text_times, without_copies
+from rumorshape.readers.sources import ReadLog
 
 _LABELS = {"fake": "false", "real": "true"}
 #: The profiles, timelines and followers of the accounts, which lie beside the corpora.
@@ -33,16 +35,16 @@ def _depth(parts: list[str]) -> int:
     return 5 if _holds_tweets(parts) else 2 if parts[-2] in _ABOUT_ACCOUNTS else 0
 
 
-def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
+def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
     if others := [file for file in files if not _holds_tweets(file.parts)]:
-        findings.ledger.add("files that are not inputs", len(others), others[0].name)
+        log.ledger.add("files that are not inputs", len(others), others[0].name)
     files = [file for file in files if _holds_tweets(file.parts)]
     labels = []
     for first in range(0, len(files), _FILES_AT_ONCE):
-        some, posts = files[first : first + _FILES_AT_ONCE], Posts(findings.options)
+        some, posts = files[first : first + _FILES_AT_ONCE], Posts(options)
         for number, file in enumerate(some):
             x_v1.collect(document(file, _TWEET), posts, number)
-            if posts.describes:
+            if options.describes:
                 posts.descriptions += x_v1.describe(document(file, OBJECTS))
         where = [(_LABELS[file.parts[-4]], file.parts[-3], file.name) for file in some]
         rows = _as_cascades(posts.take(text_times))
@@ -50,7 +52,7 @@ def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
         labels.append(rows.select("cascade", "label", "story").unique())
         yield without_copies(rows).with_columns(line=1, edges=pl.lit("flat"))
     if labels:
-        findings.labels.append(_agreed(pl.concat(labels), findings.ledger))
+        log.add_labels(_agreed(pl.concat(labels), log.ledger))
 
 
 def _as_cascades(rows: pl.DataFrame) -> pl.DataFrame:

@@ -20,11 +20,8 @@ def from_graph(graph: Any, label: str, options: ReadOptions) -> Table:
         raise InputError(
             "The graph is undirected. Give a DiGraph whose edges run from each post to its reshares."
         )
-    names = list(
-        dict.fromkeys(
-            name for _, values in graph.nodes(data=True) for name in values if isinstance(name, str)
-        )
-    )
+    attributes = dict.fromkeys(name for _, values in graph.nodes(data=True) for name in values)
+    names = [name for name in attributes if isinstance(name, str)]
     vocabulary = {role: EVENT_NAMES[role] for role in ("time", "user", "kind", "cascade")}
     roles = match(names, vocabulary, label, options.columns)
     if "time" not in roles:
@@ -32,9 +29,8 @@ def from_graph(graph: Any, label: str, options: ReadOptions) -> Table:
             "The graph's nodes have no time. Give each a 'time', or name it with columns={'time': NAME}."
         )
     # In a forest, only one direction gives each post at most one parent.
-    if any(degree > 1 for _, degree in graph.in_degree) and all(
-        degree <= 1 for _, degree in graph.out_degree
-    ):
+    has_several_parents = any(degree > 1 for _, degree in graph.in_degree)
+    if has_several_parents and all(degree <= 1 for _, degree in graph.out_degree):
         graph = graph.reverse(copy=False)
     edges = [(post, parent) for post in graph for parent in graph.pred[post] or [None]]
     columns = {"post": [post for post, _ in edges], "parent": [parent for _, parent in edges]}

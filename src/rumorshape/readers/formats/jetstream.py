@@ -9,15 +9,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from rumorshape.readers.formats.bluesky import POSTS, REPOSTS, Link, Record, description, pointers
-from rumorshape.readers.records.posts import (
-    REPOST,
-    Description,
-    Notice,
-    Posts,
-    RecordFormat,
-    text_at,
-    unix_or_text_times,
-)
+from rumorshape.readers.records.descriptions import Description, text_at
+from rumorshape.readers.records.posts import REPOST, Notice, Posts, RecordFormat, unix_or_text_times
 
 
 class Commit(msgspec.Struct, gc=False):
@@ -157,4 +150,5 @@ FORMAT = RecordFormat(
     searched=True,
     open_ended=True,
     finish=unix_or_text_times(1),
+    link_mark=b'"uri"',
 )

@@ -7,18 +7,8 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.readers.records.posts import (
-    POST,
-    QUOTE,
-    REPLY,
-    REPOST,
-    Description,
-    Posts,
-    RecordFormat,
-    each,
-    objects,
-    text_at,
-)
+from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 _LINK = re.compile(r'<a [^<>]*?href="([^"<>]+)"[^<>]*>')
 
@@ -84,20 +74,11 @@ def _add(status: Status, posts: Posts, line: int, embedded: bool, bridge: Id = N
     else:
         parent = quoted.id if quoted else status.quote.quoted_status_id if status.quote else None
         kind = POST if parent is None else QUOTE
-    post, user = _text(status.id), _text(status.account.id) if status.account else None
+    post, time = _text(status.id), status.created_at
+    user = _text(status.account.id) if status.account else None
     if kind == POST:
         posts.links[post] = status.url
-    posts.cells += (
-        post,
-        _text(parent),
-        _text(bridge),
-        user,
-        status.created_at,
-        kind,
-        responses,
-        embedded,
-        line,
-    )
+    posts.cells += post, _text(parent), _text(bridge), user, time, kind, responses, embedded, line
 
 
 def _describe(record: dict[str, Any]) -> Iterator[Description]:

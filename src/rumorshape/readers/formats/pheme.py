@@ -10,9 +10,12 @@ import polars as pl
 
 from rumorshape.readers.files import File
 from rumorshape.readers.formats import x_v1
-from rumorshape.readers.formats.benchmark import Benchmark, Findings
+from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.records.decoding import OBJECTS, document
-from rumorshape.readers.records.posts import Posts, text_times
+from rumorshape.readers.records.descriptions import Description, described
+from rumorshape.readers.records.posts import text_times
+from rumorshape.readers.sources import ReadLog
 from rumorshape.readers.tables import LINE
 
 _CLASSES = ("rumours", "non-rumours")
@@ -37,6 +40,12 @@ class Annotation(msgspec.Struct, gc=False):
     misinformation: int | str | None = None
     true: int | str | None = None
 
+    @property
+    def label(self) -> str:
+        if self.misinformation in (1, "1"):
+            return "false"
+        return "true" if self.true in (1, "1") else "unverified"
+
 
 _TWEET, _ANNOTATION = msgspec.json.Decoder(Tweet), msgspec.json.Decoder(Annotation)
 
@@ -51,10 +60,10 @@ def _depth(parts: list[str]) -> int:
     return 5 if is_note and len(parts) > 3 and parts[-3] in _CLASSES else 0
 
 
-def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
+def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
     rows: list[tuple[str | None, ...]] = []
     labels: dict[str, tuple[str | None, ...]] = {}
-    roots = Posts(findings.options)
+    said: list[Description] = []
     for file in files:
         event, folder, root = file.parts[1 - _depth(file.parts) :][:3]
         topic = event.removesuffix("-all-rnr-threads")
@@ -68,22 +77,16 @@ def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
             post, parent, user = (None if id is None else str(id) for id in ids)
             if post == root:
                 rows.append((root, post, None, user, tweet.created_at, "post", file.name))
-                if roots.describes:
-                    roots.descriptions += x_v1.describe(document(file, OBJECTS))
+                if options.describes:
+                    said += x_v1.describe(document(file, OBJECTS))
             else:
                 rows.append((root, post, parent, user, tweet.created_at, "reply", file.name))
         elif file.parts[-1] == "annotation.json" and folder == "rumours":
             note = document(file, _ANNOTATION)
-            label = (
-                "false"
-                if note.misinformation in (1, "1")
-                else "true"
-                if note.true in (1, "1")
-                else "unverified"
-            )
-            labels[root] = root, label, topic, (note.category or "").strip() or None, file.name
-    findings.labels.append(pl.DataFrame(list(labels.values()), schema=_LABELS, orient="row"))
-    yield roots.described(text_times(pl.DataFrame(rows, schema=_COLUMNS, orient="row"))).with_columns(line=1)
+            labels[root] = root, note.label, topic, (note.category or "").strip() or None, file.name
+    log.add_labels(pl.DataFrame(list(labels.values()), schema=_LABELS, orient="row"))
+    events = text_times(pl.DataFrame(rows, schema=_COLUMNS, orient="row")).with_columns(line=1)
+    yield described(events, said, options)
 
 
 FORMAT = Benchmark("pheme", "x", _read, _depth)

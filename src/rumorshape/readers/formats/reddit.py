@@ -8,16 +8,8 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from rumorshape.readers.records.posts import (
-    POST,
-    REPLY,
-    REPOST,
-    Description,
-    Posts,
-    RecordFormat,
-    objects,
-    text_at,
-)
+from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.posts import POST, REPLY, REPOST, Posts, RecordFormat
 from rumorshape.readers.times import from_numbers
 
 #: A listing, a comment and a submission. Accounts and subreddits have ids and dates too.
@@ -62,6 +54,7 @@ def _collect(items: Iterable[tuple[Item, int]], posts: Posts, embedded: bool = F
     cells = posts.cells
     for item, line in items:
         parent: str | int | None
+        time = item.created_utc
         if item.replies and type(item.replies) is Item:
             _collect([(item.replies, line)], posts)
         if item.id is None:
@@ -70,21 +63,11 @@ def _collect(items: Iterable[tuple[Item, int]], posts: Posts, embedded: bool = F
             parent = item.parent_id or thread
             if type(parent) is int:
                 parent = "t1_" + np.base_repr(parent, 36).lower()
-            cells += (
-                "t1_" + item.id,
-                parent,
-                thread,
-                item.author,
-                item.created_utc,
-                REPLY,
-                None,
-                embedded,
-                line,
-            )
+            cells += "t1_" + item.id, parent, thread, item.author, time, REPLY, None, embedded, line
         else:
             if item.crosspost_parent_list:
                 _collect(((original, line) for original in item.crosspost_parent_list), posts, True)
-            parent, time = item.crosspost_parent or None, item.created_utc
+            parent = item.crosspost_parent or None
             kind = REPOST if parent else POST
             cells += "t3_" + item.id, parent, None, item.author, time, kind, item.num_comments, embedded, line
 

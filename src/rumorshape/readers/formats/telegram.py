@@ -6,17 +6,8 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.readers.records.posts import (
-    POST,
-    REPLY,
-    Description,
-    Posts,
-    RecordFormat,
-    each,
-    objects,
-    text_at,
-    unix_or_text_times,
-)
+from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.posts import POST, REPLY, Posts, RecordFormat, each, unix_or_text_times
 
 
 class Message(msgspec.Struct, gc=False):

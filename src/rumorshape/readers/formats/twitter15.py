@@ -9,10 +9,13 @@ import polars as pl
 from rumorshape.errors import InputError
 from rumorshape.events import KIND, TIME, x_id_time
 from rumorshape.readers import limits
-from rumorshape.readers.files import File, count_lines
-from rumorshape.readers.formats.benchmark import Benchmark, Findings
-from rumorshape.readers.labels.spelling import label_lines, normalise
-from rumorshape.readers.tables import LINE, column
+from rumorshape.readers.files import File
+from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.labels.reading import from_table
+from rumorshape.readers.labels.spelling import label_lines
+from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.sources import ReadLog
+from rumorshape.readers.text import count_lines
 
 _CHUNK_BYTES = 6 * limits.MEGABYTE
 #: Cut at its quotes, ``['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']`` has values at odd places.
@@ -29,7 +32,7 @@ _NODE = r"\[\s*['\"]([^'\"]*)['\"]\s*,\s*['\"]([^'\"]*)['\"]\s*,\s*['\"]?([^'\"\
 _EDGE = re.compile(rf"\s*{_NODE}\s*->\s*{_NODE}\s*")
 
 
-def is_tree(head: bytes) -> bool:
+def _is_tree(head: bytes) -> bool:
     return re.match(rb"\s*\[\s*['\"][^\n]*\]\s*->", head[:1000]) is not None
 
 
@@ -39,32 +42,21 @@ def _depth(parts: list[str]) -> int:
     return 2 if parts[-2:-1] == ["tree"] and parts[-1].endswith((".txt", ".txt.gz", ".txt.zst")) else 0
 
 
-def _read(files: Sequence[File], findings: Findings) -> Iterator[pl.DataFrame]:
+def _read(files: Sequence[File], log: ReadLog, _options: ReadOptions) -> Iterator[pl.DataFrame]:
     trees: list[tuple[File, bytes]] = []
     size = 0
     for file in files:
         data = file.read()
         if file.parts[-1] == "label.txt":
-            findings.labels.append(_labels(data, file.name))
+            log.add_labels(from_table(label_lines(data, file.name)))
         elif not data or data.isspace():
-            findings.ledger.add("empty tree files", 1, file.name)
+            log.ledger.add("empty tree files", 1, file.name)
         else:
             trees.append((file, data if data.endswith(b"\n") else data + b"\n"))
             size += len(data)
         if trees and (size >= _CHUNK_BYTES or file is files[-1]):
             yield _events(trees)
             trees, size = [], 0
-
-
-def _labels(data: bytes, name: str) -> pl.DataFrame:
-    [rows] = label_lines(data, name).chunks(["cascade", "label"])
-    return pl.DataFrame(
-        [
-            column(rows, "cascade", name).ids(),
-            normalise(column(rows, "label", name)),
-            (f"{name} line " + rows[LINE].cast(pl.String)).alias(LINE),
-        ]
-    )
 
 
 def _events(trees: list[tuple[File, bytes]]) -> pl.DataFrame:
@@ -114,13 +106,8 @@ def _in_bulk(trees: list[bytes]) -> pl.DataFrame | None:
     except pl.exceptions.PolarsError:
         return None
     delay = edges["minutes"].cast(pl.Float64, strict=False)
-    regular = (edges["6"] == "]->[").all() and (edges["12"] == "]").all() and (delay.abs() < 1e9).all()
-    if (
-        not regular
-        or edges.height != counts.sum()
-        or delay.has_nulls()
-        or any(cells.has_nulls() for cells in edges)
-    ):
+    is_whole = edges.height == counts.sum() and not any(cells.has_nulls() for cells in (*edges, delay))
+    if not (is_whole and ((edges["6"] == "]->[") & (edges["12"] == "]") & (delay.abs() < 1e9)).all()):
         return None
     tree = np.repeat(np.arange(len(trees), dtype=np.uint32), counts)
     line = np.arange(1, len(tree) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
@@ -148,4 +135,4 @@ def _line_by_line(data: bytes, name: str, tree: int) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-FORMAT = Benchmark("twitter15", "x", _read, _depth, is_tree)
+FORMAT = Benchmark("twitter15", "x", _read, _depth, _is_tree)

@@ -7,20 +7,11 @@ from typing import Any
 
 import msgspec
 
-from rumorshape.readers.records.posts import (
-    POST,
-    QUOTE,
-    REPLY,
-    REPOST,
-    Description,
-    Posts,
-    RecordFormat,
-    each,
-    objects,
-    text_at,
-)
+from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 _ON_X = re.compile(r"https?://([\w-]+\.)?(twitter|x)\.com/")
+_PROFILE_KEYS = {"screen_name", "followers_count", "statuses_count"}
 
 
 class User(msgspec.Struct, gc=False):
@@ -52,16 +43,11 @@ def _recognises(record: dict[str, Any]) -> bool:
     if record == {"retweets": []}:
         return True
     if isinstance(tweets := record.get("statuses", record.get("retweets")), list):
-        return "search_metadata" in record or any(
-            isinstance(item, dict) and "id_str" in item for item in tweets[:1]
-        )
-    return "id_str" in record and (isinstance(record.get("user"), dict) or _is_profile(record))
-
-
-def _is_profile(record: dict[str, Any]) -> bool:
-    return {"screen_name", "followers_count", "statuses_count"} <= record.keys() and not (
-        {"text", "full_text"} & record.keys()
-    )
+        begins_with_tweet = any(isinstance(item, dict) and "id_str" in item for item in tweets[:1])
+        return begins_with_tweet or "search_metadata" in record
+    keys = record.keys()
+    is_profile = keys >= _PROFILE_KEYS and keys.isdisjoint(("text", "full_text"))
+    return "id_str" in record and (isinstance(record.get("user"), dict) or is_profile)
 
 
 def collect(tweet: Tweet, posts: Posts, line: int, embedded: bool = False) -> None:
@@ -114,9 +100,11 @@ def description(tweet: dict[str, Any], author: str | None) -> Description:
 
 
 def describe(record: dict[str, Any]) -> Iterator[Description]:
-    for tweet in objects(record):
+    for tweet in objects(record, "statuses", "retweets", "retweeted_status", "quoted_status"):
         if "id_str" in tweet and "user" in tweet:
             yield description(tweet, text_at(tweet, "user", "screen_name"))
 
 
-FORMAT = RecordFormat("x-v1", "x", "flat", _recognises, Tweet, each(collect), describe, searched=True)
+FORMAT = RecordFormat(
+    "x-v1", "x", "flat", _recognises, Tweet, each(collect), describe, searched=True, link_mark=b"expanded_url"
+)

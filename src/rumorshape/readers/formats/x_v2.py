@@ -11,18 +11,8 @@ from typing import Any
 import msgspec
 
 from rumorshape.readers.formats.x_v1 import shared_link
-from rumorshape.readers.records.posts import (
-    POST,
-    QUOTE,
-    REPLY,
-    REPOST,
-    Description,
-    Posts,
-    RecordFormat,
-    each,
-    objects,
-    text_at,
-)
+from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 #: The kinds' codes are also the order in which pointers win.
 _KINDS = {"retweeted": REPOST, "reposted": REPOST, "replied_to": REPLY, "quoted": QUOTE}
@@ -30,6 +20,8 @@ _OWN_NAMES = {
     *("referenced_tweets", "referenced_posts", "edit_history_tweet_ids", "edit_history_post_ids"),
     *("public_metrics", "__twarc"),
 }
+#: The keys under which tweets and their authors lie.
+_HOLDERS = ("data", "includes", "tweets", "posts", "users", "author", "referenced_tweets", "referenced_posts")
 
 
 class Metrics(msgspec.Struct, gc=False):
@@ -132,7 +124,7 @@ def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> None:
 
 
 def _describe(record: dict[str, Any]) -> Iterator[Description]:
-    found = list(objects(record))
+    found = list(objects(record, *_HOLDERS))
     names = {text_at(user, "id"): text_at(user, "username") for user in found if "username" in user}
     for tweet in found:
         if "id" in tweet and "text" in tweet:
@@ -141,4 +133,6 @@ def _describe(record: dict[str, Any]) -> Iterator[Description]:
             yield Description(text_at(tweet, "id"), author and names.get(author), text, link)
 
 
-FORMAT = RecordFormat("x-v2", "x", "flat", _recognises, Page, each(_collect), _describe, searched=True)
+FORMAT = RecordFormat(
+    "x-v2", "x", "flat", _recognises, Page, each(_collect), _describe, searched=True, link_mark=b'"urls"'
+)

@@ -6,19 +6,9 @@ from typing import Annotated, Any
 import msgspec
 
 from rumorshape.errors import InputError
-from rumorshape.readers.formats.x_v1 import description
-from rumorshape.readers.records.posts import (
-    POST,
-    QUOTE,
-    REPLY,
-    REPOST,
-    Description,
-    Posts,
-    RecordFormat,
-    each,
-    objects,
-    text_at,
-)
+from rumorshape.readers.formats.x_v1 import Edits, description
+from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 _X = ("twitter.com", "x.com")
 
@@ -37,10 +27,6 @@ class Fields(msgspec.Struct, gc=False):
     retweeted_status_id_str: str | None = None
     retweeted_status_result: Embedded | None = None
     retweet_count: int | None = None
-
-
-class Edits(msgspec.Struct, gc=False):
-    initial_tweet_id: str | None = None
 
 
 class Tweet(msgspec.Struct, gc=False):
@@ -94,18 +80,9 @@ def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> str | None:
         parent, kind = quoted, QUOTE if quoted else POST
     if tweet.edit_control and kind != REPOST:
         posts.edited(tweet.edit_control.initial_tweet_id, [fields.id_str])
-    posts.cells += (
-        fields.id_str,
-        parent,
-        top,
-        fields.user_id_str,
-        fields.created_at,
-        kind,
-        responses,
-        embedded,
-        line,
-    )
-    return fields.id_str
+    post, user = fields.id_str, fields.user_id_str
+    posts.cells += post, parent, top, user, fields.created_at, kind, responses, embedded, line
+    return post
 
 
 def _describe(item: dict[str, Any]) -> Iterator[Description]:

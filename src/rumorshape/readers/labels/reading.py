@@ -137,13 +137,11 @@ def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
         raise InputError(
             f"{table.name} has {', and '.join(gaps)}. {names.listing(table.header)} Rename the right ones."
         )
-    renamed = {title: role for role, title in roles.items()}
-    renamed |= {title: title.strip().lower() for title in others if title.strip().lower() not in roles}
-    renamed = {title: name for name, title in {name: title for title, name in renamed.items()}.items()}
-    parts = [pl.DataFrame(schema={**dict.fromkeys(renamed.values(), pl.String), LINE: pl.UInt32})]
-    for chunk in table.chunks(list(renamed)):
+    titles = roles | {name: title for title in others if (name := title.strip().lower()) not in roles}
+    parts = [pl.DataFrame(schema={**dict.fromkeys(titles, pl.String), LINE: pl.UInt32})]
+    for chunk in table.chunks(list(titles.values())):
         found = {}
-        for title, name in renamed.items():
+        for name, title in titles.items():
             cells = column(chunk, title, table.name)
             if name == "label":
                 found[name] = normalise(cells)

@@ -6,7 +6,7 @@ import json
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any, TypeVar
@@ -16,8 +16,9 @@ import polars as pl
 
 from rumorshape.errors import InputError, LimitError
 from rumorshape.readers import limits
-from rumorshape.readers.files import File, gather, whole_lines
+from rumorshape.readers.files import File, gather
 from rumorshape.readers.tables import LINE, Table, from_objects
+from rumorshape.readers.text import whole_lines
 
 Record = TypeVar("Record")
 
@@ -125,6 +126,12 @@ def as_chunk(records: Sequence[dict[str, Any]], lines: Sequence[int], wanted: Se
     return pl.DataFrame({**columns, LINE: pl.Series(lines, dtype=pl.UInt32)})
 
 
+def as_table(
+    records: Sequence[dict[str, Any]], lines: Sequence[int], keys: Iterable[str], name: str
+) -> Table:
+    return Table(name, "jsonl", list(keys), lambda wanted: iter([as_chunk(records, lines, wanted)]))
+
+
 def from_json(pieces: Iterator[bytes], name: str) -> Table:
     """A small table, such as labels, with one object for each row."""
     records, lines = [], []
@@ -135,5 +142,4 @@ def from_json(pieces: Iterator[bytes], name: str) -> Table:
             raise InputError(damaged(f"{name} line {number}", line, error) + ".") from None
         records += found
         lines += [number] * len(found)
-    header = list(dict.fromkeys(chain.from_iterable(records)))
-    return Table(name, "jsonl", header, lambda wanted: iter([as_chunk(records, lines, wanted)]))
+    return as_table(records, lines, dict.fromkeys(chain.from_iterable(records)), name)

@@ -1,15 +1,16 @@
 """What a format of JSON records is, and the posts that it finds in them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rumorshape.events import KIND, Edges, opening_words, x_id_time
+from rumorshape.events import KIND, Edges, x_id_time
 from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.records.descriptions import Description, described
 from rumorshape.readers.sources import LEAD_IN
 from rumorshape.readers.times import from_numbers, from_text
 
@@ -29,6 +30,7 @@ _CELLS: dict[str, Any] = {
     "embedded": pl.Boolean,  # only found inside another post's record
     "line": pl.UInt32,
 }
+_ROOT_CELLS = [list(_CELLS).index(name) for name in ("post", "parent", "embedded", "line")]
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,6 @@ class Notice:
     level: str
     name: str
     message: str
-
-
-class Description(NamedTuple):
-    """What a post says. It is looked for only on request, in a second reading of the records with roots."""
-
-    post: str | None
-    author: str | None
-    text: str | None
-    shared_link: str | None
 
 
 class Posts:
@@ -64,7 +57,6 @@ class Posts:
         self.cells: list[Any] = []
         #: The address of each root whose id does not give one.
         self.links: dict[str | None, str | None] = {}
-        self.describes = options.show_text or options.shared_links
         self.descriptions: list[Description] = []
         #: The latest time at which the collector says it was at work, as ISO 8601 or Unix microseconds.
         self.collected_at: Any = None
@@ -81,6 +73,7 @@ class Posts:
         self.remarks: dict[str, list[int]] = defaultdict(list)
         self._options = options
         self._first_versions: dict[str, str] = {}
+        self._roots: set[tuple[str, bool]] = set()
 
     def collected(self, at: int, line: int, *, streamed: bool = False) -> None:
         """Note when the record on `line` was fetched. A stream goes on however long it is silent."""
@@ -94,10 +87,16 @@ class Posts:
         if first:
             self._first_versions |= {version: first for version in versions if version != first}
 
-    def root_lines(self, first_cell: int) -> set[int]:
-        """The lines of the posts from `first_cell` on that answer no other."""
-        parents, lines = (self.cells[first_cell + at :: self.WIDTH] for at in (1, self.WIDTH - 1))
-        return {line for parent, line in zip(parents, lines, strict=True) if parent is None}
+    def new_root_lines(self, first_cell: int) -> set[int]:
+        """The lines of the roots from `first_cell` on. An original comes once, not with each reshare."""
+        columns = (self.cells[first_cell + at :: self.WIDTH] for at in _ROOT_CELLS)
+        lines = {
+            (post, embedded): line
+            for post, parent, embedded, line in zip(*columns, strict=True)
+            if parent is None and (post, embedded) not in self._roots
+        }
+        self._roots.update(lines)
+        return set(lines.values())
 
     def take(self, finish: Finish) -> pl.DataFrame:
         """The posts so far, which are then forgotten."""
@@ -109,8 +108,8 @@ class Posts:
         columns["kind"] = pl.Series(KIND.categories, dtype=KIND).gather(columns["kind"])
         if self.links:
             columns["post_link"] = pl.Series(map(self.links.get, cells[:: self.WIDTH]), dtype=pl.String)
-            self.links = {}
-        rows = self.described(finish(pl.DataFrame(columns)))
+        rows = described(finish(pl.DataFrame(columns)), self.descriptions, self._options)
+        self.links, self.descriptions, self._roots = {}, [], set()
         rows = self._as_first_versions(rows) if self._first_versions else rows
         if self.sittings:
             self._begin_sittings(rows.filter(~pl.col("embedded")).drop_nulls("time"))
@@ -122,18 +121,6 @@ class Posts:
         starts = found.group_by(pl.Series("sitting", sitting)).agg(pl.col("time").to_physical().min())
         for number, earliest in starts.rows():
             self.sittings[number][1] = min(self.sittings[number][1], earliest - LEAD_IN)
-
-    def described(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """`rows` with as much of the `descriptions` as was asked for, which are then forgotten."""
-        if not self.describes:
-            return rows
-        found, self.descriptions = self.descriptions, []
-        said = pl.DataFrame(found, dict.fromkeys(Description._fields, pl.String), orient="row")
-        wanted = [pl.col("shared_link")] if self._options.shared_links else []
-        if self._options.show_text:
-            wanted += [pl.col("author"), opening_words(pl.col("text"))]
-        said = said.select("post", *wanted).group_by("post").max()
-        return rows.join(said, on="post", how="left", maintain_order="left")
 
     def _as_first_versions(self, rows: pl.DataFrame) -> pl.DataFrame:
         first = pl.col("post").replace_strict(self._first_versions, default=None, return_dtype=pl.String)
@@ -189,6 +176,8 @@ class RecordFormat:
     #: Anyone may write records of any shape, so one that does not fit `record` is no post, and not damage.
     open_ended: bool = False
     finish: Finish = text_times
+    #: Text that every record with a shared link holds. The others need not be read again for one.
+    link_mark: bytes = b""
 
 
 def each(add: Callable[[Any, Posts, int], None]) -> Callable[[Iterable[tuple[Any, int]], Posts], None]:
@@ -199,22 +188,3 @@ def each(add: Callable[[Any, Posts, int], None]) -> Callable[[Iterable[tuple[Any
             add(record, posts, line)
 
     return collect
-
-
-def objects(value: Any) -> Iterator[dict[str, Any]]:
-    """Every object in a decoded record, however deep, in the order of its text."""
-    pending = [value]
-    while pending:
-        value = pending.pop()
-        if type(value) is dict:
-            yield value
-            pending += reversed(value.values())
-        elif type(value) is list:
-            pending += reversed(value)
-
-
-def text_at(value: Any, *path: str) -> str | None:
-    """The text or whole number that `path` leads to through objects, or None."""
-    for key in path:
-        value = value.get(key) if type(value) is dict else None
-    return str(value) or None if type(value) in (str, int) else None

@@ -14,19 +14,19 @@ from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.events import BATCH, FOREVER, Source
 from rumorshape.progress import notes
 from rumorshape.readers import formats, limits
-from rumorshape.readers.files import UnrecognisedError, count_lines
+from rumorshape.readers.files import UnrecognisedError
 from rumorshape.readers.options import ReadOptions
-from rumorshape.readers.records.decoding import FAULTS, OBJECTS, as_chunk, damaged, is_cut, salvage
+from rumorshape.readers.records.decoding import FAULTS, OBJECTS, as_chunk, as_table, damaged, is_cut, salvage
 from rumorshape.readers.records.posts import Notice, Posts, RecordFormat, without_copies
 from rumorshape.readers.roles import names as headers
 from rumorshape.readers.roles.mapping import EventMapper
 from rumorshape.readers.sources import Gate, ReadLog
-from rumorshape.readers.tables import Table
+from rumorshape.readers.text import count_lines
 from rumorshape.readers.times import from_text
 
 NOT_POSTS = "records that are not posts"
 #: Records of no known format that may come before the first one that has one.
-_PATIENCE = 1_000
+_MOST_UNKNOWN = 1_000
 _RETRY_BYTES = 2**13
 
 
@@ -45,12 +45,11 @@ class LineReader:
         self._line = 0
         #: A damaged line is only an error once another follows it: the last one may just be cut.
         self._damage: tuple[int, str] | None = None
-        self._strangers = 0
-        self._stranger = ""
+        self._unknown_records = 0
+        self._first_keys = ""
         self._decoder: msgspec.json.Decoder[Any] = OBJECTS
         self._collect: Callable[[Iterable[tuple[Any, int]], Posts], None] = _collect_rows
         self._width = 2
-        self._describes = False
         self._format: RecordFormat | None = None
         self._gate: Gate | None = None
         self._mapper: EventMapper | None = None
@@ -136,14 +135,13 @@ class LineReader:
         size, width = len(cells), self._width
         self._add(zip(records, lines, strict=True))
         self._line += len(records)
-        if self._describes:
+        if self._format and self._options.describes and (roots := self._posts.new_root_lines(size)):
             texts = data.split(b"\n")
-            for line in sorted(self._posts.root_lines(size)):
-                self._describe(texts[line - lines.start])
-        fruitful = set(cells[size + width - 1 :: width])
-        if len(fruitful) < len(records):
-            first = next(line for line in lines if line not in fruitful)
-            self._log.ledger.add(NOT_POSTS, len(records) - len(fruitful), f"{self.name} line {first}")
+            self._describe(self._format, [texts[line - lines.start] for line in roots])
+        with_posts = set(cells[size + width - 1 :: width])
+        if len(with_posts) < len(records):
+            first = next(line for line in lines if line not in with_posts)
+            self._log.ledger.add(NOT_POSTS, len(records) - len(with_posts), f"{self.name} line {first}")
         return True
 
     def _slowly(self, line: bytes) -> None:
@@ -176,10 +174,10 @@ class LineReader:
                 self._add([(record, self._line)])
             if len(self._posts.cells) == size:
                 self._log.ledger.add(NOT_POSTS, 1, where)
-                self._strangers += self.source is None
-        if self._describes:
-            self._describe(line)
-        if self.source is None and self._strangers > _PATIENCE:
+                self._unknown_records += self.source is None
+        if self._format and self._options.describes:
+            self._describe(self._format, [line])
+        if self.source is None and self._unknown_records > _MOST_UNKNOWN:
             raise self._unrecognised()
 
     def _add(self, records: Iterable[tuple[Any, int]]) -> None:
@@ -191,16 +189,17 @@ class LineReader:
                 "Export it again."
             ) from None
 
-    def _describe(self, line: bytes) -> None:
-        assert self._format is not None
-        # A field that the format passes over may hold what cannot be decoded. The post then has no text.
-        with suppress(ValueError):
-            for record in filter(None, salvage(line, OBJECTS, self.name)):
-                self._posts.descriptions += self._format.describe(record)
+    def _describe(self, format: RecordFormat, lines: list[bytes]) -> None:
+        for line in lines:
+            if self._options.show_text or format.link_mark in line:
+                # A field that the format passes over may hold what cannot be decoded. It then has no text.
+                with suppress(ValueError):
+                    for record in filter(None, salvage(line, OBJECTS, self.name)):
+                        self._posts.descriptions += format.describe(record)
 
     def _recognise(self, records: Iterable[dict[str, Any] | None]) -> None:
-        for record in filter(None, islice(records, _PATIENCE)):
-            self._stranger = self._stranger or ", ".join(map(repr, list(record)[:12]))[:200]
+        for record in filter(None, islice(records, _MOST_UNKNOWN)):
+            self._first_keys = self._first_keys or ", ".join(map(repr, list(record)[:12]))[:200]
             format = next((format for format in formats.RECORDS if format.recognises(record)), None)
             if format or not self._time_names.isdisjoint(map(headers.key, record)):
                 self._begin(None if "time" in self._options.columns else format)
@@ -212,7 +211,6 @@ class LineReader:
             return
         self._format, self._collect, self._width = format, format.collect, Posts.WIDTH
         self._decoder = msgspec.json.Decoder(format.record)
-        self._describes = self._posts.describes
         source = Source(self.name, format.name, format.platform, format.edges, export=True)
         self._gate = Gate(self._log, source, searched=format.searched)
 
@@ -223,13 +221,8 @@ class LineReader:
         self._header |= dict.fromkeys(chain.from_iterable(records))
         if not self._header:
             return BATCH.to_frame()
-        lines, first = cells[1::2], slice(limits.SAMPLE_ROWS)
-        table = Table(
-            self.name,
-            "jsonl",
-            list(self._header),
-            lambda keys: iter([as_chunk(records[first], lines[first], keys)]),
-        )
+        lines = cells[1::2]
+        table = as_table(records[: limits.SAMPLE_ROWS], lines[: limits.SAMPLE_ROWS], self._header, self.name)
         chunk = as_chunk(records, lines, mapper.fit(table, growing=not last))
         return pl.concat([BATCH.to_frame(), *mapper.push(chunk), *(mapper.flush() if last else ())])
 
@@ -263,10 +256,10 @@ class LineReader:
 
     def _unrecognised(self) -> UnrecognisedError:
         found = (
-            f"Its first record has the keys {self._stranger}. " if self._stranger else "It has no records. "
+            f"Its first record has the keys {self._first_keys}" if self._first_keys else "It has no records"
         )
         return UnrecognisedError(
-            f"{self.name} is JSON, but no format that rumorshape knows, and has no time column. {found}"
+            f"{self.name} is JSON, but no format that rumorshape knows, and has no time column. {found}. "
             "Give --format, or name the keys with --column time=NAME and --column post=NAME."
         )
 

@@ -87,6 +87,7 @@ def _confirmed(draft: Draft, growing: bool) -> Choice:
     if is_judged:
         timing.refuse_other_times(draft)
         pointers.refuse_reused_ids(draft)
+    if not draft.layout:
         _find_kind(draft)
     naming_posts = [role for role in ("cascade", *LINKING) if has_trees and role in roles]
     return Choice(
@@ -111,7 +112,7 @@ def _is_list_of_times(draft: Draft) -> bool:
 
 
 def _find_kind(draft: Draft) -> None:
-    for title in draft.unused if not draft.layout else []:
+    for title in draft.unused:
         words = {value.lower() for value in set(draft.evidence.ids(title)) if value}
         if draft.is_open("kind") and len(words) > 1 and words <= KIND_WORDS.keys():
             draft.assign("kind", title)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -72,10 +73,8 @@ class Evidence:
     def ids(self, title: str | None) -> Cells:
         if title is not None:
             for read in (Column.ids, Column.text):
-                try:
+                with suppress(InputError):  # if the column gets a role, reading it will say what is wrong
                     return read(self.cells(title)).to_list()
-                except InputError:  # if the column gets a role, reading it will say what is wrong
-                    continue
         return [None] * self.height
 
     @_remembered
@@ -87,11 +86,9 @@ class Evidence:
         if cells.values.dtype == pl.String:  # without a header that comes again
             cells = Column(cells.values.replace(title, None), cells.lines, cells.file)
         for order in [self._options.date_order] if self._options.date_order else ["day-first", "month-first"]:
-            try:
+            with suppress(InputError):
                 times = TimeReader(self._options.time_unit, order).read(cells)
-            except InputError:
-                continue
-            return times.to_physical().to_list() if times.count() else None
+                return times.to_physical().to_list() if times.count() else None
         return None
 
     @_remembered
@@ -101,9 +98,8 @@ class Evidence:
         """Each row's scope, and each post's first row. Ids that cascades reuse count within their own."""
         ids = self.ids(post)
         distinct = len(set(ids))
-        reused = distinct < 0.9 * len(ids) and distinct < 0.9 * len(
-            set(zip(self.ids(cascade), ids, strict=True))
-        )
+        in_cascades = zip(self.ids(cascade), ids, strict=True)
+        reused = distinct < 0.9 * len(ids) and distinct < 0.9 * len(set(in_cascades))
         scopes = self.ids(cascade if reused else None)
         keys = reversed(list(enumerate(zip(scopes, ids, strict=True))))
         return scopes, {key: row for row, key in keys if key[1] is not None}

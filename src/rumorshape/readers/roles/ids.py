@@ -44,15 +44,11 @@ def placeholders_in(rows: pl.DataFrame, role: str) -> list[str]:
 
     def could_be_id(text: str, answered: bool) -> bool:
         # Where ids are words too, it takes posts with trees of their own to tell roots from reshares.
-        return (
-            len(text) in lengths or bool(lengths and not answered) or bool(posts.str.starts_with(text).any())
-        )
+        among_words = bool(lengths) and not answered
+        return among_words or len(text) in lengths or posts.str.starts_with(text).any()
 
-    return [
-        text
-        for text, _, of_roots, answered in words.iter_rows()
-        if of_roots or not could_be_id(text, answered)
-    ]
+    found = words.drop("shared").rows()
+    return [text for text, of_roots, answered in found if of_roots or not could_be_id(text, answered)]
 
 
 class RowNames:

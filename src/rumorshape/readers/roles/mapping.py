@@ -9,7 +9,7 @@ import polars as pl
 
 from rumorshape.events import FACTS, KIND, TIME, Source
 from rumorshape.readers import limits
-from rumorshape.readers.labels.spelling import merge, normalise
+from rumorshape.readers.labels.spelling import normalise
 from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.roles.choice import Choice, choose_columns
 from rumorshape.readers.roles.evidence import BEFORE_ID, COMMON_VALUE
@@ -59,9 +59,9 @@ class EventMapper:
         self._choice = choice = choose_columns(table, self._options, growing=growing)
         self._header, source, layout = list(table.header), self.source, choice.layout
         source.columns = choice.roles
-        source.edges = layout.edges if layout else None if choice.linked else "flat"
+        source.edges = None if choice.linked else "flat"
         if layout:
-            source.format, source.platform = layout.name, layout.platform
+            source.format, source.platform, source.edges = layout.name, layout.platform, layout.edges
         # As in an export, a post may be stated again without fault.
         source.export = bool(layout)
         if table.encoding:
@@ -70,12 +70,8 @@ class EventMapper:
             self._log.ledger.add(
                 "columns known by their values", 1, f"{source.name}: {choice.roles[role]} as {role}"
             )
-        self._gate = self._gate or Gate(
-            self._log,
-            source,
-            searched=bool(layout and layout.searched),
-            complete=bool(layout and layout.complete),
-        )
+        searched, complete = (layout.searched, layout.complete) if layout else (False, False)
+        self._gate = self._gate or Gate(self._log, source, searched=searched, complete=complete)
 
     def push(self, chunk: pl.DataFrame) -> list[pl.DataFrame]:
         """The batches that are ready. Rows wait for as long as nothing shows the order of their dates."""
@@ -150,18 +146,14 @@ class EventMapper:
         rows = self._choice.layout.mend(rows)
         if "label" in rows:
             labels = rows.select(name for name in ("cascade", "label", "story", "topic") if name in rows)
-            earlier = [] if self._log.labels is None else [self._log.labels]
-            self._log.labels = merge([*earlier, labels.unique(maintain_order=True)])
+            self._log.add_labels(labels.unique(maintain_order=True))
         if "kind" in rows and "cascade" not in rows:
-            self._count(
-                rows,
-                pl.col("parent").is_null() & (pl.col("kind") != "post"),
-                "reshares that name no original",
-            )
+            unlinked = rows["parent"].is_null() & (rows["kind"] != "post")
+            self._count("reshares that name no original", rows["line"].filter(unlinked))
         return rows
 
-    def _count(self, rows: pl.DataFrame, which: pl.Expr | pl.Series, cause: str) -> None:
-        if len(lines := rows.filter(which)["line"]):
+    def _count(self, cause: str, lines: pl.Series) -> None:
+        if len(lines):
             self._log.ledger.add(cause, len(lines), f"{self.source.name} line {lines[0]}")
 
     def _refuse_late_pointers(self, chunk: pl.DataFrame, posts: pl.Series) -> None:
@@ -190,7 +182,8 @@ class EventMapper:
                 # Such a word is a parent after all if some post has it as its id.
                 stands_in &= ~rows[role].is_in(rows["post"].implode()) | (role == "user")
                 for word in words.difference(USUAL_PLACEHOLDERS[role]):
-                    self._count(rows, stands_in & (rows[role] == word), f"posts with {word!r} for no parent")
+                    lines = rows["line"].filter(stands_in & (rows[role] == word))
+                    self._count(f"posts with {word!r} for no parent", lines)
                 rows = rows.with_columns(pl.when(~stands_in).then(role).alias(role))
         return rows
 
@@ -200,8 +193,7 @@ class EventMapper:
         if {values.dtype for values in chunk if values.name != LINE} != {pl.String}:
             return chunk
         if (repeated := chunk[title].eq_missing(title)).any():
-            example = f"{self.source.name} line {chunk[LINE].filter(repeated)[0]}"
-            self._log.ledger.add("repeated header rows", int(repeated.sum()), example)
+            self._count("repeated header rows", chunk[LINE].filter(repeated))
             chunk = chunk.filter(~repeated)
         if chunk[title].has_nulls() or (chunk[title] < "!").any():
             chunk = chunk.filter(pl.any_horizontal(pl.col(pl.String).str.strip_chars().fill_null("") != ""))
@@ -225,9 +217,8 @@ class EventMapper:
         if kinds is None or kinds.null_count() > cells.values.null_count():
             words = cells.words()
             kinds = words.replace_strict(KIND_WORDS, default=None, return_dtype=pl.String).cast(KIND)
-            if (unknown := kinds.is_null() & words.is_not_null()).any():
-                example = f"{cells.file} line {cells.lines.filter(unknown)[0]}"
-                self._log.ledger.add("rows of an unknown kind (kept)", int(unknown.sum()), example)
+            unknown = kinds.is_null() & words.is_not_null()
+            self._count("rows of an unknown kind (kept)", cells.lines.filter(unknown))
         return kinds
 
     def _with_parents(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -294,11 +285,10 @@ def _with_own_counts(rows: pl.DataFrame) -> pl.DataFrame:
     """A repost carries a copy of its original's counts, which must not be added up again."""
     if "responses" not in rows:
         return rows
-    is_own = (
-        pl.col("post") == pl.col("cascade") if "parent" not in rows and "cascade" in rows else pl.lit(True)
-    )
     if "parent" in rows:
         is_own = pl.col("parent").is_null() | (pl.col("parent") == pl.col("post"))
+    else:
+        is_own = pl.col("post") == pl.col("cascade") if "cascade" in rows else pl.lit(True)
     if "kind" in rows:
         is_own = (pl.col("kind") != "repost").fill_null(is_own)
     replies = pl.col("replies").fill_null(0) if "replies" in rows else 0
@@ -311,13 +301,7 @@ def _fact(cells: Column, dtype: pl.DataType) -> pl.Series:
         return cells.values
     if dtype == TIME:
         return TimeReader().read(cells)
-    return _word(cells, _TRUTH if dtype == pl.Boolean else _EDGES).cast(dtype)
-
-
-def _word(cells: Column, meanings: dict[str, str] | dict[str, bool]) -> pl.Series:
-    words = cells.words()
-    cells.refuse(
-        ~words.is_in(list(meanings)),
-        f"which is not one of {', '.join(meanings)}. Correct or rename the column.",
-    )
-    return words.replace_strict(meanings, default=None)
+    meanings, words = _TRUTH if dtype == pl.Boolean else _EDGES, cells.words()
+    problem = f"which is not one of {', '.join(meanings)}. Correct or rename the column."
+    cells.refuse(~words.is_in(list(meanings)), problem)
+    return words.replace_strict(meanings, default=None).cast(dtype)

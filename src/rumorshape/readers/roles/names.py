@@ -72,12 +72,9 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def keys(vocabulary: Vocabulary) -> frozenset[str]:
-    return frozenset(key(name) for names in vocabulary.values() for name in names)
-
-
 #: Every name that marks a row as a header.
-KNOWN = keys({role: EVENT_NAMES[role] for role in (*ROLES, *POINTERS)}) | keys(LABEL_NAMES)
+_KNOWN = {key(name) for role in (*ROLES, *POINTERS) for name in EVENT_NAMES[role]}
+_KNOWN |= {key(name) for names in LABEL_NAMES.values() for name in names}
 _NUMBER_OR_TIME = re.compile(r"-?\d[\d\WTZe]*|.*\d:\d\d.*")
 
 
@@ -87,7 +84,7 @@ def header_rank(cells: Sequence[str], stated: Collection[str] = ()) -> tuple[int
     Known names count most. Without them, a header is told from a title by its width.
     """
     filled = [cell for cell in (cell[:100].strip(" \r\"'") for cell in cells) if cell]
-    known = len((KNOWN | set(map(key, stated))).intersection(map(key, filled)))
+    known = len((_KNOWN | set(map(key, stated))).intersection(map(key, filled)))
     is_data = not filled or any(map(_NUMBER_OR_TIME.fullmatch, filled))
     return (known if known > 1 else 0) - 3 * is_data, len(filled), known
 
@@ -146,15 +143,13 @@ def familiar_roles(header: Sequence[str], stated: Mapping[str, str]) -> int:
 
 def near_miss(unused: Iterable[str], usual: Sequence[str]) -> str | None:
     """A column that looks meant for the role with these `usual` names."""
-    return next(
-        (
-            title
-            for title in unused
-            if any(_is_slip(key(title), key(name)) for name in usual)
-            or ("parent" in usual and _suggests_parent(key(title)))
-        ),
-        None,
-    )
+    for title in unused:
+        typed = key(title)
+        if any(_is_slip(typed, key(name)) for name in usual) or (
+            "parent" in usual and _suggests_parent(typed)
+        ):
+            return title
+    return None
 
 
 def _suggests_parent(typed: str) -> bool:

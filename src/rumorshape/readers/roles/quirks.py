@@ -78,9 +78,8 @@ def accounts_from_uris(rows: pl.DataFrame) -> pl.DataFrame:
 
 def authors_of_edges(rows: pl.DataFrame) -> pl.DataFrame:
     """Hoaxy's edges follow the link: to whoever retweets or quotes, and from whoever replies or mentions."""
-    reshares = _optional(rows, "kind").is_in(["repost", "quote"]) & ~_says_yes(rows, "mention").fill_null(
-        False
-    )
+    is_mention = _says_yes(rows, "mention").fill_null(False)
+    reshares = _optional(rows, "kind").is_in(["repost", "quote"]) & ~is_mention
     return rows.with_columns(user=pl.when(reshares).then("reached").otherwise("user"))
 
 

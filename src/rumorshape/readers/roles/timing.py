@@ -23,10 +23,11 @@ _SAME_CLOCK, _HOUR = 600_000_000, 3_600_000_000
 
 def confirm_time(draft: Draft) -> None:
     """A column that is named for the time and holds none gives way to one that is and does."""
-    others = [] if "time" in draft.stated or draft.named(["date"]) else draft.named(_STRONG_NAMES)
-    if others and not draft.evidence.times(draft.roles.get("time")):
-        for title in list(filter(draft.evidence.times, others))[:1]:
-            draft.assign("time", title)
+    if "time" in draft.stated or draft.named(["date"]) or not (others := draft.named(_STRONG_NAMES)):
+        return
+    holds_times = draft.evidence.times
+    if not holds_times(draft.roles.get("time")) and (title := next(filter(holds_times, others), None)):
+        draft.assign("time", title)
 
 
 def time_like(draft: Draft) -> list[str]:
@@ -50,12 +51,9 @@ def time_by_trees(draft: Draft) -> None:
         later = sum((times[parent] or 0) > (times[row] or 2**63) for row, parent in parents.items())
         return 1 - later / len(parents)
 
-    # The long ids of posts would pass for nanoseconds.
-    if (
-        chosen
-        and not draft.links(chosen).certain
-        and (not draft.evidence.times(chosen) or share_in_order(chosen) >= 0.75)
-    ):
+    # A column of other posts' ids is never the time, though long ones pass for nanoseconds.
+    is_plausible = chosen and not draft.links(chosen).certain
+    if is_plausible and (not draft.evidence.times(chosen) or share_in_order(chosen) >= 0.75):
         return
     better = [title for title in time_like(draft) if share_in_order(title) > 0.95]
     if better and chosen:
@@ -70,6 +68,8 @@ def time_by_trees(draft: Draft) -> None:
 
 def refuse_other_times(draft: Draft) -> None:
     """Two columns that are named for the time must agree, but for their zones."""
+    if "time" in draft.stated:
+        return
     evidence, chosen = draft.evidence, draft.roles["time"]
     others = draft.named(_STRONG_NAMES)
     if key(chosen) == "date":  # it may hold only the day, with the rest in a column of any name
@@ -78,7 +78,7 @@ def refuse_other_times(draft: Draft) -> None:
     def times(title: str) -> pl.Series:
         return pl.Series(evidence.times(title) or [None] * evidence.height, dtype=pl.Int64)
 
-    for title in others if "time" not in draft.stated else []:
+    for title in others:
         own = times(chosen)
         gaps = times(title) - own
         drift = (gaps - (gaps.median() or 0)).abs()

@@ -10,9 +10,10 @@ import polars as pl
 
 from rumorshape.errors import InputError, LimitError
 from rumorshape.readers import limits
-from rumorshape.readers.files import UnrecognisedError, check_record, count_lines, reporting, whole_lines
+from rumorshape.readers.files import UnrecognisedError, reporting
 from rumorshape.readers.roles.names import header_rank
 from rumorshape.readers.tables.table import LINE, Table, column, numbered, pick
+from rumorshape.readers.text import check_record, count_lines, whole_lines
 
 _DELIMITERS = ",;\t|"
 _CHUNK_BYTES = 12 * limits.MEGABYTE
@@ -42,17 +43,13 @@ def from_delimited(
         return parser.rows(b"".join(ahead), header, every, position + 2, most=limits.SAMPLE_ROWS)
 
     def first_rows(wanted: Sequence[str]) -> pl.DataFrame:
-        rows = opening()[0]
-        return pl.DataFrame([rows[title] for title in (*wanted, LINE)])
+        return opening()[0][[*wanted, LINE]]
 
     def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         rows, left = opening()
         is_whole = len(ahead) < _SAMPLE_BLOCKS and rows.height < limits.SAMPLE_ROWS and not left
-        for chunk in (
-            [first_rows(wanted)]
-            if is_whole
-            else parser.chunks(chain(ahead, body), header, wanted, position + 2)
-        ):
+        streamed = parser.chunks(chain(ahead, body), header, wanted, position + 2)
+        for chunk in [first_rows(wanted)] if is_whole else streamed:
             if guessed and not encoding.startswith("utf"):
                 _refuse_garbled(chunk.head(limits.SAMPLE_ROWS), name, encoding)
             yield chunk
@@ -67,12 +64,8 @@ def _find_header(lines: Sequence[str], name: str, stated: Collection[str]) -> tu
         found = [delimiter for delimiter in _DELIMITERS if delimiter in line]
         for delimiter in found or ",":
             ranks[position, delimiter] = header_rank(line.split(delimiter), stated)
-        if (
-            not found
-            and len(line.split()) <= _MOST_WORDS
-            and (rank := header_rank(line.split(), stated))[0] > 0
-        ):
-            ranks[position, " "] = rank
+        if not found and len(words := line.split()) <= _MOST_WORDS and header_rank(words, stated)[0] > 0:
+            ranks[position, " "] = header_rank(words, stated)
         if max(ranks.values())[0] >= 3:  # no title and no row of data has that many known names
             break
     best = max(ranks, key=ranks.__getitem__)
@@ -93,11 +86,8 @@ class _Parser:
         line = self._requoted(self._single_spaced(line.strip(b"\r")))
         if line.count(self._quote.encode()) % 2:
             raise UnrecognisedError(f"{self._name} has a header with a quote that never closes. Remove it.")
-        width = (
-            line.count(self._delimiter.encode())
-            + 1
-            - sum(quoted.count(self._delimiter.encode()) for quoted in line.split(self._quote.encode())[1::2])
-        )
+        unquoted = b"".join(line.split(self._quote.encode())[::2])
+        width = unquoted.count(self._delimiter.encode()) + 1
         return [(cell or "").strip() for cell in self._parse(line + b"\n", width, range(width)).row(0)]
 
     def chunks(

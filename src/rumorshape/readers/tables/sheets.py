@@ -113,9 +113,8 @@ def workbook_size(members: Sequence[File]) -> int:
         height = max(places.str.extract(r"(\d+)").cast(pl.Int64).max() or 0, len(rows))
         uses = xml.str.extract_all(r"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>\d{1,9}""")[0]
         texts = uses.str.extract(r"(\d+)$").cast(pl.Int64)
-        size += width * height * _CELL_BYTES + 2 * int(
-            lengths.gather(texts.filter(texts < len(lengths))).sum()
-        )
+        text_bytes = int(lengths.gather(texts.filter(texts < len(lengths))).sum())
+        size += width * height * _CELL_BYTES + 2 * text_bytes
     return size
 
 

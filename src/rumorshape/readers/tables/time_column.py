@@ -114,17 +114,19 @@ class TimeReader:
 def _possible_orders(dates: set[tuple[int, int, int]]) -> list[str]:
     """The orders that dates, as their three numbers, may be written in."""
     first, middle, last = zip(*dates, strict=True)
-    day_first, month_first = sum(number > 12 for number in first), sum(number > 12 for number in middle)
-    orders = ["day-first"] * (day_first >= month_first) + ["month-first"] * (
-        not day_first or month_first > day_first
-    )
+    # A number over 12 is no month. Where dates disagree the most win, and the others are refused later.
+    days_first, days_second = sum(number > 12 for number in first), sum(number > 12 for number in middle)
+    if days_second > days_first:
+        return ["month-first"]
+    orders = ["day-first"] if days_first else ["day-first", "month-first"]
     this_year = datetime.now(UTC).year % 100
-    if month_first or max(last) > 31 or max(first) > this_year:
+    if days_second or max(last) > 31 or max(first) > this_year:
         return orders
-    # Days change more often than years.
+    # The year may come first. Days change more often than years, and no year is in the future.
     if len(set(last)) > len(set(first)) or min(last) > this_year:
         return ["year-first"]
-    return orders if len(set(first) if day_first else dates) > len(set(last)) else [*orders, "year-first"]
+    year_is_last = len(set(first) if days_first else dates) > len(set(last))
+    return orders if year_is_last else [*orders, "year-first"]
 
 
 def as_numbers(text: pl.Series, column: Column) -> pl.Series:

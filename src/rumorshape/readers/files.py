@@ -4,7 +4,7 @@ import glob
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -61,19 +61,20 @@ class File:
     def stem(self) -> str:
         return self.parts[-1].partition(".")[0]
 
-    def blocks(self, advance: Advance = lambda _amount: None) -> Iterator[bytes]:
+    def blocks(self, advance: Advance = lambda _amount: None) -> Generator[bytes]:
         """The content, decompressed. `advance` hears of each stored byte that is read."""
         with reporting(self.name), self.open() as stored:
             meter = _Meter(stored)
-            stream: IO[bytes] = io.BufferedReader(meter)
-            if stream.peek(8).startswith(_COMPRESSED):  # type: ignore[attr-defined]
+            buffered = io.BufferedReader(meter)
+            stream: IO[bytes] = buffered
+            if buffered.peek(8).startswith(_COMPRESSED):
                 from xopen import xopen
 
                 stream = xopen(stream, "rb", threads=0)
             expanded = reported = 0
             while block := stream.read(limits.BLOCK_BYTES):
                 expanded += len(block)
-                check_expansion(self.name, min(meter.count, self.size or meter.count), expanded)
+                _check_expansion(self.name, min(meter.count, self.size or meter.count), expanded)
                 advance(min(meter.count, self.size) - reported)
                 reported = min(meter.count, self.size)
                 yield block
@@ -109,9 +110,10 @@ class _Meter(io.RawIOBase):
 
 
 class Content:
-    """An opened file, whose first block is at hand to recognise it by."""
+    """An opened file, whose first block is at hand to recognise it by. `stack` closes it."""
 
-    def __init__(self, file: File, blocks: Iterator[bytes]) -> None:
+    def __init__(self, file: File, stack: ExitStack, advance: Advance = lambda _amount: None) -> None:
+        blocks = stack.enter_context(closing(file.blocks(advance)))
         self.file = file
         self.head = next(blocks, b"")
         self.blocks = chain([self.head], blocks)
@@ -129,12 +131,6 @@ class Content:
         return gather(
             self.blocks, self.file.name, limits.HELD_BYTES, "Save it as a plain file and name that."
         )
-
-
-@contextmanager
-def opened(file: File, advance: Advance = lambda _amount: None) -> Iterator[Content]:
-    with closing(file.blocks(advance)) as blocks:  # type: ignore[type-var]
-        yield Content(file, blocks)
 
 
 @contextmanager
@@ -165,7 +161,7 @@ def gather(blocks: Iterator[bytes], name: str, limit: int, advice: str) -> bytes
     return whole.getvalue()
 
 
-def check_expansion(name: str, stored: int, expanded: int) -> None:
+def _check_expansion(name: str, stored: int, expanded: int) -> None:
     if expanded > max(limits.EXPANSION_FLOOR, limits.EXPANSION * stored):
         raise LimitError(
             f"{name} expands past the limit of {limits.EXPANSION} times its size, which no real export does. "
@@ -242,12 +238,12 @@ def members(content: Content, source: str | bytes, stack: ExitStack) -> list[Fil
                     raise InputError(f"{archive.name} is locked with a password. Unpack it first.")
                 if not info.is_dir():
                     listed.append((info.filename, partial(zipped.open, info), info.compress_size))
-            check_expansion(archive.name, archive.size or len(source), expanded)
+            _check_expansion(archive.name, archive.size or len(source), expanded)
         else:
             tarred = stack.enter_context(tarfile.TarFile.open(fileobj=stream))
             for member in tarred:
                 expanded += member.size
-                check_expansion(archive.name, archive.size or len(source), expanded)
+                _check_expansion(archive.name, archive.size or len(source), expanded)
                 if member.isfile():
                     listed.append((member.name, partial(tarred.extractfile, member), member.size))
     return [

@@ -8,12 +8,13 @@ import numpy as np
 
 from rumorshape.errors import LimitError
 from rumorshape.readers import limits
-from rumorshape.readers.files.stored import UnrecognisedError
+from rumorshape.readers.files import UnrecognisedError
 
 
 def as_utf8(blocks: Iterator[bytes], name: str, encoding: str | None) -> tuple[str, Iterator[bytes]]:
     """The encoding, which chardet names unless it is given, and the same text in UTF-8."""
     head = next(blocks, b"")
+    # Of an ASCII beginning chardet says "ascii", which would lose every accent further on.
     if encoding is None and not head.isascii():
         import chardet
 
