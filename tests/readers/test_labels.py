@@ -102,3 +102,23 @@ def test_a_verdict_is_a_label_only_outside_a_queue():
 def test_stories_that_were_merged_cells_are_refused():
     with pytest.raises(InputError, match=r"line 3: story.*merged"):
         read_stories(upload("story,cascade\na,1\n,2\nb,3\n,4\n"))
+
+
+@pytest.mark.parametrize("sign", ["priority", "likely", "why", "to_come", "p_false", "base_rate"])
+def test_one_column_beside_the_verdict_shows_a_trimmed_queue(sign):
+    trimmed = f"cascade,verdict,{sign},link,checked\na,false,1,https://x.com/1,true\n"
+    assert read_labels(Upload("queue.csv", trimmed.encode()))["label"].to_list() == ["true"]
+    with pytest.raises(LabelError, match="is a queue"):
+        read_labels(Upload("queue.csv", f"cascade,verdict,{sign}\na,false,1\n".encode()))
+
+
+def test_an_undecided_verdict_shows_a_trimmed_queue():
+    with pytest.raises(LabelError, match="is a queue"):
+        read_labels(Upload("queue.csv", b"cascade,verdict\na,false\nb,Undecided\n"))
+    checked = read_labels(Upload("labels.csv", b"cascade,verdict,status\na,false,done\nb,true,done\n"))
+    assert checked["label"].to_list() == ["false", "true"]
+
+
+def test_posts_with_a_verdict_and_a_priority_are_no_queue(load):
+    posts = "post,parent,time,verdict,priority\na,,2024-05-16T12:00:00Z,false,1\nb,a,2024-05-16T12:01:00Z,,\n"
+    assert load(posts)["parent"] == [None, "a"]

@@ -302,3 +302,9 @@ def test_convert_gives_the_expected_table(shared, sample):
         absent_roots = set(expected["cascade"]) - set(expected["post"])
         table = table.filter(~pl.col("post").is_in(absent_roots))
     assert sorted(table.select(expected.columns).rows(), key=str) == sorted(expected.rows(), key=str)
+
+
+def test_an_author_may_be_among_the_profiles_of_a_page(load):
+    tweet = {"id": "5", "author_id": "9", "text": "hi", "created_at": "2024-05-16T12:00:00.000Z"}
+    page = {"data": [{"id": "9", "username": "ana"}], "includes": {"tweets": [tweet]}}
+    assert load(json.dumps(page), show_text=True).by_post("author", "text") == {"5": ("ana", "hi")}

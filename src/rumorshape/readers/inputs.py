@@ -24,6 +24,7 @@ from rumorshape.readers.records.reader import LineReader
 from rumorshape.readers.roles.choice import choose_columns
 from rumorshape.readers.roles.layouts import LAYOUTS, find_layout
 from rumorshape.readers.roles.mapping import read_table
+from rumorshape.readers.roles.names import EVENT_NAMES, key
 from rumorshape.readers.series.names import SeriesError, refuse_series_text
 from rumorshape.readers.sources import Gate, ReadLog
 from rumorshape.readers.tables import Table, from_frame
@@ -140,12 +141,15 @@ def _benchmark_of(text: Text, file: File, format: str | None) -> Benchmark | Non
 
 def _is_labels(table: Table, options: ReadOptions) -> bool:
     """Whether a table holds labels and not posts. A queue holds neither."""
-    if labels.is_queue(table.header):
+    claimed = any(options.columns.get(role) in table.header for role in ("time", "parent"))
+    is_labels = not claimed and not find_layout(table.header, options.format) and labels.holds_labels(table)
+    # Posts may have a verdict and a priority too.
+    is_timed = claimed or not set(map(key, EVENT_NAMES["time"])).isdisjoint(map(key, table.header))
+    if (is_labels or not is_timed) and labels.is_queue(table):
         raise UnrecognisedError(
             f"{table.name} is a queue that rumorshape wrote. Give the posts that it was made from."
         )
-    claimed = any(options.columns.get(role) in table.header for role in ("time", "parent"))
-    return not claimed and not find_layout(table.header, options.format) and labels.holds_labels(table)
+    return is_labels
 
 
 class _Reading:

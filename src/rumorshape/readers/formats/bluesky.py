@@ -1,11 +1,11 @@
 """Saved answers of Bluesky's API (threads, feeds and searches), and the post record that Jetstream shares."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+from msgspec import Raw
 
-from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.descriptions import ABSENT, Description, objects, text_at
 from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 POSTS, REPOSTS = "app.bsky.feed.post", "app.bsky.feed.repost"
@@ -17,6 +17,11 @@ class Link(msgspec.Struct, gc=False):
     record: "Link | None" = None
 
 
+class Embed(Link, gc=False):
+    external: Raw = ABSENT
+    media: Raw = ABSENT
+
+
 class Thread(msgspec.Struct, gc=False):
     parent: Link | None = None
     root: Link | None = None
@@ -24,15 +29,18 @@ class Thread(msgspec.Struct, gc=False):
 
 class Record(msgspec.Struct, gc=False):
     reply: Thread | None = None
-    embed: Link | None = None
+    embed: Embed | None = None
     #: A follow's or a block's subject is a plain string.
     subject: Link | str | None = None
     via: Link | None = None
     createdAt: str | None = None
+    text: Raw = ABSENT
+    facets: Raw = ABSENT
 
 
 class Author(msgspec.Struct, gc=False):
     did: str | None = None
+    handle: Raw = ABSENT
 
 
 class View(msgspec.Struct, gc=False):
@@ -64,6 +72,10 @@ class View(msgspec.Struct, gc=False):
     parent: "View | None" = None
     replies: "list[View] | None" = None
     posts: "list[View] | None" = None
+    text: Raw = ABSENT
+    facets: Raw = ABSENT
+    external: Raw = ABSENT
+    media: Raw = ABSENT
 
 
 def pointers(record: Record | View) -> tuple[str | None, str | None, int]:
@@ -95,11 +107,15 @@ def _collect(answer: View, posts: Posts, line: int) -> None:
         view, embedded = pending.pop()
         time = view.indexedAt or view.indexed_at
         if view.uri and time and f"/{POSTS}/" in view.uri:
-            parent, top, kind = pointers(view.value or view.record or View())
+            record = view.value or view.record or View()
+            parent, top, kind = pointers(record)
             # Reposts are only counted here, so a post that spread by them is rightly seen to be incomplete.
             replies, reposts = view.replyCount or view.reply_count, view.repostCount or view.repost_count
             responses = (replies or 0) + (reposts or 0)
             user = view.author.did if view.author else None
+            if kind == POST and posts.wants_description(view.uri, embedded):
+                handle = text_at(view.author.handle) if view.author else None
+                posts.descriptions.append(description(view.uri, handle or user, record))
             posts.cells += view.uri, parent, top, user, time, kind, responses, embedded, line
         elif view.record:
             pending.append((view.record, True))
@@ -114,19 +130,13 @@ def _collect(answer: View, posts: Posts, line: int) -> None:
         pending += [(inner, embedded) for inner in around if inner]
 
 
-def description(uri: str | None, author: str | None, record: Any) -> Description:
+def description(uri: str, author: str | None, record: Record | View) -> Description:
     """A link card wins over a link in the text."""
-    card = text_at(record, "embed", "external", "uri") or text_at(record, "embed", "media", "external", "uri")
-    facets = record.get("facets") if type(record) is dict else None
-    in_text = (text_at(feature, "uri") for feature in objects(facets) if "uri" in feature)
-    return Description(uri, author, text_at(record, "text"), card or next(in_text, None))
+    embed = record.embed
+    link = (text_at(embed.external, "uri") or text_at(embed.media, "external", "uri")) if embed else None
+    if record.facets and not link:
+        link = next((text_at(feature, "uri") for feature in objects(record.facets) if "uri" in feature), None)
+    return Description(uri, author, text_at(record.text), link)
 
 
-def _describe(answer: dict[str, Any]) -> Iterator[Description]:
-    for view in objects(answer):
-        if "uri" in view and "author" in view:
-            author = text_at(view, "author", "handle") or text_at(view, "author", "did")
-            yield description(text_at(view, "uri"), author, view.get("value") or view.get("record"))
-
-
-FORMAT = RecordFormat("bluesky-thread", "bluesky", "observed", _recognises, View, each(_collect), _describe)
+FORMAT = RecordFormat("bluesky-thread", "bluesky", "observed", _recognises, View, each(_collect))

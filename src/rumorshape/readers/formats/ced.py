@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 import polars as pl
+from msgspec import Raw
 
 from rumorshape.errors import InputError
 from rumorshape.events import KIND
 from rumorshape.readers.files import File
 from rumorshape.readers.formats.benchmark import Benchmark
 from rumorshape.readers.options import ReadOptions
-from rumorshape.readers.records.decoding import OBJECTS, document
-from rumorshape.readers.records.descriptions import Description, described, text_at
+from rumorshape.readers.records.decoding import document
+from rumorshape.readers.records.descriptions import ABSENT, Description, described, text_at
 from rumorshape.readers.records.posts import unix_or_text_times
 from rumorshape.readers.sources import ReadLog
 from rumorshape.readers.tables import LINE
@@ -27,6 +28,7 @@ _HELD_POSTS = 100_000
 
 class Root(msgspec.Struct, gc=False):
     time: int | str | None = None
+    text: Raw = ABSENT
 
 
 class Repost(msgspec.Struct, gc=False):
@@ -53,10 +55,10 @@ def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator
             raise InputError(f"{file.name} is not named <number>_<post>_<user>.json. Restore its name.")
         _, root, user = named
         if file.parts[-2] == _ROOTS:
-            time = document(file, _ROOT).time
-            rows.append((root, root, None, user, None if time is None else str(time), file.name, 1))
+            original = document(file, _ROOT)
+            rows.append((root, root, None, user, text_at(original.time), file.name, 1))
             if options.describes:
-                said.append(Description(root, user, text_at(document(file, OBJECTS), "text"), None))
+                said.append(Description(root, user, text_at(original.text), None))
         else:
             labels.append((root, _LABELS[file.parts[-2]], file.name))
             for number, post in enumerate(document(file, _REPOSTS), 1):

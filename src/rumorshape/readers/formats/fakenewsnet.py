@@ -11,7 +11,7 @@ from rumorshape.readers.files import File
 from rumorshape.readers.formats import x_v1
 from rumorshape.readers.formats.benchmark import Benchmark
 from rumorshape.readers.options import ReadOptions
-from rumorshape.readers.records.decoding import OBJECTS, document
+from rumorshape.readers.records.decoding import document
 from rumorshape.readers.records.posts import Posts, text_times, without_copies
 from rumorshape.readers.sources import ReadLog
 
@@ -44,8 +44,6 @@ def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator
         some, posts = files[first : first + _FILES_AT_ONCE], Posts(options)
         for number, file in enumerate(some):
             x_v1.collect(document(file, _TWEET), posts, number)
-            if options.describes:
-                posts.descriptions += x_v1.describe(document(file, OBJECTS))
         where = [(_LABELS[file.parts[-4]], file.parts[-3], file.name) for file in some]
         rows = _as_cascades(posts.take(text_times))
         rows = rows.hstack(pl.DataFrame(where, ["label", "story", "file"], orient="row")[rows["line"]])

@@ -1,7 +1,7 @@
 """Bluesky's Jetstream, v1 and v2. Times are the server's, since a client can put any date on its post."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Any, Literal
@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from rumorshape.readers.formats.bluesky import POSTS, REPOSTS, Link, Record, description, pointers
-from rumorshape.readers.records.descriptions import Description, text_at
 from rumorshape.readers.records.posts import REPOST, Notice, Posts, RecordFormat, unix_or_text_times
 
 
@@ -89,6 +88,8 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
         else:
             continue
         post = f"at://{did}/{collection}/{commit.rkey}"
+        if parent is None and posts.describes:
+            posts.descriptions.append(description(post, did, record))
         if written:  # like an embedded original, it says nothing of what the stream was watching
             cells += post, parent, top, did, written, kind, None, True, line
             posts.remarks["old records sent again, dated by their key"].append(line)
@@ -132,13 +133,6 @@ def _hours_apart(client: str, server: str | int) -> float:
         return 0
 
 
-def _describe(event: dict[str, Any]) -> Iterator[Description]:
-    commit = event.get("commit") or event.get("payload")
-    if type(commit) is dict:
-        did = text_at(event, "did") or text_at(commit, "did")
-        yield description(f"at://{did}/{POSTS}/{commit.get('rkey')}", did, commit.get("record"))
-
-
 FORMAT = RecordFormat(
     "jetstream",
     "bluesky",
@@ -146,9 +140,7 @@ FORMAT = RecordFormat(
     _recognises,
     Event,
     _collect,
-    _describe,
     searched=True,
     open_ended=True,
     finish=unix_or_text_times(1),
-    link_mark=b'"uri"',
 )

@@ -1,13 +1,13 @@
 """Mastodon's statuses, timelines and contexts."""
 
 import re
-from collections.abc import Iterator
 from html import unescape
 from typing import Any
 
 import msgspec
+from msgspec import Raw
 
-from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.descriptions import ABSENT, Description, text_at
 from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 _LINK = re.compile(r'<a [^<>]*?href="([^"<>]+)"[^<>]*>')
@@ -18,6 +18,7 @@ Id = str | int | None
 
 class Account(msgspec.Struct, gc=False):
     id: Id = None
+    acct: Raw = ABSENT
 
 
 class Quote(msgspec.Struct, gc=False):
@@ -37,6 +38,8 @@ class Status(msgspec.Struct, gc=False):
     replies_count: int | None = None
     ancestors: "list[Status] | None" = None
     descendants: "list[Status] | None" = None
+    content: Raw = ABSENT
+    card: Raw = ABSENT
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -78,18 +81,18 @@ def _add(status: Status, posts: Posts, line: int, embedded: bool, bridge: Id = N
     user = _text(status.account.id) if status.account else None
     if kind == POST:
         posts.links[post] = status.url
+        if posts.wants_description(post, embedded):
+            posts.descriptions.append(_description(status))
     posts.cells += post, _text(parent), _text(bridge), user, time, kind, responses, embedded, line
 
 
-def _describe(record: dict[str, Any]) -> Iterator[Description]:
-    for status in objects(record):
-        if "account" in status and "content" in status:
-            html = text_at(status, "content") or ""
-            # Mentions and hashtags are links too, and have that class.
-            links = (found[1] for found in _LINK.finditer(html) if not re.search("mention|hashtag", found[0]))
-            link = text_at(status, "card", "url") or next(links, None)
-            text = unescape(re.sub(r"<[^<>]*>", "", re.sub(r"<br|</p", r" \g<0>", html)))
-            yield Description(text_at(status, "id"), text_at(status, "account", "acct"), text, link)
+def _description(status: Status) -> Description:
+    html = text_at(status.content) or ""
+    # Mentions and hashtags are links too, and have that class.
+    links = (found[1] for found in _LINK.finditer(html) if not re.search("mention|hashtag", found[0]))
+    link = text_at(status.card, "url") or next(links, None)
+    text = unescape(re.sub(r"<[^<>]*>", "", re.sub(r"<br|</p", r" \g<0>", html)))
+    return Description(_text(status.id), text_at(status.account and status.account.acct), text, link)
 
 
-FORMAT = RecordFormat("mastodon", "mastodon", "flat", _recognises, Status, each(_collect), _describe)
+FORMAT = RecordFormat("mastodon", "mastodon", "flat", _recognises, Status, each(_collect))

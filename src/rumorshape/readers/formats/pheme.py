@@ -12,8 +12,8 @@ from rumorshape.readers.files import File
 from rumorshape.readers.formats import x_v1
 from rumorshape.readers.formats.benchmark import Benchmark
 from rumorshape.readers.options import ReadOptions
-from rumorshape.readers.records.decoding import OBJECTS, document
-from rumorshape.readers.records.descriptions import Description, described
+from rumorshape.readers.records.decoding import document
+from rumorshape.readers.records.descriptions import Description, described, text_at
 from rumorshape.readers.records.posts import text_times
 from rumorshape.readers.sources import ReadLog
 from rumorshape.readers.tables import LINE
@@ -24,11 +24,11 @@ _COLUMNS = dict.fromkeys(("cascade", "post", "parent", "user", "time", "kind", "
 _LABELS = dict.fromkeys(("cascade", "label", "topic", "story", LINE), pl.String)
 
 
-class User(msgspec.Struct, gc=False):
+class User(x_v1.User, gc=False):
     id: int | str | None = None
 
 
-class Tweet(msgspec.Struct, gc=False):
+class Tweet(x_v1.Words, gc=False):
     id: int | str | None = None
     in_reply_to_status_id: int | str | None = None
     created_at: str | None = None
@@ -74,11 +74,11 @@ def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator
         if file.parts[-2] in _TWEETS:
             tweet = document(file, _TWEET)
             ids = tweet.id, tweet.in_reply_to_status_id, tweet.user.id if tweet.user else None
-            post, parent, user = (None if id is None else str(id) for id in ids)
+            post, parent, user = map(text_at, ids)
             if post == root:
                 rows.append((root, post, None, user, tweet.created_at, "post", file.name))
                 if options.describes:
-                    said += x_v1.describe(document(file, OBJECTS))
+                    said.append(x_v1.description(tweet, tweet.user and tweet.user.screen_name))
             else:
                 rows.append((root, post, parent, user, tweet.created_at, "reply", file.name))
         elif file.parts[-1] == "annotation.json" and folder == "rumours":

@@ -1,14 +1,15 @@
 """Reddit's submissions and comments, as its API answers or as Pushshift and Arctic Shift dump them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from html import unescape
 from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
+from msgspec import Raw
 
-from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.descriptions import ABSENT, Description, objects, text_at, value_at
 from rumorshape.readers.records.posts import POST, REPLY, REPOST, Posts, RecordFormat
 from rumorshape.readers.times import from_numbers
 
@@ -27,6 +28,9 @@ class Item(msgspec.Struct, gc=False):
     num_comments: int | None = None
     crosspost_parent: str | None = None
     crosspost_parent_list: "list[Item] | None" = None
+    title: Raw = ABSENT
+    url: Raw = ABSENT
+    is_self: Raw = ABSENT
     #: Reddit's API wraps each thing as a `kind` and its `data`, and the archives' APIs wrap their lists.
     kind: str | None = None
     data: "list[Item] | Item | None" = None
@@ -69,6 +73,8 @@ def _collect(items: Iterable[tuple[Item, int]], posts: Posts, embedded: bool = F
                 _collect(((original, line) for original in item.crosspost_parent_list), posts, True)
             parent = item.crosspost_parent or None
             kind = REPOST if parent else POST
+            if posts.describes:
+                posts.descriptions.append(_description(item))
             cells += "t3_" + item.id, parent, None, item.author, time, kind, item.num_comments, embedded, line
 
 
@@ -84,13 +90,11 @@ def _finish(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(user=known, time=from_numbers(rows["time"].cast(pl.Float64, strict=False), 1e6))
 
 
-def _describe(record: dict[str, Any]) -> Iterator[Description]:
-    for item in objects(record):
-        if "title" in item and (id := text_at(item, "id")):
-            # A text post gives its own address.
-            link = None if item.get("is_self") else text_at(item, "url")
-            author, title = text_at(item, "author"), unescape(text_at(item, "title") or "")
-            yield Description("t3_" + id, None if author == _DELETED else author, title, link)
+def _description(item: Item) -> Description:
+    # A text post gives its own address.
+    link = None if value_at(item.is_self) else text_at(item.url)
+    author = None if item.author == _DELETED else item.author
+    return Description(f"t3_{item.id}", author, unescape(text_at(item.title) or ""), link)
 
 
-FORMAT = RecordFormat("reddit", "reddit", "observed", _recognises, Item, _collect, _describe, finish=_finish)
+FORMAT = RecordFormat("reddit", "reddit", "observed", _recognises, Item, _collect, finish=_finish)

@@ -1,12 +1,12 @@
 """Telegram Desktop's export as JSON, of one chat or of all. A message's id counts within its chat."""
 
-from collections.abc import Iterator
 from string import ascii_lowercase
 from typing import Any
 
 import msgspec
+from msgspec import Raw
 
-from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.descriptions import ABSENT, Description, text_at, value_at
 from rumorshape.readers.records.posts import POST, REPLY, Posts, RecordFormat, each, unix_or_text_times
 
 
@@ -20,6 +20,9 @@ class Message(msgspec.Struct, gc=False):
     reply_to_message_id: int | None = None
     #: Such as ``channel123``, for a reply to a message in another chat.
     reply_to_peer_id: str | None = None
+    #: A string, or a list of strings and of formatted pieces.
+    text: Raw = ABSENT
+    author: Raw = msgspec.field(default=ABSENT, name="from")
 
 
 class Chats(msgspec.Struct, gc=False):
@@ -58,35 +61,23 @@ def _collect(chat: Chat, posts: Posts, line: int) -> None:
             parent = f"{chat.id}-{answered}"
         elif has_addresses:
             posts.links[post] = f"https://t.me/c/{chat.id}/{message.id}"
+        if parent is None and posts.describes:
+            posts.descriptions.append(_description(post, message))
         user = None if message.from_id is None else str(message.from_id)
         time = str(message.date_unixtime or message.date)
         posts.cells += post, parent, None, user, time, REPLY if parent else POST, None, False, line
 
 
-def _describe(export: dict[str, Any]) -> Iterator[Description]:
-    for chat in objects(export):
-        for message in chat["messages"] if type(chat.get("messages")) is list else ():
-            # The text is a string, or a list of strings and of formatted pieces.
-            text = message.get("text")
-            pieces = text if type(text) is list else [text]
-            links = (
-                text_at(piece, "href") or text_at(piece, "text")
-                for piece in pieces
-                if text_at(piece, "type") in ("link", "text_link")
-            )
-            words = "".join(text_at(piece) or text_at(piece, "text") or "" for piece in pieces)
-            link = next(links, None)
-            link = link if link is None or "://" in link else f"https://{link}"
-            yield Description(f"{chat.get('id')}-{message.get('id')}", text_at(message, "from"), words, link)
+def _description(post: str, message: Message) -> Description:
+    text = value_at(message.text)
+    pieces = text if type(text) is list else [text]
+    words = "".join(text_at(piece) or text_at(piece, "text") or "" for piece in pieces)
+    linking = next((piece for piece in pieces if text_at(piece, "type") in ("link", "text_link")), None)
+    link = text_at(linking, "href") or text_at(linking, "text")
+    link = link if link is None or "://" in link else f"https://{link}"
+    return Description(post, text_at(message.author), words, link)
 
 
 FORMAT = RecordFormat(
-    "telegram",
-    "telegram",
-    "observed",
-    _recognises,
-    Chat,
-    each(_collect),
-    _describe,
-    finish=unix_or_text_times(1e6),
+    "telegram", "telegram", "observed", _recognises, Chat, each(_collect), finish=unix_or_text_times(1e6)
 )

@@ -1,13 +1,13 @@
 """X's API v1.1: one tweet to a line, or answers that hold `statuses` or `retweets`."""
 
 import re
-from collections.abc import Iterator
 from html import unescape
 from typing import Any
 
 import msgspec
+from msgspec import Raw
 
-from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.descriptions import ABSENT, Description, objects, text_at, value_at
 from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 _ON_X = re.compile(r"https?://([\w-]+\.)?(twitter|x)\.com/")
@@ -16,14 +16,24 @@ _PROFILE_KEYS = {"screen_name", "followers_count", "statuses_count"}
 
 class User(msgspec.Struct, gc=False):
     id_str: str | None = None
+    screen_name: Raw = ABSENT
 
 
 class Edits(msgspec.Struct, gc=False):
     initial_tweet_id: str | None = None
 
 
-class Tweet(msgspec.Struct, gc=False):
+class Words(msgspec.Struct, gc=False):
+    """What a tweet says."""
+
     id_str: str | None = None
+    text: Raw = ABSENT
+    full_text: Raw = ABSENT
+    entities: Raw = ABSENT
+    extended_tweet: Raw = ABSENT
+
+
+class Tweet(Words, gc=False):
     created_at: str | None = None
     user: User | None = None
     #: Only a profile has this, and it has an id and a date as a tweet does.
@@ -72,39 +82,29 @@ def collect(tweet: Tweet, posts: Posts, line: int, embedded: bool = False) -> No
         collect(tweet.quoted_status, posts, line, True)
     if tweet.edit_history and kind != REPOST:
         posts.edited(tweet.edit_history.initial_tweet_id, [tweet.id_str])
+    if kind != REPOST and posts.wants_description(tweet.id_str, embedded):
+        posts.descriptions.append(description(tweet, tweet.user and tweet.user.screen_name))
     user = tweet.user.id_str if tweet.user else None
     posts.cells += tweet.id_str, parent, None, user, tweet.created_at, kind, responses, embedded, line
 
 
-def shared_link(tweet: dict[str, Any], *holders: str) -> str | None:
-    """The first address in a tweet that leads off X. A long tweet has its entities in one of `holders`."""
-    for holder in (*map(tweet.get, holders), tweet):
-        entities = holder.get("entities") if type(holder) is dict else None
-        urls = entities.get("urls") if type(entities) is dict else None
-        for url in urls if type(urls) is list else ():
-            unwound = text_at(url, "unwound_url") or text_at(url, "unwound", "url")
-            address = unwound or text_at(url, "expanded_url")
-            # A quoted tweet and a photo are listed here too.
-            if address and not _ON_X.match(address):
-                return address
+def shared_link(long_form: Any, entities: Raw) -> str | None:
+    """The first address in a tweet that leads off X. A long tweet has its entities in its `long_form`."""
+    for url in objects(value_at(long_form, "entities", "urls"), value_at(entities, "urls")):
+        address = (
+            text_at(url, "unwound_url") or text_at(url, "unwound", "url") or text_at(url, "expanded_url")
+        )
+        # A quoted tweet and a photo are listed here too.
+        if address and not _ON_X.match(address):
+            return address
     return None
 
 
-def description(tweet: dict[str, Any], author: str | None) -> Description:
-    text = (
-        text_at(tweet, "full_text") or text_at(tweet, "extended_tweet", "full_text") or text_at(tweet, "text")
-    )
-    return Description(
-        text_at(tweet, "id_str"), author, text and unescape(text), shared_link(tweet, "extended_tweet")
-    )
+def description(tweet: Words, author: Any) -> Description:
+    long_form = value_at(tweet.extended_tweet)
+    text = text_at(tweet.full_text) or text_at(long_form, "full_text") or text_at(tweet.text)
+    link = shared_link(long_form, tweet.entities)
+    return Description(tweet.id_str, text_at(author), text and unescape(text), link)
 
 
-def describe(record: dict[str, Any]) -> Iterator[Description]:
-    for tweet in objects(record, "statuses", "retweets", "retweeted_status", "quoted_status"):
-        if "id_str" in tweet and "user" in tweet:
-            yield description(tweet, text_at(tweet, "user", "screen_name"))
-
-
-FORMAT = RecordFormat(
-    "x-v1", "x", "flat", _recognises, Tweet, each(collect), describe, searched=True, link_mark=b"expanded_url"
-)
+FORMAT = RecordFormat("x-v1", "x", "flat", _recognises, Tweet, each(collect), searched=True)

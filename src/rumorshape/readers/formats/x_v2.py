@@ -3,15 +3,15 @@
 The API has two sets of names, one with "tweet" and a newer one with "post".
 """
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from html import unescape
 from typing import Any
 
 import msgspec
+from msgspec import Raw
 
 from rumorshape.readers.formats.x_v1 import shared_link
-from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.records.descriptions import ABSENT, Description, objects, text_at
 from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 #: The kinds' codes are also the order in which pointers win.
@@ -20,8 +20,8 @@ _OWN_NAMES = {
     *("referenced_tweets", "referenced_posts", "edit_history_tweet_ids", "edit_history_post_ids"),
     *("public_metrics", "__twarc"),
 }
-#: The keys under which tweets and their authors lie.
-_HOLDERS = ("data", "includes", "tweets", "posts", "users", "author", "referenced_tweets", "referenced_posts")
+#: The name of each account in a page, by its id.
+_Names = dict[str | None, str | None]
 
 
 class Metrics(msgspec.Struct, gc=False):
@@ -53,11 +53,18 @@ class Tweet(msgspec.Struct, gc=False):
     #: Only a profile has this without an `author_id`, and it has an id and a date as a tweet does.
     username: str | None = None
     public_metrics: Metrics | None = None
+    text: Raw = ABSENT
+    entities: Raw = ABSENT
+    note_tweet: Raw = ABSENT
+    note_post: Raw = ABSENT
+    #: The profile, in a flattened tweet.
+    author: Raw = ABSENT
 
 
 class Includes(msgspec.Struct, gc=False):
     tweets: list[Tweet] | None = None
     posts: list[Tweet] | None = None
+    users: Raw = ABSENT
 
 
 class Page(Tweet, gc=False):
@@ -65,6 +72,7 @@ class Page(Tweet, gc=False):
     includes: Includes | None = None
     #: academictwitteR saves a page's includes in a file of their own.
     tweets: list[Tweet] | None = None
+    users: Raw = ABSENT
     twarc: Collection | None = msgspec.field(default=None, name="__twarc")
 
 
@@ -90,18 +98,23 @@ def _collect(page: Page, posts: Posts, line: int) -> None:
     if page.twarc and (retrieved := page.twarc.retrieved_at):
         seconds = (retrieved if retrieved.tzinfo else retrieved.replace(tzinfo=UTC)).timestamp()
         posts.collected(round(seconds * 1e6), line, streamed=type(page.data) is Tweet)
+    names: _Names = {}
+    if posts.options.show_text:
+        users = objects(page.includes.users if page.includes else page.users)
+        names = {text_at(user, "id"): text_at(user, "username") for user in users if "username" in user}
     if page.id is not None:
-        _add(page, posts, line, False)
+        _add(page, posts, line, False, names)
     elif page.data:
         for tweet in page.data if isinstance(page.data, list) else (page.data,):
-            _add(tweet, posts, line, False)
+            _add(tweet, posts, line, False, names)
     for tweet in (page.includes and (page.includes.tweets or page.includes.posts)) or page.tweets or ():
-        _add(tweet, posts, line, True)
+        _add(tweet, posts, line, True, names)
 
 
-def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> None:
+def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool, names: _Names) -> None:
     if tweet.username and not (tweet.author_id or tweet.conversation_id):
         posts.remarks["profiles, which are not posts"].append(line)
+        names[tweet.id] = tweet.username
         return
     parent, kind = None, POST
     references = tweet.referenced_tweets or tweet.referenced_posts
@@ -110,7 +123,7 @@ def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> None:
         if pointer and (kind == POST or pointer < kind):
             parent, kind = other.id, pointer
         if other.created_at:
-            _add(other, posts, line, True)
+            _add(other, posts, line, True, names)
     top = responses = None
     # Every retweet and plain quote has a conversation of its own, and a retweet copies the original's counts.
     if kind != REPOST:
@@ -120,19 +133,14 @@ def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> None:
         versions = tweet.edit_history_tweet_ids or tweet.edit_history_post_ids
         if type(versions) is list and len(versions) > 1:
             posts.edited(versions[0], versions)
+    # A retweet repeats the link of an original that may be absent.
+    if kind in (POST, REPOST) and posts.wants_description(tweet.id, embedded):
+        link, author, text = shared_link(tweet.note_tweet or tweet.note_post, tweet.entities), None, None
+        if posts.options.show_text:
+            author = names.get(tweet.author_id) or text_at(tweet.author, "username")
+            text = unescape(text_at(tweet.text) or "")
+        posts.descriptions.append(Description(tweet.id, author, text, link))
     posts.cells += tweet.id, parent, top, tweet.author_id, tweet.created_at, kind, responses, embedded, line
 
 
-def _describe(record: dict[str, Any]) -> Iterator[Description]:
-    found = list(objects(record, *_HOLDERS))
-    names = {text_at(user, "id"): text_at(user, "username") for user in found if "username" in user}
-    for tweet in found:
-        if "id" in tweet and "text" in tweet:
-            author = text_at(tweet, "author_id")
-            text, link = unescape(text_at(tweet, "text") or ""), shared_link(tweet, "note_tweet", "note_post")
-            yield Description(text_at(tweet, "id"), author and names.get(author), text, link)
-
-
-FORMAT = RecordFormat(
-    "x-v2", "x", "flat", _recognises, Page, each(_collect), _describe, searched=True, link_mark=b'"urls"'
-)
+FORMAT = RecordFormat("x-v2", "x", "flat", _recognises, Page, each(_collect), searched=True)

@@ -1,13 +1,13 @@
 """Zeeschuimer's captures of X: the tweets that a browser was sent, in the site's own layout."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 import msgspec
+from msgspec import Raw
 
 from rumorshape.errors import InputError
-from rumorshape.readers.formats.x_v1 import Edits, description
-from rumorshape.readers.records.descriptions import Description, objects, text_at
+from rumorshape.readers.formats.x_v1 import Edits, Words, description
+from rumorshape.readers.records.descriptions import ABSENT, objects
 from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
 _X = ("twitter.com", "x.com")
@@ -17,8 +17,7 @@ class Embedded(msgspec.Struct, gc=False):
     result: "Tweet | None" = None
 
 
-class Fields(msgspec.Struct, gc=False):
-    id_str: str | None = None
+class Fields(Words, gc=False):
     created_at: str | None = None
     user_id_str: str | None = None
     conversation_id_str: str | None = None
@@ -35,6 +34,9 @@ class Tweet(msgspec.Struct, gc=False):
     tweet: "Tweet | None" = None
     quoted_status_result: Embedded | None = None
     edit_control: Edits | None = None
+    #: The author, whose name the site has moved about within these.
+    core: Raw = ABSENT
+    user: Raw = ABSENT
 
 
 class Item(Tweet, gc=False):
@@ -81,16 +83,12 @@ def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> str | None:
     if tweet.edit_control and kind != REPOST:
         posts.edited(tweet.edit_control.initial_tweet_id, [fields.id_str])
     post, user = fields.id_str, fields.user_id_str
+    if kind == POST and posts.wants_description(post, embedded):
+        profile = objects(tweet.core, tweet.user) if posts.options.show_text else ()
+        name = next((part["screen_name"] for part in profile if "screen_name" in part), None)
+        posts.descriptions.append(description(fields, name))
     posts.cells += post, parent, top, user, fields.created_at, kind, responses, embedded, line
     return post
 
 
-def _describe(item: dict[str, Any]) -> Iterator[Description]:
-    for tweet in objects(item):
-        if text_at(tweet, "legacy", "id_str"):
-            about_author = objects([tweet.get("core"), tweet.get("user")])
-            names = (text_at(part, "screen_name") for part in about_author if "screen_name" in part)
-            yield description(tweet["legacy"], next(names, None))
-
-
-FORMAT = RecordFormat("zeeschuimer", "x", "flat", _recognises, Item, each(_collect), _describe, searched=True)
+FORMAT = RecordFormat("zeeschuimer", "x", "flat", _recognises, Item, each(_collect), searched=True)

@@ -16,6 +16,9 @@ from rumorshape.readers.roles import names
 from rumorshape.readers.roles.names import EVENT_NAMES, LABEL_NAMES, POINTERS
 from rumorshape.readers.tables import LINE, Column, Table, column, from_frame
 
+#: Columns that, beside a verdict, only a queue has.
+_QUEUE_SIGNS = {"priority", "why", "tocome", "baserate"}
+
 
 def read_labels(source: Any) -> pl.DataFrame:
     """``cascade, label`` and any other columns as text, one row per cascade, from a file or a table."""
@@ -27,13 +30,15 @@ def read_stories(source: Any) -> pl.DataFrame:
     return _read(source, "story").select("cascade", "story")
 
 
-def is_queue(header: Sequence[str]) -> bool:
-    """Whether a table is a queue that rumorshape wrote, whose verdicts nobody has checked."""
-    titles = set(map(names.key, header))
-    has_probabilities = any(re.match(r"p_\w", title.strip().lower()) for title in header)
-    signs = len(titles & {"likely", "status", "why", "priority", "tocome"}) + has_probabilities
-    is_judged = bool(titles & {"verdict", "likely"})
-    return is_judged and (signs > 1 or has_probabilities or {"verdict", "likely"} <= titles)
+def is_queue(table: Table) -> bool:
+    """Whether a table is some or all of a queue that rumorshape wrote, whose verdicts nobody checked."""
+    titles = {names.key(title): title for title in table.header}
+    has_sign = not _QUEUE_SIGNS.isdisjoint(titles) or any(re.match(r"\s*[pP]_\w", it) for it in table.header)
+    if "likely" in titles:
+        return has_sign or "verdict" in titles or "status" in titles
+    if has_sign or "verdict" not in titles:
+        return "verdict" in titles
+    return any(str(verdict).strip().lower() == "undecided" for verdict in table.sample()[titles["verdict"]])
 
 
 def holds_labels(table: Table) -> bool:
@@ -60,7 +65,7 @@ def holds_labels(table: Table) -> bool:
 
 def _roles(table: Table) -> dict[str, str]:
     """The columns for `LABEL_NAMES`. In a queue, the labels are in a column that the user added."""
-    if not is_queue(table.header):
+    if not is_queue(table):
         return names.match(table.header, LABEL_NAMES, table.name)
     own = [title for title in table.header if names.key(title) not in ("verdict", "likely")]
     roles = names.match(own, LABEL_NAMES, table.name)
@@ -122,7 +127,7 @@ def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
     """The table's rows, with `file` and `line` for `merge` to point at."""
     roles = _roles(table)
     others = [title for title in dict.fromkeys(table.header) if title and title not in roles.values()]
-    if needed == "label" and needed not in roles and is_queue(table.header):
+    if needed == "label" and needed not in roles and is_queue(table):
         raise LabelError(
             f"{table.name} is a queue, whose verdict and likely are the detector's own guesses. "
             "Add a column named label with what you have checked."

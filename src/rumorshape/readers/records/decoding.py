@@ -81,6 +81,16 @@ def document(file: File, decoder: msgspec.json.Decoder[Record]) -> Record:
     return record
 
 
+def decoded(field: msgspec.Raw) -> Any:
+    """The value of a field that was left as JSON, or None if it cannot be decoded."""
+    try:
+        return msgspec.json.decode(field)
+    except FAULTS:
+        with suppress(*FAULTS):
+            return _leniently(msgspec.json.decode, bytes(field))
+    return None
+
+
 def _tolerantly(decode: Callable[[bytes], Any], data: bytes, where: str) -> Any:
     """Decode, with room for deep threads."""
     with suppress(RecursionError):

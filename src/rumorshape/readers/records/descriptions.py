@@ -1,12 +1,17 @@
-"""What a post says. It is looked for only on request, in a second reading of the records with roots."""
+"""What a root says. A format leaves such fields as raw JSON, and decodes them only on request."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
+from msgspec import Raw
 
 from rumorshape.events import opening_words
 from rumorshape.readers.options import ReadOptions
+from rumorshape.readers.records.decoding import decoded
+
+#: The default of a `Raw` field.
+ABSENT = Raw()
 
 
 class Description(NamedTuple):
@@ -28,20 +33,28 @@ def described(rows: pl.DataFrame, descriptions: Sequence[Description], options: 
     return rows.join(said, on="post", how="left", maintain_order="left")
 
 
-def objects(value: Any, *keys: str) -> Iterator[dict[str, Any]]:
-    """Every object in a decoded record, however deep. Given `keys`, only those that they lead to."""
-    pending = [value]
+def value_at(value: Any, *path: str) -> Any:
+    """What `path` leads to through the objects of raw or decoded JSON, or None."""
+    if type(value) is Raw:
+        value = decoded(value) if value else None
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
+    return value
+
+
+def text_at(value: Any, *path: str) -> str | None:
+    """The same, if it is text or a whole number."""
+    value = value_at(value, *path)
+    return str(value) or None if type(value) in (str, int) else None
+
+
+def objects(*values: Any) -> Iterator[dict[str, Any]]:
+    """Every object in raw or decoded JSON, however deep, in the order of its text."""
+    pending = [value_at(value) for value in reversed(values)]
     while pending:
         value = pending.pop()
         if type(value) is dict:
             yield value
-            pending += filter(None, map(value.get, keys)) if keys else reversed(value.values())
+            pending += reversed(value.values())
         elif type(value) is list:
             pending += reversed(value)
-
-
-def text_at(value: Any, *path: str) -> str | None:
-    """The text or whole number that `path` leads to through objects, or None."""
-    for key in path:
-        value = value.get(key) if type(value) is dict else None
-    return str(value) or None if type(value) in (str, int) else None

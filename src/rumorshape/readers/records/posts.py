@@ -30,7 +30,6 @@ _CELLS: dict[str, Any] = {
     "embedded": pl.Boolean,  # only found inside another post's record
     "line": pl.UInt32,
 }
-_ROOT_CELLS = [list(_CELLS).index(name) for name in ("post", "parent", "embedded", "line")]
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,7 @@ class Posts:
     WIDTH = len(_CELLS)
 
     def __init__(self, options: ReadOptions) -> None:
+        self.options, self.describes = options, options.describes
         self.cells: list[Any] = []
         #: The address of each root whose id does not give one.
         self.links: dict[str | None, str | None] = {}
@@ -71,9 +71,8 @@ class Posts:
         self.resynced: set[str] = set()
         #: For the ledger: the line of each thing inside a record that was passed over or changed, by cause.
         self.remarks: dict[str, list[int]] = defaultdict(list)
-        self._options = options
         self._first_versions: dict[str, str] = {}
-        self._roots: set[tuple[str, bool]] = set()
+        self._described: set[str | None] = set()
 
     def collected(self, at: int, line: int, *, streamed: bool = False) -> None:
         """Note when the record on `line` was fetched. A stream goes on however long it is silent."""
@@ -87,16 +86,12 @@ class Posts:
         if first:
             self._first_versions |= {version: first for version in versions if version != first}
 
-    def new_root_lines(self, first_cell: int) -> set[int]:
-        """The lines of the roots from `first_cell` on. An original comes once, not with each reshare."""
-        columns = (self.cells[first_cell + at :: self.WIDTH] for at in _ROOT_CELLS)
-        lines = {
-            (post, embedded): line
-            for post, parent, embedded, line in zip(*columns, strict=True)
-            if parent is None and (post, embedded) not in self._roots
-        }
-        self._roots.update(lines)
-        return set(lines.values())
+    def wants_description(self, post: str | None, embedded: bool) -> bool:
+        """An original that comes again with each reshare is described once."""
+        if not self.describes or (embedded and post in self._described):
+            return False
+        self._described.add(post)
+        return True
 
     def take(self, finish: Finish) -> pl.DataFrame:
         """The posts so far, which are then forgotten."""
@@ -108,8 +103,8 @@ class Posts:
         columns["kind"] = pl.Series(KIND.categories, dtype=KIND).gather(columns["kind"])
         if self.links:
             columns["post_link"] = pl.Series(map(self.links.get, cells[:: self.WIDTH]), dtype=pl.String)
-        rows = described(finish(pl.DataFrame(columns)), self.descriptions, self._options)
-        self.links, self.descriptions, self._roots = {}, [], set()
+        rows = described(finish(pl.DataFrame(columns)), self.descriptions, self.options)
+        self.links, self.descriptions, self._described = {}, [], set()
         rows = self._as_first_versions(rows) if self._first_versions else rows
         if self.sittings:
             self._begin_sittings(rows.filter(~pl.col("embedded")).drop_nulls("time"))
@@ -165,19 +160,15 @@ class RecordFormat:
     edges: Edges
     #: Whether a decoded JSON object is this format's.
     recognises: Callable[[dict[str, Any]], bool]
-    #: A msgspec struct with the fields that matter. Text and profiles are passed over undecoded.
+    #: A msgspec struct with the fields that matter. All others are passed over undecoded.
     record: type
     #: Adds the posts of some records, each of which comes with its line.
     collect: Callable[[Iterable[tuple[Any, int]], Posts], None]
-    #: Finds what the posts of one record say, given the whole of it.
-    describe: Callable[[dict[str, Any]], Iterable[Description]]
     #: A search or a stream, which saw nothing before it began.
     searched: bool = False
     #: Anyone may write records of any shape, so one that does not fit `record` is no post, and not damage.
     open_ended: bool = False
     finish: Finish = text_times
-    #: Text that every record with a shared link holds. The others need not be read again for one.
-    link_mark: bytes = b""
 
 
 def each(add: Callable[[Any, Posts, int], None]) -> Callable[[Iterable[tuple[Any, int]], Posts], None]:

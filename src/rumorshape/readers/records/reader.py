@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from itertools import chain, islice
 from json import JSONDecodeError
 from typing import Any
@@ -135,9 +134,6 @@ class LineReader:
         size, width = len(cells), self._width
         self._add(zip(records, lines, strict=True))
         self._line += len(records)
-        if self._format and self._options.describes and (roots := self._posts.new_root_lines(size)):
-            texts = data.split(b"\n")
-            self._describe(self._format, [texts[line - lines.start] for line in roots])
         with_posts = set(cells[size + width - 1 :: width])
         if len(with_posts) < len(records):
             first = next(line for line in lines if line not in with_posts)
@@ -175,8 +171,6 @@ class LineReader:
             if len(self._posts.cells) == size:
                 self._log.ledger.add(NOT_POSTS, 1, where)
                 self._unknown_records += self.source is None
-        if self._format and self._options.describes:
-            self._describe(self._format, [line])
         if self.source is None and self._unknown_records > _MOST_UNKNOWN:
             raise self._unrecognised()
 
@@ -188,14 +182,6 @@ class LineReader:
                 f"{self.name} has posts embedded in posts hundreds of levels deep, which no platform sends. "
                 "Export it again."
             ) from None
-
-    def _describe(self, format: RecordFormat, lines: list[bytes]) -> None:
-        for line in lines:
-            if self._options.show_text or format.link_mark in line:
-                # A field that the format passes over may hold what cannot be decoded. It then has no text.
-                with suppress(ValueError):
-                    for record in filter(None, salvage(line, OBJECTS, self.name)):
-                        self._posts.descriptions += format.describe(record)
 
     def _recognise(self, records: Iterable[dict[str, Any] | None]) -> None:
         for record in filter(None, islice(records, _MOST_UNKNOWN)):
