@@ -105,8 +105,10 @@ def deliver(
     elif sys.stdout.isatty():
         show(compute().lazy().collect())
     else:
-        for number, rows in enumerate(compute().lazy().collect_batches()):
-            sys.stdout.buffer.write(write.csv_text(rows, header=number == 0))
+        table = compute().lazy()
+        sys.stdout.buffer.write(write.csv_text(table.clear().collect(), header=True))
+        for rows in table.collect_batches():
+            sys.stdout.buffer.write(write.csv_text(rows, header=False))
         sys.stdout.buffer.flush()
 
 
