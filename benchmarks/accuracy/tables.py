@@ -15,7 +15,6 @@ SEEDS = (0, 1, 2)
 UNSEEN, SHAPE, IN_PERIOD = {"split": "story"}, {"history": False}, {"history": "same-period"}
 #: Each row's options, and where its figure is among the detector's.
 TABLE = {
-    "Unseen stories, the paper's method": (UNSEEN | {"method": "paper"}, ["accuracy"]),
     "Unseen stories, shape only": (UNSEEN | SHAPE, ["accuracy"]),
     "Unseen stories": (UNSEEN, ["accuracy"]),
     "Unseen stories, same-period history": (UNSEEN | IN_PERIOD, ["accuracy"]),

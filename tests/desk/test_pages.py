@@ -87,6 +87,7 @@ def test_two_checkers_work_through_the_queue_by_keyboard(page, desk):
         expect(chosen(ben)).to_have_attribute("data-row", third)
 
         ana.keyboard.press("u")
+        expect(ana.locator("#said")).to_contain_text("Saved as Unverified")
         expect(ana.locator(".count")).to_contain_text("4 to check")
         assert labels_of(desk) == {first: "unverified", second: "false"}
 

@@ -1,4 +1,4 @@
-"""Detectors saved by a released main, with the probabilities that it gave. Never regenerate them."""
+"""A stored detector of each format, with the probabilities that it gave. Never regenerate them."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from detector.corpus import read
+from polars.testing import assert_frame_equal
 
 import rumorshape as rs
 
@@ -16,6 +17,17 @@ STORED = Path(__file__).with_name("stored")
 def test_a_version_1_detector_gives_the_probabilities_that_it_gave(name):
     detector = rs.Detector.load(STORED / f"version1-{name}.detector")
     gives(detector, pl.read_csv(STORED / "version1-probabilities.csv").filter(detector=name))
+
+
+def test_a_version_2_detector_gives_the_queue_that_it_gave():
+    """It has a history beside it, parts for stories and a forecaster of its own."""
+    detector = rs.Detector.load(STORED / "version2.detector")
+    assert detector.describe()["history"] == "present"
+    cascades = read(STORED / "version2-events.parquet").cut(30)
+    for name, stories in ("cascades", None), ("stories", STORED / "version2-stories.csv"):
+        expected = pl.read_csv(STORED / f"version2-{name}-queue.csv")
+        scored = detector.score(cascades, stories=stories).select(expected.columns).sort(pl.nth(0))
+        assert_frame_equal(scored, expected, rel_tol=1e-4, abs_tol=1e-6)
 
 
 def gives(detector, probabilities):
