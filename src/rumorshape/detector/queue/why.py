@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -48,9 +49,9 @@ def why(facts: Facts, signs: Sequence[str], *, stories: bool) -> tuple[list[str]
     """
     sampled = facts.counted >= 2 * facts.posts
     grown = (facts.posts >= _GROWN * facts.judged_posts) & (facts.posts >= NOTICED_POSTS)
-    small = [facts.status, facts.outcome, grown, facts.last_hour_seen, facts.replies, facts.ranks]
+    small: list[Any] = [facts.status, facts.outcome, grown, facts.last_hour_seen, facts.replies, facts.ranks]
     counts = [np.where(sampled, 0, facts.last_hour), facts.counted * sampled, _roughly(facts.to_come)]
-    key = np.ravel_multi_index(small, (len(STATUSES), GUESSED + 1, 2, 2, 2, 2))
+    key = np.asarray(np.ravel_multi_index(small, (len(STATUSES), GUESSED + 1, 2, 2, 2, 2)), np.int64)
     for count in counts:
         key = _numbered(key * (count.max(initial=0) + 1) + count)
     example = np.empty(key.max(initial=-1) + 1, np.int64)
