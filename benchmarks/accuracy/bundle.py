@@ -10,7 +10,6 @@ from benchmarks.accuracy.corpora import (
     Rows,
     corpus,
     percent,
-    posts_at,
     scored,
     story_names,
     unused_in_choosing,
@@ -30,15 +29,15 @@ def unseen_corpora() -> Rows:
     table: dict[str, list[float]] = {}
     for name in SIX:
         tested = corpus(name)
-        tested = tested[(posts_at(tested, 24) >= 10) & (tested.labels["label"] != "unverified").to_numpy()]
+        tested = tested[(tested.sizes_at(24) >= 10) & (tested.labels["label"] != "unverified").to_numpy()]
         rows = scored(_without(name), tested, horizon="24h", extrapolate=True)
         false, aside = (rows["label"] == "false").to_numpy(), unused_in_choosing(name, tested)
         suspicion = rows["p_false"].to_numpy()
         for title, figure in {
-            "Smallest first": metrics.auc(false, -posts_at(tested, 24)),
+            "Smallest first": metrics.auc(false, -tested.sizes_at(24)),
             "The bundled recipe": metrics.auc(false, suspicion),
             "Smallest first, on the half not used to choose it": metrics.auc(
-                false[aside], -posts_at(tested, 24)[aside]
+                false[aside], -tested.sizes_at(24)[aside]
             ),
             "The recipe, on that half": metrics.auc(false[aside], suspicion[aside]),
             "Share in scope": (rows["status"] == "ok").mean(),

@@ -73,10 +73,6 @@ def earlier_and_later(cascades: Cascades, share: float = 0.6) -> tuple[Cascades,
     return cascades[earlier], cascades[~earlier & ~story.is_in(story.filter(earlier).implode())]
 
 
-def posts_at(cascades: Cascades, hours: float) -> np.ndarray:
-    return cascades.ends(hours) - cascades.offsets[:-1]
-
-
 def scored(detector: rs.Detector, cascades: Cascades, **options: object) -> pl.DataFrame:
     """The labels beside the queue's columns, row for row. The detector is not shown the labels."""
     queue = detector.score(replace(cascades, labels=None), reasons=False, **options)

@@ -119,6 +119,10 @@ class Cascades:
         seconds = np.broadcast_to(hours, len(self)) * 3600.0 + 5e-7
         return _ends(self.offsets, self.delay, seconds)
 
+    def sizes_at(self, hours: float | Floats) -> Ints:
+        """Each cascade's number of posts at its horizon."""
+        return self.ends(hours) - self.offsets[:-1]
+
     def cut(self, hours: Duration | float | Floats) -> "Cascades":
         """The cascades as if observation had stopped after a duration, or a number of hours for each.
 

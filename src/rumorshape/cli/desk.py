@@ -56,14 +56,9 @@ def serve(
     learn: Annotated[
         bool, Option("--learn/--no-learn", help="Try new detectors and forecasters in the background.")
     ] = True,
-    host: Annotated[
-        str, Option(metavar="ADDRESS", help="Anything but loopback needs a token in RUMORSHAPE_TOKEN.")
-    ] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
-    allow_host: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Another name that the Host header may have. Repeatable."),
-    ] = None,
+    host: options.Host = "127.0.0.1",
+    port: options.Port = 8000,
+    allow_host: options.AllowedHosts = None,
     max_body: Annotated[int, Option(min=1, metavar="MB", help="The largest file for the page.")] = 256,
     **reading: Any,
 ) -> None:

@@ -35,6 +35,14 @@ Scheduler = Annotated[
     ),
 ]
 
+Host = Annotated[
+    str, Option(metavar="ADDRESS", help="Anything but loopback needs a token in RUMORSHAPE_TOKEN.")
+]
+Port = Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")]
+AllowedHosts = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Another name that the Host header may have. Repeatable.")
+]
+
 Labels = Annotated[
     Path | None, Option(metavar="FILE", help="A table of cascade, label and, if known, story.")
 ]

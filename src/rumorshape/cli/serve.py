@@ -9,14 +9,9 @@ from rumorshape.cli import options
 
 def serve(
     detector: options.DetectorFile = None,
-    host: Annotated[
-        str, Option(metavar="ADDRESS", help="Anything but loopback needs a token in RUMORSHAPE_TOKEN.")
-    ] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
-    allow_host: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Another name that the Host header may have. Repeatable."),
-    ] = None,
+    host: options.Host = "127.0.0.1",
+    port: options.Port = 8000,
+    allow_host: options.AllowedHosts = None,
     max_body: Annotated[int, Option(min=1, metavar="MB", help="The largest request.")] = 64,
     queue: Annotated[int, Option(min=0, metavar="N", help="Requests that may wait. The next gets 503.")] = 64,
     workers: Annotated[

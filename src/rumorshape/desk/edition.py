@@ -147,7 +147,7 @@ def _curves(cascades: Cascades, facts: pl.DataFrame, together: str) -> pl.Series
     since = pl.max_horizontal(pl.min("start").over(together), until - AHEAD_HOURS * MICROSECONDS_PER_HOUR)
     spans = facts.select(since=since - pl.col("start"), until=until - pl.col("start")) / MICROSECONDS_PER_HOUR
     counts = [
-        np.where(hours < 0, 0, cascades.ends(hours) - cascades.offsets[:-1]).astype(np.uint32)
+        np.where(hours < 0, 0, cascades.sizes_at(hours)).astype(np.uint32)
         for hours in np.linspace(spans["since"].to_numpy(), spans["until"].to_numpy(), _CURVE_POINTS)
     ]
     return pl.Series("curve", np.column_stack(counts))

@@ -130,7 +130,7 @@ def compare(
     others = _other_labels(cascades, suspect, against)
     hours = inputs.common_horizon(cascades.hours()) if horizon is None else to_hours(horizon)
     kept, left_out = _comparable(cascades, [suspect, *others], hours, min_posts)
-    size = np.log(inputs.sizes_at(kept, hours))
+    size = np.log(kept.sizes_at(hours))
     size_class = np.unique(size // np.log1p(size_tolerance) if size_tolerance else size, return_inverse=True)[
         1
     ]
@@ -169,7 +169,7 @@ def _comparable(cascades: Cascades, labels: list[str], hours: float, min_posts: 
     causes = {
         "collected only in part": in_part.to_series().to_numpy(),
         f"not observed for {span(hours)}": cascades.hours() < hours,
-        f"with under {min_posts:,} posts": inputs.sizes_at(cascades, hours) < min_posts,
+        f"with under {min_posts:,} posts": cascades.sizes_at(hours) < min_posts,
     }
     kept, counts = inputs.labels_of(cascades).is_in(labels).to_numpy(), []
     for cause, applies in causes.items():

@@ -123,7 +123,7 @@ class Holdout:
             *scores["status", "likely", "verdict", "story_likely"],
             *inputs.probabilities(scores, self.names),
             *self._baselines(training, tested, hours),
-            posts=inputs.sizes_at(tested, hours),
+            posts=tested.sizes_at(hours),
             hours=pl.lit(hours, pl.Float64),
         )
 
@@ -131,7 +131,7 @@ class Holdout:
         names = self.names
         truth = inputs.labels_of(training).cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
         grown = training.hours() >= min(hours, training.hours().max())
-        known_sizes, sizes = inputs.sizes_at(training, hours), inputs.sizes_at(tested, hours)
+        known_sizes, sizes = training.sizes_at(hours), tested.sizes_at(hours)
         size = baselines.by_size(known_sizes[grown], truth[grown], sizes, len(names))
         date = baselines.by_date(start_hours(training), truth, start_hours(tested), len(names))
 

@@ -10,7 +10,7 @@ from rumorshape import features
 from rumorshape.cascades import Cascades
 from rumorshape.detector import HORIZONS, MOST_LABELS, Detector
 from rumorshape.errors import LabelError, OptionError
-from rumorshape.kernels import Floats, Ints
+from rumorshape.kernels import Floats
 from rumorshape.scoring import ScoreOptions
 from rumorshape.validation import splits
 
@@ -65,10 +65,6 @@ def common_horizon(observed_hours: Floats, horizons: Sequence[float] = HORIZONS)
     """The longest of `horizons` that four in five cascades were observed for, or else the shortest."""
     usual = np.quantile(observed_hours, 0.2, method="lower")
     return max((hours for hours in horizons if hours <= usual), default=min(horizons))
-
-
-def sizes_at(cascades: Cascades, hours: float | Floats) -> Ints:
-    return cascades.ends(hours) - cascades.offsets[:-1]
 
 
 def scored_in_order(

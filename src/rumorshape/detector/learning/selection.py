@@ -57,7 +57,7 @@ class TrainingSet:
         labelled, usable = label.is_not_null().to_numpy(), (defects == OK).any(axis=0)
         causes = np.bincount(defects[0][labelled & ~usable], minlength=len(STATUSES)).tolist()
         unused = {status: count for status, count in zip(STATUSES, causes, strict=True) if count}
-        large = cascades.ends(cascades.hours(max(horizons))) - cascades.offsets[:-1] >= FEWEST_POSTS
+        large = cascades.sizes_at(cascades.hours(max(horizons))) >= FEWEST_POSTS
         if not _can_learn(_enough(label.filter(usable & large)), suspect):
             large = np.ones_like(large)
         labels = _learnable(labels, label.filter(usable & large), suspect, unused, min(horizons))

@@ -156,7 +156,7 @@ class Assessment:
         some = self.cascades if len(rows) == len(self.cascades) else self.cascades.take(rows)
         flat = contents.manifest.all_parts[number].edges == "flat"
         features = contents.features[number].of(some, cut, self.jobs, flat=flat)
-        posts, distance = some.ends(cut) - some.offsets[:-1], part.model.landmarks.distance(features)
+        posts, distance = some.sizes_at(cut), part.model.landmarks.distance(features)
 
         wanted = (distance <= part.scope.farthest) | (not only_in_scope)
         own = wanted | (self.number[rows] == number)
@@ -196,11 +196,16 @@ class Scores:
     #: Whether it averages differing cascades, and so is judged by how held-out stories fared.
     pooled: Flags
 
-    def __getitem__(self, rows: Ints) -> "Scores":
+    def slots(self) -> Ints:
+        """For each row of `table`, its position in `scored`, or -1."""
         slot = np.full(self.table.height, -1)
         slot[self.scored] = np.arange(len(self.scored))
-        scored = np.flatnonzero(slot[rows] >= 0)
-        kept = slot[rows][scored]
+        return slot
+
+    def __getitem__(self, rows: Ints) -> "Scores":
+        slot = self.slots()[rows]
+        scored = np.flatnonzero(slot >= 0)
+        kept = slot[scored]
         return Scores(
             self.table[rows],
             scored,

@@ -87,11 +87,9 @@ def _pool(contents: Contents, scores: Scores, story: Ints) -> Scores:
     A story takes its status and its calibration from the cascade whose score is nearest the mean, or the
     largest if none has a score. It takes its signs from its most suspect cascade.
     """
-    slot = np.full(scores.table.height, -1)
-    slot[scores.scored] = np.arange(len(scores.scored))
     standing = (pl.col("slot") >= 0).cast(pl.Int8) + (pl.col("status") == OK)
     members = (
-        scores.table.with_columns(slot=slot, story=story)
+        scores.table.with_columns(slot=scores.slots(), story=story)
         .filter(standing == standing.max().over("story"))
         .sort("story", maintain_order=True)
         .with_columns(number=pl.col("story").rle_id())

@@ -130,7 +130,7 @@ class Scorer:
             incomplete=incomplete,
         )
         cascades = replace(cascades, info=info)
-        sizes = cascades.ends(cascades.hours()) - cascades.offsets[:-1] + held["shed"]
+        sizes = cascades.sizes_at(cascades.hours()) + held["shed"]
         seen_from_root = ~(info["start_missed"] | info["root_missing"]).to_numpy()
         wanted = (sizes >= due["fewest"].to_numpy()) & (seen_from_root | surge | ~held["rooted"])
         if not wanted.any():
