@@ -7,15 +7,21 @@ inside every server or Dask worker.
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.ccallback import CFunc
+from numba.core.sigutils import normalize_signature
 from numpy.typing import NDArray
 
 from rumorshape import progress
 from rumorshape.errors import OptionError
+from rumorshape.kernel_cache import KernelCache
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -46,12 +52,28 @@ def inlined_kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
     return _compiled(function, forceinline=True)
 
 
+@cache
+def pointer_to(compiled: Any, signature: str) -> Any:
+    """A kernel as a function pointer. Whatever calls it that way is compiled once for all such kernels."""
+    if numba.config.DISABLE_JIT:
+        return compiled
+    import_module("numba.experimental.function_type")  # which teaches Numba the type of a pointer
+    # No fast-math: the kernels that it calls would inherit it, and others share them.
+    pointer = CFunc(compiled.py_func, normalize_signature(signature), {}, {"error_model": "numpy"})
+    _keep_on_disk(pointer, compiled.py_func)
+    pointer.compile()
+    return pointer
+
+
 def _compiled(function: Callable[_P, _R], **options: Any) -> Callable[_P, _R]:
-    try:
-        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:  # Numba found no folder that it may write to
-        compiled = numba.njit(**_OPTIONS, **options)(function)
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    _keep_on_disk(compiled, function)
     return cast("Callable[_P, _R]", compiled)
+
+
+def _keep_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
+    with suppress(RuntimeError):  # Numba found no folder that it may write to
+        compiled._cache = KernelCache(function)
 
 
 def threads(jobs: int | None) -> int:

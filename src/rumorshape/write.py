@@ -120,7 +120,8 @@ def _write_excel(table: pl.LazyFrame, path: Path) -> None:
 _WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
     ".csv": _write_csv,
     ".tsv": lambda table, path: _write_csv(table, path, "\t"),
-    ".parquet": lambda table, path: table.sink_parquet(path),
+    # Twice as fast as the usual level, for a file that is a fifth larger.
+    ".parquet": lambda table, path: table.sink_parquet(path, compression_level=1),
     ".jsonl": lambda table, path: _with_times_as_text(table).sink_ndjson(path),
     ".ndjson": lambda table, path: _with_times_as_text(table).sink_ndjson(path),
     ".xlsx": _write_excel,

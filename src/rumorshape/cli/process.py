@@ -14,10 +14,13 @@ from rumorshape.cli import terminal
 from rumorshape.errors import RumorshapeError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def run(app: Callable[..., object]) -> None:
-    # Otherwise a fifth of a short run goes to collecting Numba's objects as the interpreter shuts down.
+    # Importing makes many objects and no garbage. Left alone, the collector would look through them again
+    # and again, and once more as the interpreter shuts down: in all, a third of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     _write_any_character()
     try:

@@ -163,11 +163,13 @@ def _makeup(seen: Snapshots, start: int, end: int, age: float, largest: float, f
         recent_replies += is_recent & is_reply
         recent_roots += is_recent & is_root
     posts = end - first + 1
-    is_new = first_posts(seen.account[start if first == start + 1 else first : end])
+    repeats = 0
+    for is_new in first_posts(seen.account[start if first == start + 1 else first : end]):
+        repeats += not is_new
     shrink = min(largest / posts, 1.0)
     features[0] = replies / posts
     features[1] = roots / posts
-    features[2] = (len(is_new) - np.count_nonzero(is_new)) / posts
+    features[2] = repeats / posts
     features[3] = recent_roots / (recent + 1)
     features[4] = math.log(1 + replies * shrink)
     features[5] = math.log(1 + (posts - 1 - replies) * shrink)

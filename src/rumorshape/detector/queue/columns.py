@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from rumorshape.events import TIME
@@ -70,8 +69,5 @@ def sort_queue(queue: pl.DataFrame, suspect: str, rank: Rank = "priority") -> pl
     keys = [pl.col("status") != "ok", -pl.nth(queue.columns.index(f"p_{suspect}"))]
     if rank == "priority":
         keys = [-pl.col("priority"), *keys, -pl.max_horizontal("posts_now", "platform_count")]
-    by_id = pl.arg_sort_by("cascade" if "cascade" in queue.columns else "story", maintain_order=True)
-    *ranked, rows = queue.select(key.alias(str(place)) for place, key in enumerate([*keys, by_id]))
-    # Most of a real feed ties on every key, which NumPy's sort passes over quickly. Nulls go last.
-    order = rows.to_numpy()
-    return queue[order[np.lexsort([key.to_numpy()[order] for key in reversed(ranked)])]]
+    name = "cascade" if "cascade" in queue.columns else "story"
+    return queue.sort(*keys, name, nulls_last=True, maintain_order=True)

@@ -1,16 +1,13 @@
 """Hands a model and a batch of series to the compiled search, on all cores."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
-import numba
 import numpy as np
 
 from rumorshape.epidemic.bins import Bins
 from rumorshape.epidemic.likelihood.search import Job, Results, fit_series
 from rumorshape.epidemic.models.definition import DISPERSION, Model
-from rumorshape.kernels import run_in_slices
+from rumorshape.kernels import pointer_to, run_in_slices
 
 
 def row_of(model: Model, quantity: str) -> int:
@@ -25,8 +22,8 @@ def run(model: Model, bins: Bins, wanted: Sequence[int], *, judged: bool, jobs: 
         essential=np.array([row_of(model, name) for name in model.essential if judged], np.int64),
         wanted=np.array(wanted, np.int64),
         exact=model.exact,
-        begin=_by_address(model.begin, "void(float64[:, ::1])"),
-        advance=_by_address(model.advance, "void(float64[:, ::1], float64, float64)"),
+        begin=pointer_to(model.begin, "void(float64[:, ::1])"),
+        advance=pointer_to(model.advance, "void(float64[:, ::1], float64, float64)"),
     )
     results = Results(
         status=np.empty(len(bins), np.uint8),
@@ -42,13 +39,3 @@ def run(model: Model, bins: Bins, wanted: Sequence[int], *, judged: bool, jobs: 
     grain = 20_000 // (len(model.starts) + 10 * len(wanted))
     run_in_slices(work, bins.offsets, grain=grain, jobs=jobs, description=f"Fitting {model.title}")
     return results
-
-
-@cache
-def _by_address(kernel: Any, signature: str) -> Any:
-    """`kernel` as a function pointer. The search is then compiled and cached once for all models."""
-    if numba.config.DISABLE_JIT:
-        return kernel
-    # No fast-math: the kernels that it calls would inherit it, and least squares shares some of them.
-    can_cache = kernel.stats.cache_path is not None
-    return numba.cfunc(signature, cache=can_cache, error_model="numpy")(kernel.py_func)
