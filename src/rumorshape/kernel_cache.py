@@ -1,4 +1,4 @@
-"""Numba's cache of compiled kernels, made quick to load and safe to upgrade over. This uses Numba's internals."""
+"""Numba's cache of compiled kernels, made quick to load and safe to upgrade over."""
 
 import sys
 from functools import cache
