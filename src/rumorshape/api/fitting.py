@@ -12,7 +12,7 @@ import polars as pl
 
 from rumorshape import epidemic, features, progress
 from rumorshape.api.protection import protect_inputs
-from rumorshape.api.reading import Location, Reading, read_settings
+from rumorshape.api.reading import Location, Reading, read_settings, takes_reading
 from rumorshape.api.running import tabulate, threads_on
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import merge_stories
@@ -29,6 +29,7 @@ Method = Literal["least-squares", "likelihood"]
 _SERIES_KEYWORDS = ("columns", "time_unit", "date_order", "encoding")
 
 
+@takes_reading
 def fit(
     source: Any,
     model: str = "seiz",
@@ -125,6 +126,7 @@ def read_series(
     return bins.from_rows(read_rows(inputs, options, cumulative=cumulative))
 
 
+@takes_reading
 def extract_features(
     source: Any,
     set: str = "all",

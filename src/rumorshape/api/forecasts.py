@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from rumorshape.api.reading import Location, Reading
+from rumorshape.api.reading import Location, Reading, takes_reading
 from rumorshape.api.running import tabulate, threads_on
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import Stories, story_of
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rumorshape.detector import Detector
 
 
+@takes_reading
 def forecast(
     source: Any,
     *,

@@ -1,9 +1,11 @@
 """`read`, and how the other functions read their source."""
 
+import inspect
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, fields
-from typing import Any, TypedDict, cast
+from functools import wraps
+from typing import Any, ParamSpec, TypedDict, TypeVar, cast
 
 from rumorshape import progress
 from rumorshape.cascades import Cascades, Observation, load, partitions
@@ -15,6 +17,10 @@ from rumorshape.ledger import Ledger
 from rumorshape.readers import ReadOptions, read_labels
 
 Location = str | os.PathLike[str]
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_DEFAULTS = asdict(ReadOptions()) | asdict(Observation())
 
 
 class Reading(TypedDict, total=False):
@@ -69,24 +75,37 @@ def read(
     >>> len(cascades), cascades.sizes.tolist()
     (1, [2])
     """
-    reading = given({**locals(), "shared_links": False})
-    if isinstance(source, Cascades) and _as_read(source, reading):
-        cascades = source
-    else:
-        cascades = load(*read_settings(source, {**reading, "shared_links": shared_links}), jobs)
-    return cascades if labels is None else cascades.with_labels(read_labels(labels))
+    return _read(source, labels, jobs, given(locals()))
 
 
 def given(arguments: Mapping[str, Any]) -> Reading:
     """The keywords of `Reading` among a function's `arguments`, where they differ from their defaults."""
-    defaults = asdict(ReadOptions()) | asdict(Observation())
-    stated = {name: arguments[name] for name in defaults if arguments.get(name) is not None}
-    return cast(Reading, {name: value for name, value in stated.items() if value != defaults[name]})
+    stated = {name: arguments[name] for name in _DEFAULTS if arguments.get(name) is not None}
+    return cast(Reading, {name: value for name, value in stated.items() if value != _DEFAULTS[name]})
+
+
+def takes_reading(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Spell out a function's ``**reading`` for `help` and notebooks, and refuse any other keyword."""
+    own = inspect.signature(function)
+    named = [it for it in own.parameters.values() if it.kind is not it.VAR_KEYWORD]
+    added = [it for it in inspect.signature(read).parameters.values() if it.name in _DEFAULTS]
+    added = [it.replace(default=False) if it.name == "shared_links" else it for it in added]
+    signature = own.replace(parameters=named + added)
+
+    @wraps(function)
+    def checked(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        if unknown := keywords.keys() - signature.parameters.keys():
+            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {min(unknown)!r}")
+        return function(*arguments, **keywords)
+
+    checked.__signature__ = signature  # type: ignore[attr-defined]
+    return checked
 
 
 def read_partitions(source: Any, jobs: int | None, reading: Reading) -> Iterator[Cascades]:
-    if _as_read(source, reading):
-        yield source
+    """The cascades of `source` a partition at a time, and then a note of what was skipped or repaired."""
+    if isinstance(source, Cascades):
+        yield _already_read(source, reading)
         return
     ledger = Ledger()
     for cascades in partitions(*read_settings(source, reading), jobs):
@@ -95,16 +114,15 @@ def read_partitions(source: Any, jobs: int | None, reading: Reading) -> Iterator
     note_repairs(ledger)
 
 
-def read_with(source: Any, labels: Any, options: dict[str, Any]) -> Cascades:
-    """Read `source` with the keywords of `Reading`, which this takes out of `options`."""
-    reading = {name: options.pop(name) for name in Reading.__annotations__ if name in options}
-    cascades = read(source, labels, jobs=options.get("jobs"), **{"shared_links": False, **reading})
+def read_all(source: Any, labels: Any, jobs: int | None, reading: Reading) -> Cascades:
+    """`read`, with a note of what was skipped or repaired."""
+    cascades = _read(source, labels, jobs, reading)
     note_repairs(cascades.ledger)
     return cascades
 
 
-def read_labelled(source: Any, labels: Any, options: dict[str, Any]) -> Cascades:
-    cascades = read_with(source, labels, options)
+def read_labelled(source: Any, labels: Any, jobs: int | None, reading: Reading) -> Cascades:
+    cascades = read_all(source, labels, jobs, reading)
     if cascades.labels is None:
         raise LabelError(
             "The input brings no labels. Give --labels, a table with the columns cascade and label."
@@ -112,17 +130,31 @@ def read_labelled(source: Any, labels: Any, options: dict[str, Any]) -> Cascades
     return cascades
 
 
-def _as_read(source: Any, reading: Reading) -> bool:
-    if isinstance(source, Cascades) and reading:
-        raise OptionError(f"These cascades are already read. Pass {', '.join(reading)} to read() instead.")
-    return isinstance(source, Cascades)
+def _read(source: Any, labels: Any, jobs: int | None, reading: Reading) -> Cascades:
+    # The labels go first, so that a fault in them does not wait for a large input.
+    table = None if labels is None else read_labels(labels)
+    if isinstance(source, Cascades):
+        cascades = _already_read(source, reading)
+    else:
+        cascades = load(*read_settings(source, reading), jobs)
+    return cascades if table is None else cascades.with_labels(table)
+
+
+def _already_read(cascades: Cascades, reading: Reading) -> Cascades:
+    if too_late := given(reading).keys() - {"show_text", "shared_links"}:
+        raise OptionError(
+            f"These cascades are already read. Pass {', '.join(sorted(too_late))} to read() instead."
+        )
+    if reading.get("show_text") and not cascades.info["text"].count():
+        progress.notes.warning("These cascades hold no text. To keep it, read them with show_text=True.")
+    return cascades
 
 
 def read_settings(source: Any, reading: Mapping[str, Any]) -> tuple[list[Any], ReadOptions, Observation]:
-    if unknown := reading.keys() - Reading.__annotations__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    """The list of inputs, and `reading` split into how to read them and what was observed."""
+    stated: Mapping[str, Any] = given(reading)
     options, observation = (
-        {field.name: reading[field.name] for field in fields(kind) if field.name in reading}
+        {field.name: stated[field.name] for field in fields(kind) if field.name in stated}
         for kind in (ReadOptions, Observation)
     )
     inputs = list(source) if type(source) in (list, tuple) else [source]

@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from rumorshape import write
 from rumorshape.api.protection import protect_inputs
-from rumorshape.api.reading import Location, Reading, read_partitions
+from rumorshape.api.reading import Location, Reading, read_partitions, takes_reading
 from rumorshape.api.running import reading_for
 from rumorshape.api.scoring import open_detector
-from rumorshape.cascades import Cascades
 from rumorshape.durations import Duration
 from rumorshape.scoring import Rank, ScoreOptions
 
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from rumorshape.detector import Detector
 
 
+@takes_reading
 def write_report(
     source: Any,
     output: Location,
@@ -40,9 +40,7 @@ def write_report(
     options = ScoreOptions.among({**reading, **locals()})
     protect_inputs(output, source, detector, stories)
     write.check_writable(output)
-    if isinstance(source, Cascades):
-        reading.pop("show_text", None)
-    partitions = read_partitions(source, jobs, reading_for(stories, source, reading))
+    partitions = read_partitions(source, jobs, reading_for(stories, reading))
     page = report.render(partitions, open_detector(detector), options, stories=stories, jobs=jobs)
     with write.atomic(output) as partial:
         partial.write_text(page, encoding="utf-8")

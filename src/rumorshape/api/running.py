@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from rumorshape.api.reading import Location, Reading, note_repairs, read_partitions, read_settings, read_with
+from rumorshape.api.reading import Location, Reading, note_repairs, read_all, read_partitions, read_settings
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import by_link
 from rumorshape.errors import OptionError
@@ -22,13 +22,9 @@ def threads_on(jobs: int | None, client: "Client | None") -> int | None:
     return 1 if jobs is None and client is not None else jobs
 
 
-def reading_for(stories: Any, source: Any, reading: Reading) -> Reading:
+def reading_for(stories: Any, reading: Reading) -> Reading:
     """`reading`, with the shared links that `stories` may be grouped by."""
-    return (
-        {**reading, "shared_links": True}
-        if by_link(stories) and not isinstance(source, Cascades)
-        else reading
-    )
+    return {**reading, "shared_links": True} if by_link(stories) else reading
 
 
 def tabulate(
@@ -41,7 +37,7 @@ def tabulate(
     reading: Reading,
 ) -> pl.DataFrame:
     """The rows that `work` gives for each partition, here or on a cluster, in order of their first column."""
-    reading = reading_for(stories, source, reading)
+    reading = reading_for(stories, reading)
     stories = stories if stories is None or by_link(stories) else read_stories(stories)
     if client is not None:
         from rumorshape import cluster
@@ -57,7 +53,7 @@ def tabulate(
             "`output` names the folder for a cluster's workers. Give `client` too, or leave it out."
         )
     elif stories is not None:  # a story's cascades must be in one partition
-        rows = work(read_with(source, None, {"jobs": jobs, **reading}), stories)
+        rows = work(read_all(source, None, jobs, reading), stories)
     else:
         tables = [work(cascades, None) for cascades in read_partitions(source, jobs, reading)]
         if len(tables) == 1:  # row for row with the cascades, which are in order of id unless rearranged

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from rumorshape import detector as detectors
-from rumorshape.api.reading import Location, Reading, read_partitions, read_with
+from rumorshape.api.reading import Location, Reading, read_all, read_partitions, takes_reading
 from rumorshape.api.running import reading_for, tabulate, threads_on
 from rumorshape.cascades import Cascades
 from rumorshape.detector import HORIZONS, Detector, Method, UseOfHistory, sort_queue
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
+@takes_reading
 def score(
     source: Any,
     *,
@@ -62,10 +63,8 @@ def score(
     """
     options = ScoreOptions.among({**reading, **locals()})
     opened, jobs = open_detector(detector), threads_on(jobs, client)
-    if isinstance(source, Cascades) and reading.pop("show_text", False) and not source.info["text"].count():
-        notes.warning("These cascades hold no text. To keep it, read them with show_text=True.")
     if client is None and output is None:
-        partitions = read_partitions(source, jobs, reading_for(stories, source, reading))
+        partitions = read_partitions(source, jobs, reading_for(stories, reading))
         queue = opened.queue(partitions, options, stories=stories, jobs=jobs)
     else:
         work = partial(_partition_queue, opened, options, jobs)
@@ -78,6 +77,7 @@ def score(
     return queue
 
 
+@takes_reading
 def train(
     source: Any,
     labels: Any = None,
@@ -115,10 +115,7 @@ def train(
     """
     asked = [horizons] if isinstance(horizons, str) or not isinstance(horizons, Sequence | None) else horizons
     hours = [to_hours(horizon) for horizon in asked] if asked else HORIZONS
-    options = {"jobs": jobs, **reading}
-    cascades = read_with(source, labels, options)
-    if unknown := options.keys() - {"jobs"}:
-        raise TypeError(f"train() got an unexpected keyword argument {min(unknown)!r}")
+    cascades = read_all(source, labels, jobs, reading)
     if cascades.labels is None:
         notes.info("There are no --labels, so only the forecaster is learned. The bundled detector judges.")
         return adapted(Detector.bundled(), cascades, seed=seed, jobs=jobs)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from rumorshape.api.reading import Location, Reading, read_labelled, read_settings
+from rumorshape.api.reading import Location, Reading, read_labelled, takes_reading
 from rumorshape.api.scoring import open_detector
 from rumorshape.durations import Duration
 from rumorshape.errors import OptionError
@@ -11,11 +11,11 @@ from rumorshape.scoring import ScoreOptions
 from rumorshape.validation.ages import DRAWS
 
 if TYPE_CHECKING:
-    from rumorshape.cascades import Cascades
     from rumorshape.detector import Detector, Method, UseOfHistory
     from rumorshape.study import Comparison, Evaluation, Reproduction
 
 
+@takes_reading
 def evaluate(
     source: Any,
     labels: Any = None,
@@ -81,10 +81,10 @@ def evaluate(
         raise OptionError("--test-labels needs --test, the corpus that they label.")
     opened = None if detector is None else open_detector(None if detector == "bundled" else detector)
     return evaluating.evaluate(
-        _labelled(source, labels, jobs, reading),
+        read_labelled(source, labels, jobs, reading),
         split=split,
         folds=folds,
-        test=None if test is None else _labelled(test, test_labels, jobs, {}),
+        test=None if test is None else read_labelled(test, test_labels, jobs, {}),
         detector=opened,
         classifier=classifier,
         horizons=horizons,
@@ -101,6 +101,7 @@ def evaluate(
     )
 
 
+@takes_reading
 def compare(
     source: Any,
     labels: Any = None,
@@ -137,7 +138,7 @@ def compare(
     from rumorshape.study import comparison
 
     return comparison.compare(
-        _labelled(source, labels, jobs, reading),
+        read_labelled(source, labels, jobs, reading),
         feature_set=set,
         horizon=horizon,
         suspect=suspect,
@@ -168,8 +169,3 @@ def reproduce(
     from rumorshape.study import reproduction
 
     return reproduction.reproduce(folder, output, splits=splits, seed=seed, jobs=jobs)
-
-
-def _labelled(source: Any, labels: Any, jobs: int | None, reading: Reading) -> "Cascades":
-    read_settings(source, reading)  # refuses a keyword that nothing takes
-    return read_labelled(source, labels, {"jobs": jobs, **reading})

@@ -17,6 +17,8 @@ from rumorshape.ledger import Ledger
 #: Codes in `Cascades.kind`.
 POST, REPOST, REPLY, QUOTE, UNKNOWN_KIND = range(5)
 
+_MICROSECONDS_PER_DAY = 86_400e6
+
 #: `Cascades.info`, one row per cascade.
 INFO = pl.Schema(
     {
@@ -107,6 +109,11 @@ class Cascades:
     @property
     def sizes(self) -> Ints:
         return np.diff(self.offsets)
+
+    @property
+    def start_days(self) -> Floats:
+        """When each root was posted, in days since 1970; NaN without a calendar. Never a feature."""
+        return np.asarray(self.info["start"].to_physical().to_numpy() / _MICROSECONDS_PER_DAY)
 
     def hours(self, horizon: Duration | float | Floats = np.inf) -> Floats:
         """For each cascade, the shorter of `horizon` and the time it was observed for."""

@@ -1,0 +1,21 @@
+"""Checks of the values that Python callers give. Each raises an `OptionError` that names the option."""
+
+from collections.abc import Collection
+from numbers import Integral
+
+from rumorshape.errors import OptionError
+
+
+def check_flag(name: str, value: object) -> None:
+    if value not in (True, False):
+        raise OptionError(f"{name} is {value!r}. Give True or False.")
+
+
+def check_whole(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise OptionError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"{name} is {value!r}. Choose from {', '.join(choices)}.")
