@@ -1,7 +1,12 @@
-"""A detector's stored models, each decoded and checked when it is first needed."""
+"""A detector's stored models, each decoded and checked when it is first needed.
+
+A part's number is its position in `Manifest.all_parts`. Each part has two head numbers, one for scoring on
+shape alone and one for scoring with history, so that a queue can note in one integer what scored each row.
+"""
 
 import hashlib
 from functools import cached_property, lru_cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,26 +17,57 @@ from rumorshape.detector.models.part import Head, Part
 from rumorshape.detector.models.verdicts import reweighting
 from rumorshape.features.pinned import PinnedFeatures
 from rumorshape.forecasting import Forecaster
+from rumorshape.kernels import Ints
+
+#: The member of the archive that holds a detector's own forecaster.
+FORECASTER_MEMBER = "forecaster"
+_HEADS_PER_PART = 2
+
+_Numbers = TypeVar("_Numbers", int, Ints)
+
+
+def head_number(part: int, *, with_history: bool) -> int:
+    return _HEADS_PER_PART * part + with_history
+
+
+def part_of_head(head: _Numbers) -> _Numbers:
+    """The number of the part that a head belongs to. It also takes an array of head numbers."""
+    return head // _HEADS_PER_PART
 
 
 class Contents:
-    """`stored_history` is the content of the history's file, or None if there is none to be had."""
+    """An open detector file. `stored_history` is the bytes of its history, or None if that is not at hand."""
 
     def __init__(self, archive: Archive, stored_history: bytes | None) -> None:
-        self.archive, self.manifest, self.stored_history = archive, archive.manifest, stored_history
+        self.archive = archive
+        self.manifest = archive.manifest
+        self.stored_history = stored_history
         self.labels = tuple(self.manifest.labels)
+        #: The suspect label's position in `labels`.
         self.suspect = self.labels.index(self.manifest.suspect)
         shares = np.array(self.manifest.prior or list(self.manifest.labels.values()), np.float64)
         self.prior = shares / shares.sum()
-        #: These two go by the number of the part.
-        self.priors = np.array([entry.prior or self.prior for entry in self.manifest.all_parts])
+
+        entries = self.manifest.all_parts
+        #: ``[part, label]``
+        self.priors = np.array([entry.prior or self.prior for entry in entries])
+        #: By part number.
         self.features = [
             PinnedFeatures({family: self.manifest.families[family] for family in entry.families})
-            for entry in self.manifest.all_parts
+            for entry in entries
         ]
-        figures = [it for entry in self.manifest.all_parts for it in (entry.shape, entry.history)]
-        #: By the code of the head.
-        self.beats_prior = np.array([it is not None and it.beats_prior for it in figures])
+        #: By head number.
+        self.beats_prior = np.zeros(_HEADS_PER_PART * len(entries), np.bool_)
+        #: The numbers of the heads that can score. Those with history need the history at hand.
+        self.usable_heads: list[int] = []
+        for part, entry in enumerate(entries):
+            for with_history, figures in (False, entry.shape), (True, entry.history):
+                if figures is not None:
+                    head = head_number(part, with_history=with_history)
+                    self.beats_prior[head] = figures.beats_prior
+                    if stored_history or not with_history:
+                        self.usable_heads.append(head)
+
         self._parts: dict[int, Part] = {}
         self.threshold = lru_cache(maxsize=256)(self._threshold)
 
@@ -44,9 +80,9 @@ class Contents:
             self._parts[number] = part
         return self._parts[number]
 
-    def head(self, code: int) -> Head:
-        """`code` is twice the number of a part, plus one for its head with history."""
-        return self.part(code // 2).head(with_history=code % 2 == 1)
+    def head(self, number: int) -> Head:
+        part = part_of_head(number)
+        return self.part(part).head(with_history=number == head_number(part, with_history=True))
 
     @cached_property
     def history(self) -> History | None:
@@ -62,17 +98,20 @@ class Contents:
         if not self.manifest.own_forecaster:
             return Forecaster.bundled()
         with self.archive.decoding():
-            return Forecaster.from_bytes(self.archive.unpack("forecaster"))
+            return Forecaster.from_bytes(self.archive.unpack(FORECASTER_MEMBER))
+
+    def with_forecaster(self, forecaster: Forecaster) -> "Contents":
+        archive = self.archive.repacked({FORECASTER_MEMBER: forecaster.to_bytes()}, own_forecaster=True)
+        return Contents(archive, self.stored_history)
 
     def _threshold(self, head: int, pooled: bool, precision: float, base_rate: float | None) -> float:
-        """The suspect label's probability from which this head gives its verdict."""
+        """The suspect label's probability from which this head gives a verdict; infinity if it never does."""
         held_out = self.head(head).held_out(pooled)
         if held_out is None or self.manifest.suspect in self.manifest.withheld:
             return np.inf
-        return held_out.threshold(
-            self.suspect, precision, reweighting(self.priors[head // 2], self.suspect, base_rate)
-        )
+        ratios = reweighting(self.priors[part_of_head(head)], self.suspect, base_rate)
+        return held_out.threshold(self.suspect, precision, ratios)
 
 
-def history_digest(stored: bytes) -> str:
-    return hashlib.sha256(stored).hexdigest()
+def history_digest(stored_history: bytes) -> str:
+    return hashlib.sha256(stored_history).hexdigest()

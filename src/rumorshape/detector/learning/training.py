@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import PurePath
-from typing import Any, Literal, get_args
+from typing import Any
 
 from rumorshape import forecasting, progress
 from rumorshape.cascades import Cascades
@@ -13,7 +13,7 @@ from rumorshape.detector.file import layout
 from rumorshape.detector.file.archive import Archive
 from rumorshape.detector.file.contents import Contents, history_digest
 from rumorshape.detector.file.manifest import Manifest, PartEntry
-from rumorshape.detector.interface import Detector
+from rumorshape.detector.interface import BUNDLED, Detector
 from rumorshape.detector.learning.lessons import (
     Lesson,
     cascade_lessons,
@@ -22,22 +22,17 @@ from rumorshape.detector.learning.lessons import (
     story_lessons,
 )
 from rumorshape.detector.learning.memory import Memory
+from rumorshape.detector.learning.options import HORIZONS, UseOfHistory, check_training_options
 from rumorshape.detector.learning.parts import Fitted, fit_part
 from rumorshape.detector.learning.selection import TrainingSet, traits_at
 from rumorshape.detector.models.history import History
 from rumorshape.detector.models.shape import Method
-from rumorshape.errors import OptionError
 from rumorshape.events import Edges
 from rumorshape.features.pinned import PinnedFeatures
 from rumorshape.forecasting import Forecaster
 from rumorshape.kernels import Ints, threads
 
-#: ``same-period`` keeps a history that helps within the labelled period, though not on later cascades.
-UseOfHistory = bool | Literal["same-period"]
-
-#: In hours.
-HORIZONS = (0.25, 1.0, 4.0, 24.0, 48.0, 72.0, 120.0, 240.0)
-_LONGEST_HORIZON = 1e6
+__all__ = ["HORIZONS", "UseOfHistory", "adapted", "assemble", "one_blas_thread", "train", "train_unlabelled"]
 
 
 def train(
@@ -71,9 +66,16 @@ def train(
         seed: For the folds and the models.
         jobs: Threads; by default one for each core. The result does not depend on it.
     """
-    _check_options(method, horizons, edges, withhold, seed)
-    if history not in (True, False, "same-period"):
-        raise OptionError(f"history is {history!r}. Give True, False or 'same-period'.")
+    check_training_options(
+        method=method,
+        history=history,
+        suspect=suspect,
+        horizons=horizons,
+        edges=edges,
+        withhold=withhold,
+        name=name,
+        seed=seed,
+    )
     horizons = sorted({float(hours) for hours in horizons})
     data = TrainingSet.of(cascades, horizons, suspect, groups, seed)
     lessons = cascade_lessons(data, horizons, edges, method, seed)
@@ -127,6 +129,14 @@ def train(
     if isinstance(forecaster, Forecaster):
         return detector.with_forecaster(forecaster)
     return adapted(detector, cascades, seed=seed, jobs=jobs) if forecaster else detector
+
+
+def train_unlabelled(cascades: Cascades, *, name: str | None, seed: int, jobs: int | None) -> Detector:
+    """The bundled detector, called `name` if one is given, with its forecaster adapted to `cascades`."""
+    detector = Detector.bundled()
+    if name:
+        detector = Detector(Contents(Archive.open(BUNDLED).repacked({}, name=name), None))
+    return adapted(detector, cascades, seed=seed, jobs=jobs)
 
 
 def adapted(detector: Detector, cascades: Cascades, *, seed: int, jobs: int | None) -> Detector:
@@ -186,23 +196,6 @@ def one_blas_thread() -> AbstractContextManager[object]:
         import_module(library)
     limit: AbstractContextManager[object] = import_module("threadpoolctl").threadpool_limits(1, "blas")
     return limit
-
-
-def _check_options(
-    method: str, horizons: Sequence[float], edges: Sequence[str], withhold: Sequence[str], seed: int
-) -> None:
-    if method not in get_args(Method):
-        raise OptionError(f"--method is {method!r}. Give shape or paper.")
-    if len(horizons) == 0 or not all(0 < hours <= _LONGEST_HORIZON for hours in horizons):
-        raise OptionError(
-            f"The horizons are {list(horizons)}. Give one or more, each above 0 and up to 1e6 h."
-        )
-    if not edges or not set(edges) <= set(get_args(Edges)):
-        raise OptionError(f"The edges are {edges!r}. Give a list of 'observed', 'flat' or both.")
-    if isinstance(withhold, str):
-        raise OptionError(f"withhold is {withhold!r}. Give a list of labels, such as [{withhold!r}].")
-    if not 0 <= seed < 2**31:
-        raise OptionError(f"--seed is {seed}. Give a whole number from 0 to {2**31 - 1}.")
 
 
 def _report_no_signal(parts: list[dict[str, Any]]) -> None:
