@@ -10,8 +10,9 @@ from rumorshape.errors import RumorshapeError
 
 if TYPE_CHECKING:
     from rumorshape.api.data import convert, inspect, simulate
-    from rumorshape.api.fitting import extract_features, fit, read_series
+    from rumorshape.api.fitting import fit, read_series
     from rumorshape.api.forecasts import forecast
+    from rumorshape.api.measuring import extract_features
     from rumorshape.api.reading import read
     from rumorshape.api.reporting import write_report
     from rumorshape.api.scoring import score, train
@@ -44,7 +45,8 @@ __all__ = [
 
 _MODULES = {
     "api.data": ("convert", "inspect", "simulate"),
-    "api.fitting": ("extract_features", "fit", "read_series"),
+    "api.fitting": ("fit", "read_series"),
+    "api.measuring": ("extract_features",),
     "api.forecasts": ("forecast",),
     "api.reading": ("read",),
     "api.reporting": ("write_report",),

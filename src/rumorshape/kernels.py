@@ -20,7 +20,7 @@ from numba.core.sigutils import normalize_signature
 from numpy.typing import NDArray
 
 from rumorshape import progress
-from rumorshape.errors import OptionError
+from rumorshape.checks import check_whole
 from rumorshape.kernel_cache import KernelCache
 
 Floats = NDArray[np.float64]
@@ -80,8 +80,7 @@ def threads(jobs: int | None) -> int:
     """The number of threads that `jobs` asks for; None is every core this process may use."""
     if jobs is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if jobs < 1:
-        raise OptionError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
+    check_whole("--jobs", jobs, least=1)
     return jobs
 
 

@@ -31,6 +31,12 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
     return target
 
 
+def check_table_path(path: str | os.PathLike[str]) -> None:
+    """`check_writable`, and that the suffix names a format."""
+    writer_for(path)
+    check_writable(path)
+
+
 @contextmanager
 def atomic(path: str | os.PathLike[str], *, private: bool = False) -> Iterator[Path]:
     """Yield a hidden file beside `path`, which takes its place only if the block succeeds.

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
+from rumorshape.api.protection import protect_inputs
 from rumorshape.api.reading import Location, Reading, takes_reading
 from rumorshape.api.running import tabulate, threads_on
 from rumorshape.cascades import Cascades
@@ -45,7 +46,8 @@ def forecast(
         stories: A table of ``cascade, story``, its path, or ``"link"`` to group by the link that is shared.
         jobs: Threads; by default one for each core.
         client: A Dask client, to run on its cluster.
-        output: With `client`, a folder into which the workers write Parquet. The result lists the files.
+        output: Write the rows to this file, by its suffix, and return only ``file, rows``. They then need
+            not fit in memory. With `client` it is a folder, into which each worker writes Parquet.
 
     >>> rows = rs.forecast("examples/simulated.csv", ahead="1d")
     >>> rows.columns
@@ -54,8 +56,10 @@ def forecast(
     ('c1', 9.0, 800)
     """
     options = ScoreOptions(horizon=horizon, ahead=ahead)
-    work = partial(_rows, _forecaster_of(detector), options, threads_on(jobs, client))
-    return tabulate(work, source, stories, jobs, client, output, reading)
+    jobs = threads_on(jobs, client)
+    work = partial(_rows, _forecaster_of(detector), options, jobs)
+    protect_inputs(output, detector)
+    return tabulate(work, source, reading=reading, stories=stories, jobs=jobs, client=client, output=output)
 
 
 def _forecaster_of(detector: "Detector | Location | None") -> Forecaster:

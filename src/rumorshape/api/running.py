@@ -1,25 +1,32 @@
 """Work done a partition at a time, here or on a cluster."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from rumorshape import write
+from rumorshape.api.ordering import Sort, in_order
+from rumorshape.api.protection import protect_inputs
 from rumorshape.api.reading import Location, Reading, note_repairs, read_all, read_partitions, read_settings
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import by_link
-from rumorshape.errors import OptionError
+from rumorshape.kernels import threads
 from rumorshape.ledger import Ledger
 from rumorshape.readers import read_stories
 
 if TYPE_CHECKING:
     from distributed import Client
 
+#: Gives the sorted rows of one partition, from its cascades and the `stories` option.
+Work = Callable[[Cascades, Any], pl.DataFrame]
 
-def threads_on(jobs: int | None, client: "Client | None") -> int | None:
+
+def threads_on(jobs: int | None, client: "Client | None") -> int:
     """A cluster's workers already run one task on each of their threads."""
-    return 1 if jobs is None and client is not None else jobs
+    return 1 if jobs is None and client is not None else threads(jobs)
 
 
 def reading_for(stories: Any, reading: Reading) -> Reading:
@@ -27,36 +34,71 @@ def reading_for(stories: Any, reading: Reading) -> Reading:
     return {**reading, "shared_links": True} if by_link(stories) else reading
 
 
+def _by_first_column(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.sort(rows.columns[0], maintain_order=True)
+
+
 def tabulate(
-    work: Callable[[Cascades, Any], pl.DataFrame],
+    work: Work,
     source: Any,
-    stories: Any,
-    jobs: int | None,
+    *,
+    reading: Reading,
+    stories: Any = None,
+    jobs: int,
     client: "Client | None",
     output: Location | None,
-    reading: Reading,
+    sort: Sort = _by_first_column,
+    comment: Callable[[pl.LazyFrame], object] = lambda rows: None,
 ) -> pl.DataFrame:
-    """The rows that `work` gives for each partition, here or on a cluster, in order of their first column."""
+    """The rows that `work` gives for all partitions or, with `output`, a list of the files that hold them.
+
+    `comment` is shown the rows, unless a cluster's workers write them.
+    """
+    if client is None:
+        check_output(output, source, stories)
     reading = reading_for(stories, reading)
-    stories = stories if stories is None or by_link(stories) else read_stories(stories)
-    if client is not None:
+    if stories is not None and not by_link(stories):
+        stories = read_stories(stories)
+
+    if client is None:
+        tables = _tables_here(work, source, stories, jobs, reading)
+    else:
         from rumorshape import cluster
 
         job, ledger = cluster.Job(*read_settings(source, reading), work, stories), Ledger()
-        if output is None:
-            rows = cluster.gather(client, job, ledger)
-        else:
-            rows = cluster.write_parts(client, job, ledger, Path(output))
+        if output is not None:
+            files = cluster.write_parts(client, job, ledger, Path(output))
+            note_repairs(ledger)
+            return files
+        tables = iter(cluster.gather(client, job, ledger))
         note_repairs(ledger)
-    elif output is not None:
-        raise OptionError(
-            "`output` names the folder for a cluster's workers. Give `client` too, or leave it out."
-        )
-    elif stories is not None:  # a story's cascades must be in one partition
-        rows = work(read_all(source, None, jobs, reading), stories)
-    else:
-        tables = [work(cascades, None) for cascades in read_partitions(source, jobs, reading)]
-        if len(tables) == 1:  # row for row with the cascades, which are in order of id unless rearranged
-            return tables[0]
-        rows = pl.concat(tables)
-    return rows.sort(rows.columns[0], maintain_order=True)
+
+    with in_order(tables, sort) as rows:
+        result = rows_or_file(rows, output)
+        comment(rows)
+    return result
+
+
+def check_output(output: Location | None, *inputs: Any) -> None:
+    """Refuse a table that could not be written, or would replace an input, before the work is done."""
+    if output is not None:
+        write.check_table_path(output)
+        protect_inputs(output, *inputs)
+
+
+def rows_or_file(rows: pl.LazyFrame, output: Location | None) -> pl.DataFrame:
+    """The rows, or else write them to `output` and list that file as a cluster lists its own."""
+    if output is None:
+        return rows.collect()
+    write.write_table(rows, output)
+    return rows.select(file=pl.lit(os.fspath(output)), rows=pl.len().cast(pl.Int64)).collect()
+
+
+def _tables_here(
+    work: Work, source: Any, stories: Any, jobs: int, reading: Reading
+) -> Iterator[pl.DataFrame]:
+    if stories is not None:  # a story's cascades must be in one partition
+        yield work(read_all(source, None, jobs, reading), stories)
+        return
+    for cascades in read_partitions(source, jobs, reading):
+        yield work(cascades, None)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from rumorshape import detector as detectors
-from rumorshape.api.reading import Location, Reading, read_all, read_partitions, takes_reading
-from rumorshape.api.running import reading_for, tabulate, threads_on
+from rumorshape.api.protection import protect_inputs
+from rumorshape.api.reading import Location, Reading, read_all, takes_reading
+from rumorshape.api.running import tabulate, threads_on
 from rumorshape.cascades import Cascades
 from rumorshape.detector import HORIZONS, Detector, Method, UseOfHistory, sort_queue
+from rumorshape.detector.description import status_summary
 from rumorshape.detector.learning.training import adapted
 from rumorshape.durations import Duration, to_hours
 from rumorshape.progress import notes
@@ -55,7 +57,8 @@ def score(
         reasons: Fill in ``why``.
         jobs: Threads; by default one for each core.
         client: A Dask client, to run on its cluster.
-        output: With `client`, a folder into which the workers write Parquet. The result lists the files.
+        output: Write the rows to this file, by its suffix, and return only ``file, rows``. They then need
+            not fit in memory. With `client` it is a folder, into which each worker writes Parquet.
 
     >>> queue = rs.score("examples/simulated.csv")
     >>> queue["cascade"][0], queue["priority"].is_sorted(descending=True)
@@ -63,18 +66,25 @@ def score(
     """
     options = ScoreOptions.among({**reading, **locals()})
     opened, jobs = open_detector(detector), threads_on(jobs, client)
-    if client is None and output is None:
-        partitions = read_partitions(source, jobs, reading_for(stories, reading))
-        queue = opened.queue(partitions, options, stories=stories, jobs=jobs)
-    else:
-        work = partial(_partition_queue, opened, options, jobs)
-        queue = tabulate(work, source, stories, jobs, client, output, reading)
-        if output is not None:
-            return queue
-        queue = sort_queue(queue, opened.suspect, options.rank)
-    for caution in opened.cautions(queue):
-        notes.warning(caution)
-    return queue
+    protect_inputs(output, detector)
+
+    def comment(queue: pl.LazyFrame) -> None:
+        for caution in opened.cautions(queue):
+            notes.warning(caution)
+        if output is not None:  # the caller will not see the statuses
+            notes.info(status_summary(queue, opened.suspect))
+
+    return tabulate(
+        partial(_partition_queue, opened, options, jobs),
+        source,
+        reading=reading,
+        stories=stories,
+        jobs=jobs,
+        client=client,
+        output=output,
+        sort=partial(sort_queue, suspect=opened.suspect, rank=options.rank),
+        comment=comment,
+    )
 
 
 @takes_reading

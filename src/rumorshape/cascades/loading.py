@@ -19,7 +19,7 @@ from rumorshape.cascades.observation import Observation, settled, survey
 from rumorshape.cascades.partitioning import Contents, partition
 from rumorshape.cascades.repair import Trees, repair
 from rumorshape.cascades.rows import compact, lean, whole
-from rumorshape.cascades.spill import Spill, Spilled, temporary_spill
+from rumorshape.cascades.spill import Spill, Spilled, emptying, temporary_spill
 from rumorshape.cascades.stories import joined
 from rumorshape.errors import InputError, LimitError
 from rumorshape.kernels import threads
@@ -78,24 +78,19 @@ def _partitions(
 ) -> Iterator[Cascades]:
     """A large input waits in the temporary folder."""
     rows = _compacted(stream, jobs)
-    held: deque[pl.DataFrame] = deque()
+    held: list[pl.DataFrame] = []
     size = 0.0
     for batch in rows:
         held.append(batch)
         size += share(batch.height, int(batch.estimated_size()))
         if size > _HELD_PARTITIONS:
             with temporary_spill() as spill:
-                yield from _spilled(chain(_emptying(held), rows), spill, log, observation, jobs)
+                yield from _spilled(chain(emptying(held), rows), spill, log, observation, jobs)
             return
-    every = gather(_emptying(held), log, partial(whole, jobs=jobs))
+    every = gather(emptying(held), log, partial(whole, jobs=jobs))
     cascades = build(link(every, log.sources, log.ledger), log.sources, log.ledger, observation, jobs=jobs)
     del every  # or it would be held for as long as the cascades are worked on
     yield cascades
-
-
-def _emptying(held: deque[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    while held:
-        yield held.popleft()
 
 
 def _compacted(stream: Iterator[pl.DataFrame], jobs: int | None) -> Iterator[pl.DataFrame]:

@@ -17,14 +17,14 @@ class Spilled:
     """A frame in a file, which is deleted with the last reference to it."""
 
     def __init__(self, frame: pl.DataFrame, path: Path) -> None:
-        self._path, self.height = path, frame.height
+        self.path, self.height = path, frame.height
         weakref.finalize(self, path.unlink, missing_ok=True)
         # Fingerprints do not compress, but long ids do.
         text_bytes = frame.select(pl.col(pl.String)).estimated_size()
         frame.write_ipc(path, compression="lz4" if text_bytes > 64 * frame.height else "uncompressed")
 
     def read(self) -> pl.DataFrame:
-        return pl.read_ipc(self._path.read_bytes())
+        return pl.read_ipc(self.path.read_bytes())
 
 
 class Spill:
@@ -55,6 +55,13 @@ def _read(argument: Any) -> Any:
     if isinstance(argument, list):
         return [_read(item) for item in argument]
     return argument.read() if isinstance(argument, Spilled) else argument
+
+
+def emptying(frames: list[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Take each frame out of the list as it is used, so that its memory can be freed."""
+    frames.reverse()
+    while frames:
+        yield frames.pop()
 
 
 @contextmanager

@@ -1,7 +1,7 @@
-"""Where a command's table is computed: here, or on a cluster."""
+"""Where a command's table is computed, here or on a cluster, and where it goes."""
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,27 +12,27 @@ if TYPE_CHECKING:
 
 
 def deliver_from(
-    compute: Callable[..., Any],
+    compute: Callable[..., "pl.DataFrame"],
     output: Path | None,
     scheduler: str | None,
     show: Callable[..., None] = terminal.show_table,
 ) -> "pl.DataFrame | None":
-    """Compute a table and deliver it. Returns it, unless a cluster's workers wrote it."""
-    tables: list[pl.DataFrame] = []
+    """Call `compute`, which takes `client` and `output` as `rs.score` does, and deliver its table.
 
-    def keep(**cluster: Any) -> "pl.DataFrame":
-        tables.append(compute(**cluster))
-        return tables[0]
+    Returns the table, unless `compute` wrote it to files.
+    """
+    with _cluster_at(scheduler) as client:
+        if output is None or (client is not None and output.suffix.lower() not in ("", ".parquet")):
+            return terminal.deliver(lambda: compute(client=client), output, show)
+        files = compute(client=client, output=output)
+    if client is not None:
+        terminal.say(f"Wrote {files['rows'].sum():,} rows in {files.height:,} files to {output}.")
+    return None
 
+
+def _cluster_at(scheduler: str | None) -> Any:
     if scheduler is None:
-        terminal.deliver(keep, output, show)
-        return tables[0]
+        return nullcontext()
     from rumorshape import cluster
 
-    with cluster.connected(scheduler) as client:
-        if output is not None and output.suffix.lower() in ("", ".parquet"):
-            parts = compute(client=client, output=output)
-            terminal.say(f"Wrote {parts['rows'].sum():,} rows in {parts.height:,} files to {output}.")
-            return None
-        terminal.deliver(partial(keep, client=client), output, show)
-        return tables[0]
+    return cluster.connected(scheduler)

@@ -61,21 +61,9 @@ def _one_line(text: str) -> str:
 
 
 def say_statuses(queue: "pl.DataFrame", suspect: str) -> None:
-    """How many rows have each status, with what would get them judged."""
-    from rumorshape.detector import STATUSES
+    from rumorshape.detector.description import status_summary
 
-    counts = dict(queue["status"].value_counts().iter_rows())
-    judged, guessed = counts.get("ok", 0), queue.get_column(f"p_{suspect}").count() - counts.get("ok", 0)
-    say(
-        f"{judged:,} of {queue.height:,} rows were judged, assuming that "
-        f"{100 * queue['base_rate'][0]:.3g}% are {suspect} (--base-rate)."
-    )
-    for name, status in STATUSES.items():
-        if name in counts and name != "ok":
-            say(f"{counts[name]:>9,} {name}. {status.remedy}")
-    if judged < queue.height and not guessed:
-        say("The rest take the base rate for their priority. --extrapolate guesses a probability instead.")
-    say("A score is a reason to look, not proof.")
+    say(status_summary(queue, suspect))
 
 
 def _cells(place: int, row: dict[str, Any], key: str, suspect: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rumorshape import progress
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import polars as pl
     from rich.progress import Progress
     from rich.table import Table
+
+_Rows = TypeVar("_Rows", "pl.DataFrame", "pl.LazyFrame")
 
 _ROWS_ON_A_SCREEN = 24
 # An id could hold an escape sequence, which a terminal would obey.
@@ -91,25 +93,24 @@ def say_hidden(**counts: int) -> None:
 
 
 def deliver(
-    compute: Callable[[], "pl.DataFrame | pl.LazyFrame"],
-    output: Path | None,
-    show: Callable[["pl.DataFrame"], None] = show_table,
-) -> None:
+    compute: Callable[[], _Rows], output: Path | None, show: Callable[["pl.DataFrame"], None] = show_table
+) -> _Rows:
     """Check `output`, then compute a table and write it there; else show it, or pipe it as CSV."""
     from rumorshape import write
 
     if output is not None:
-        write.writer_for(output)
-        write.check_writable(output)
-        write.write_table(compute(), output)
+        write.check_table_path(output)
+    table = compute()
+    if output is not None:
+        write.write_table(table, output)
     elif sys.stdout.isatty():
-        show(compute().lazy().collect())
+        show(table.lazy().collect())
     else:
-        table = compute().lazy()
-        sys.stdout.buffer.write(write.csv_text(table.clear().collect(), header=True))
-        for rows in table.collect_batches():
+        sys.stdout.buffer.write(write.csv_text(table.lazy().clear().collect(), header=True))
+        for rows in table.lazy().collect_batches():
             sys.stdout.buffer.write(write.csv_text(rows, header=False))
         sys.stdout.buffer.flush()
+    return table
 
 
 def as_table(rows: "pl.DataFrame", width: int, right: Collection[str] = ()) -> "Table":

@@ -74,9 +74,9 @@ def connected(address: str) -> Iterator[Client]:
         yield client
 
 
-def gather(client: Client, job: Job, ledger: Ledger) -> pl.DataFrame:
-    """The result rows of every partition, in no order."""
-    return pl.concat(_run(client, job, ledger, None))
+def gather(client: Client, job: Job, ledger: Ledger) -> list[pl.DataFrame]:
+    """The result rows of each partition."""
+    return _run(client, job, ledger, None)
 
 
 def write_parts(client: Client, job: Job, ledger: Ledger, folder: Path) -> pl.DataFrame:

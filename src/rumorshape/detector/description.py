@@ -6,13 +6,15 @@ from typing import Any
 import polars as pl
 
 from rumorshape.detector.file.contents import Contents
+from rumorshape.detector.models.scope import STATUSES
+from rumorshape.write import Table
 
 _MUCH_LATER = timedelta(days=365)
 # In its own training data, one cascade in a hundred is unlike the rest.
 _UNLIKE_SHARE, _FEWEST_UNLIKE = 0.1, 5
 
 
-def cautions(contents: Contents, queue: pl.DataFrame) -> list[str]:
+def cautions(contents: Contents, queue: Table) -> list[str]:
     """A sentence for each way in which the rows that it could judge differ from its training data."""
     said, until = [], contents.manifest.trained_until
     judged = queue.lazy().filter(pl.col("status").is_in(["ok", "unlike the training data"]))
@@ -30,6 +32,27 @@ def cautions(contents: Contents, queue: pl.DataFrame) -> list[str]:
             "Trust the other scores less too, and train on labels from this source."
         )
     return said
+
+
+def status_summary(queue: Table, suspect: str) -> str:
+    """How many rows have each status, with what would get them judged."""
+    rows = queue.lazy()
+    counts = dict(rows.group_by("status").len().collect().iter_rows())
+    with_probability = pl.nth(rows.collect_schema().names().index(f"p_{suspect}")).count()
+    scored, base_rate = rows.select(with_probability, pl.first("base_rate")).collect().row(0)
+    total, judged = sum(counts.values()), counts.pop("ok", 0)
+    if not total:
+        return "There are no rows."
+    lines = [
+        f"{judged:,} of {total:,} rows were judged, assuming that {100 * base_rate:.3g}% are {suspect} "
+        "(--base-rate).",
+        *(f"{counts[name]:>9,} {name}. {it.remedy}" for name, it in STATUSES.items() if name in counts),
+    ]
+    if judged == scored < total:
+        lines.append(
+            "The rest take the base rate for their priority. --extrapolate guesses a probability instead."
+        )
+    return "\n".join([*lines, "A score is a reason to look, not proof."])
 
 
 def summary(described: dict[str, Any]) -> str:

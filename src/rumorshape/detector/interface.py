@@ -199,7 +199,7 @@ class Detector:
             raise InputError("There are no cascades to score.")
         return sort_queue(pl.concat(tables), self.suspect, options.rank)
 
-    def cautions(self, queue: pl.DataFrame) -> list[str]:
+    def cautions(self, queue: pl.DataFrame | pl.LazyFrame) -> list[str]:
         """Sentences that say if the rows of `queue` are much later than its training data, or unlike it."""
         return description.cautions(self._contents, queue)
 
