@@ -22,5 +22,8 @@ if unknown := set(sys.argv[1:]) - set(SECTIONS):
 logging.getLogger("rumorshape").setLevel(logging.ERROR)
 for section in sys.argv[1:] or SECTIONS:
     print(f"\n## {section}\n")
-    for number, row in enumerate(SECTIONS[section]()):
-        print(f"| {' | '.join(row)} |" + ("" if number else "\n" + "|---" * len(row) + "|"), flush=True)
+    rows = SECTIONS[section]()
+    header = next(rows)
+    print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)

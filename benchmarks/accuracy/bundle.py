@@ -20,14 +20,14 @@ from rumorshape.detector import UNDECIDED, Detector, train
 from rumorshape.detector.learning.across_corpora import train_across
 from rumorshape.validation import metrics, splits
 
-SIX = (*TWITTER, "weibo-ced", "gossipcop", "politifact", "wico")
+TESTED_CORPORA = (*TWITTER, "weibo-ced", "gossipcop", "politifact", "wico")
 
 
 def unseen_corpora() -> Rows:
     """At 24 hours, on cascades of ten posts or more that are not labelled unverified."""
-    yield ["AUC for false", *SIX, "Mean"]
+    yield ["AUC for false", *TESTED_CORPORA, "Mean"]
     table: dict[str, list[float]] = {}
-    for name in SIX:
+    for name in TESTED_CORPORA:
         tested = corpus(name)
         tested = tested[(tested.sizes_at(24) >= 10) & (tested.labels["label"] != "unverified").to_numpy()]
         rows = scored(_without(name), tested, horizon="24h", extrapolate=True)

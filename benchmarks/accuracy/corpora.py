@@ -16,7 +16,7 @@ Rows = Iterator[list[str]]
 
 TWITTER = ("twitter15", "twitter16")
 WEIBO = "weibo-ced"
-#: What the bundled detector learns from, by the names that it gives them.
+#: The corpora from which the bundled detector learns to judge cascades, by the names that it gives them.
 OF_CASCADES = {
     "Twitter15 and Twitter16": TWITTER,
     "Weibo CED": (WEIBO,),
@@ -24,6 +24,7 @@ OF_CASCADES = {
     "PolitiFact": ("politifact",),
     "WICO": ("wico",),
 }
+#: The same, for whole stories.
 OF_STORIES = {"GossipCop": ("gossipcop",), "PolitiFact": ("politifact",), "CoAID": ("coaid",)}
 
 

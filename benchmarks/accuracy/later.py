@@ -50,10 +50,11 @@ def stories() -> Rows:
         noticed, onset = ~np.isnan(merged.noticed_hours), merged.posts.info["start"]
         is_later = (onset >= onset.filter(noticed).quantile(0.6, "higher")).to_numpy()
         earlier, later = everything[~is_later[merged.number]], everything[(is_later & noticed)[merged.number]]
-        # Nothing that was posted after the first tested story began may be learned from.
+        # No cascade that began after the first tested story began may be learned from.
         cutoff = onset.filter(is_later).min()
         earlier = earlier[earlier.info["start"] < cutoff]
-        for history in (False, True)[: 1 + bool(everything.account.any())]:
+        has_accounts = everything.account.any()
+        for history in (False, True) if has_accounts else (False,):
             queue = train(earlier, history=history, **AT_A_DAY).score(
                 later, stories=later.labels, horizon="24h"
             )
@@ -72,6 +73,7 @@ def twitter() -> Rows:
 
 
 def _figures(rows: pl.DataFrame, history: bool, either_way: bool = False) -> list[str]:
+    """With `either_way`, the size baseline takes the better of smallest first and biggest first."""
     rows = rows.filter(status="ok")
     false, decided = (rows["label"] == "false").to_numpy(), (rows["verdict"] == "false").to_numpy()
     by_size = metrics.auc(false, -rows["posts"].to_numpy())

@@ -1,6 +1,5 @@
 """The plain model that the detector has to beat on the same folds: untuned LightGBM on the same features."""
 
-import numpy as np
 import polars as pl
 from lightgbm import LGBMClassifier
 
@@ -13,19 +12,22 @@ from rumorshape.validation import intervals
 HOURS = 240.0
 
 
-def answers(training: Cascades, tested: Cascades) -> pl.DataFrame:
-    known, unknown = (extract(each, SETS["shape"], HOURS).to_numpy() for each in (training, tested))
-    trees = LGBMClassifier(verbose=-1, n_jobs=1).fit(known, training.labels["label"].to_numpy())
-    return pl.DataFrame({"cascade": tested.ids, "plain": trees.predict(unknown).tolist()})
+def predictions(training: Cascades, tested: Cascades) -> pl.DataFrame:
+    training_features, test_features = (
+        extract(each, SETS["shape"], HOURS).to_numpy() for each in (training, tested)
+    )
+    trees = LGBMClassifier(verbose=-1, n_jobs=1).fit(training_features, training.labels["label"].to_numpy())
+    return pl.DataFrame({"cascade": tested.ids, "plain": trees.predict(test_features).tolist()})
 
 
 def on_the_folds_of(evaluation: Evaluation, cascades: Cascades) -> pl.DataFrame:
-    folds = cascades.info.join(evaluation.predictions, on="cascade", how="left", maintain_order="left")[
-        "fold"
-    ]
-    sides = [(folds.ne_missing(fold), folds.eq_missing(fold)) for fold in folds.drop_nulls().unique()]
-    taken = [[cascades.take(np.flatnonzero(side.to_numpy())) for side in pair] for pair in sides]
-    return pl.concat(answers(training, tested) for training, tested in taken)
+    """The plain model's predictions for the cascades that `evaluation` scored."""
+    rows = cascades.info.join(evaluation.predictions, on="cascade", how="left", maintain_order="left")
+    fold = rows["fold"]
+    return pl.concat(
+        predictions(cascades[fold.ne_missing(number)], cascades[fold.eq_missing(number)])
+        for number in fold.drop_nulls().unique()
+    )
 
 
 def compared(pairs: list[tuple[Evaluation, pl.DataFrame]]) -> str:
@@ -33,7 +35,7 @@ def compared(pairs: list[tuple[Evaluation, pl.DataFrame]]) -> str:
     both = pl.concat(
         ours.predictions.join(theirs, on="cascade", maintain_order="left") for ours, theirs in pairs
     )
-    best = (both["plain"] == both["label"]).to_numpy()
-    lead = (both["likely"] == both["label"]).to_numpy().astype(float) - best
+    plain_is_right = (both["plain"] == both["label"]).to_numpy()
+    lead = (both["likely"] == both["label"]).to_numpy().astype(float) - plain_is_right
     found = intervals.estimate(lambda rows: {"lead": rows.mean(lead)}, both["group"].to_numpy(), 0)
-    return f"{percent(best.mean())}; lead {points(found['lead'], found['lead_interval'])}"
+    return f"{percent(plain_is_right.mean())}; lead {points(found['lead'], found['lead_interval'])}"

@@ -13,7 +13,7 @@ from rumorshape.study import Evaluation
 SEEDS = (0, 1, 2)
 
 UNSEEN, SHAPE, IN_PERIOD = {"split": "story"}, {"history": False}, {"history": "same-period"}
-#: Each row's options, and where its figure is among the detector's.
+#: Each row's options, and the keys that lead to its figure under ``detector`` in the result.
 TABLE = {
     "Unseen stories, shape only": (UNSEEN | SHAPE, ["accuracy"]),
     "Unseen stories": (UNSEEN, ["accuracy"]),
@@ -39,7 +39,8 @@ def cross_validation() -> Rows:
     for title, (options, path) in TABLE.items():
         names = TWITTER if options.get("split") == "story" else (*TWITTER, WEIBO)
         means = [np.mean(_figures(evaluations(name, **options), *path)) for name in names]
-        yield [title, *map(percent, means), ""][:4]
+        blank_for_weibo = [] if WEIBO in names else [""]
+        yield [title, *map(percent, means), *blank_for_weibo]
     cells = [
         [(it, plain.on_the_folds_of(it, corpus(name))) for it in evaluations(name, **UNSEEN | SHAPE)]
         for name in TWITTER

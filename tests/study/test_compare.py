@@ -94,6 +94,7 @@ def test_young_and_tiny_cascades_are_counted_and_left_out(by_size):
     [
         ({"against": "false"}, OptionError, "other labels: true"),
         ({"set": "nothing"}, OptionError, "Choose from"),
+        ({"set": ["graph"]}, OptionError, "Choose from"),
         ({"size_tolerance": 10}, OptionError, "such as 0.1"),
         ({"min_posts": 99}, LabelError, "300 with under 99 posts"),
         ({"horizons": "4h"}, TypeError, "horizons"),
@@ -102,6 +103,12 @@ def test_young_and_tiny_cascades_are_counted_and_left_out(by_size):
 def test_a_mistake_names_its_cause(by_size, options, error, words):
     with pytest.raises(error, match=words):
         rs.compare(by_size, **options)
+
+
+@pytest.mark.parametrize("study", [rs.compare, rs.evaluate])
+def test_options_are_checked_before_the_input_is_read(study):
+    with pytest.raises(OptionError, match="seed"):
+        study("absent.csv", seed=-1)
 
 
 def test_the_command_pipes_the_table_and_draws_the_chart(tmp_path, by_size, result):

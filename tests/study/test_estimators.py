@@ -53,6 +53,12 @@ def test_the_classifier_gives_the_detectors_probabilities_in_the_order_of_its_cl
     assert pickle.loads(pickle.dumps(classifier)).score(others, truth) > 0.9
 
 
+def test_a_cascade_without_a_group_is_its_own(cascades):
+    groups = [None] * 4 + cascades.labels["story"][4:].to_list()
+    classifier = RumorClassifier("4h", history=False, jobs=1).fit(cascades, groups=groups)
+    assert classifier.detector_.describe()["groups"] == 4 + 19
+
+
 def test_the_classifier_is_cross_validated(cascades):
     y, stories = cascades.labels["label"].to_numpy(), cascades.labels["story"].to_numpy()
     classifier, folds = (

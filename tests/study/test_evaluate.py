@@ -12,8 +12,7 @@ import rumorshape as rs
 from rumorshape import detector, features
 from rumorshape.cli import app
 from rumorshape.errors import LabelError, OptionError
-from rumorshape.study import evaluating
-from rumorshape.study.label_measures import LabelMeasures
+from rumorshape.study.evaluation.label_measures import LabelMeasures
 from rumorshape.validation import intervals
 
 
@@ -28,7 +27,7 @@ def cascades():
 
 @pytest.fixture(scope="module")
 def result(cascades):
-    return evaluate(cascades, horizons=["4h", "30m"])
+    return evaluate(cascades, horizons=["4h", "30m"], seed=np.int64(0))
 
 
 @pytest.fixture(scope="module")
@@ -85,9 +84,23 @@ def test_nothing_of_a_test_fold_reaches_training(cascades, monkeypatch):
         )
 
 
+def test_no_test_label_and_no_post_after_the_horizon_changes_a_prediction(cascades):
+    is_tested = cascades.labels["part"] == "test"
+    flipped = pl.when(is_tested).then(pl.col("label").replace({"false": "true", "true": "false"}))
+    altered = replace(cascades, labels=cascades.labels.with_columns(label=flipped.otherwise("label")))
+    altered = altered.cut(np.where(is_tested, 1, np.inf))
+    assert len(altered.delay) < len(cascades.delay)
+    before, after = (
+        evaluate(each, split="part", horizons="1h", history="same-period").predictions
+        for each in (cascades, altered)
+    )
+    # A story's hour runs from when it was noticed, which may be after a cascade's own hour began.
+    assert before.drop("label", "story_likely").equals(after.drop("label", "story_likely"))
+
+
 def test_row_order_and_jobs_change_nothing(cascades, result):
     shuffled = cascades.take(np.random.default_rng(1).permutation(len(cascades)))
-    again = evaluate(shuffled, horizons=["30m", "4h"], jobs=2)
+    again = evaluate(shuffled, horizons=np.array([0.5, 4]), jobs=2)
     assert again.to_dict() == result.to_dict()
     assert again.predictions.equals(result.predictions)
     assert again.gain_over(result) == {"cascades": 80, "gain": 0, "gain_interval": [0, 0]}
@@ -173,15 +186,44 @@ def test_pooled_accuracy_counts_cascades_and_stories():
     assert [pooled["rumors_only"][name] for name in names] == pytest.approx([1 / 6, 4 / 6, 1.5 / 3])
 
 
-def test_hiding_the_roots_account_leaves_the_shape_alone(cascades):
-    account = cascades.account.copy()
-    account[cascades.offsets[:-1]] = account[cascades.offsets[:-1] + 3] = 42
-    before = replace(cascades, account=account)
-    after = evaluating._without_root_accounts(before)
-    assert len(set(after.account[after.offsets[:-1]]) - {42}) == len(cascades)
-    assert features.extract(after, features.SETS["shape"], 240).equals(
-        features.extract(before, features.SETS["shape"], 240)
+def test_hiding_the_roots_account_leaves_the_shape_alone_and_shares_no_alias():
+    def by_one_author(first_day):
+        cascades = grown(["false", "true"] * 10, range(first_day, first_day + 20))
+        account = cascades.account.copy()
+        account[cascades.offsets[:-1]] = account[cascades.offsets[:-1] + 3] = 42
+        return replace(cascades, account=account)
+
+    shown = []
+
+    class Spy:
+        def fit(self, X, y):
+            shown.append(X)
+
+        def predict(self, X):
+            shown.append(X)
+            return ["false"] * len(X)
+
+    training, tested = by_one_author(0), by_one_author(100)  # the two number their cascades alike
+    rs.evaluate(training, test=tested, classifier=Spy(), root_account=False, draws=0)
+    authors = np.concatenate([cascades.account[cascades.offsets[:-1]] for cascades in shown])
+    assert len(set(authors) - {42}) == 40
+    assert features.extract(shown[0], features.SETS["shape"], 240).equals(
+        features.extract(training, features.SETS["shape"], 240)
     )
+
+
+def test_a_training_side_of_one_topic_still_keeps_its_stories_whole(monkeypatch):
+    trained, train = [], detector.train
+    monkeypatch.setattr(
+        detector, "train", lambda *it, **how: trained.append(train(*it, **how)) or trained[-1]
+    )
+    evaluate(storied(signal=True, topic=np.arange(80) // 40), split="topic", horizons="4h")
+    assert [each.describe()["groups"] for each in trained] == [10, 10]
+
+
+def test_a_test_corpus_without_labels_names_its_own_option(cascades):
+    with pytest.raises(LabelError, match=r"test.labels"):
+        evaluate(cascades, test=replace(cascades, labels=None))
 
 
 @pytest.mark.parametrize(
@@ -192,6 +234,7 @@ def test_hiding_the_roots_account_leaves_the_shape_alone(cascades):
         ({"folds": 1}, OptionError, "--folds"),
         ({"suspect": "fake"}, OptionError, "not a label"),
         ({"horizons": "4"}, OptionError, "with a unit"),
+        ({"horizons": [None]}, OptionError, "with a unit"),
         ({"ahead": "3"}, OptionError, "--ahead"),
         ({"draws": -1}, OptionError, "--draws"),
         ({"history": "no"}, OptionError, "same-period"),

@@ -3,7 +3,7 @@ import pytest
 from study.corpora import grown, storied
 
 from rumorshape.errors import LabelError, OptionError
-from rumorshape.study import folds
+from rumorshape.study.evaluation import folds
 
 
 def plan(cascades, split, gap_days=None):
@@ -30,6 +30,20 @@ def test_time_trains_on_the_past():
     assert (fold.train.tolist(), fold.test.tolist()) == (list(range(15)), list(range(15, 20)))
 
 
+def test_time_keeps_stories_whole_inside_training_and_in_the_intervals():
+    story = np.arange(40) // 2
+    made = plan(grown("ab" * 20, story, story=story.astype(str)), "time")
+    (fold,) = made.folds
+    assert len(set(made.source_groups[fold.train])) == 15  # not the three weeks, too few for a verdict
+    assert len(set(made.target_groups[fold.test])) == 5
+
+
+def test_a_test_side_within_one_week_is_resampled_by_cascade():
+    made = plan(grown("ab" * 6, [0, 7, 14, 21] + [28] * 8, part=["train"] * 4 + ["test"] * 8), "part")
+    (fold,) = made.folds
+    assert len(set(made.target_groups[fold.test])) == 8
+
+
 def test_a_column_of_train_dev_and_test_is_a_fixed_split():
     made = plan(grown("ababab", range(6), part=["Train", "dev", "TEST", "test", None, "spare"]), "part")
     (fold,) = made.folds
@@ -39,7 +53,7 @@ def test_a_column_of_train_dev_and_test_is_a_fixed_split():
 
 @pytest.mark.parametrize("split", ["story", "topic", "time", "part"])
 def test_a_gap_drops_exactly_the_training_cascades_within_it(cascades, split):
-    hours = folds.start_hours(cascades)
+    hours = cascades.start_days * 24
     for gapped, plain in zip(plan(cascades, split, 15).folds, plan(cascades, split, 1e-9).folds, strict=True):
         far = np.abs(hours[plain.train, None] - hours[plain.test]).min(axis=1) > 15 * 24
         assert gapped.train.tolist() == plain.train[far].tolist()

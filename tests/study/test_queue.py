@@ -15,6 +15,7 @@ import rumorshape as rs
 from rumorshape import detector, forecasting
 from rumorshape.cascades.repaired import events_of
 from rumorshape.cli import app
+from rumorshape.errors import OptionError
 
 
 @pytest.fixture(scope="module")
@@ -163,6 +164,23 @@ def test_a_users_classifier_gets_the_same_folds_and_baselines(cascades, result):
     older = theirs.queues.filter(pl.col("hours") >= 4)
     assert older["priority"].equals(older["expected"] * (older["label"] == "false"))
     assert theirs.gain_over(result)["gain"] == pytest.approx(theirs.accuracy - result.accuracy)
+
+
+def test_a_classifier_that_answers_with_codes_is_refused_not_scored_as_chance(cascades):
+    class Coded(Slowness):
+        def predict(self, X):
+            return (super().predict(X) == "true").astype(int)
+
+    with pytest.raises(OptionError, match="answered '0', which is not a label"):
+        rs.evaluate(cascades, classifier=Coded(), draws=0)
+
+
+def test_stories_are_pooled_only_if_each_was_judged_in_one_piece(trained, cascades):
+    by_story, at_random = (
+        rs.evaluate(cascades, detector=trained, split=split, draws=0) for split in ("story", "random")
+    )
+    assert "pooled" in by_story.to_dict()["detector"]
+    assert "pooled" not in at_random.to_dict()["detector"]
 
 
 def test_a_classifier_of_tables_is_given_the_features(cascades):

@@ -48,7 +48,7 @@ def test_matching_on_size_removes_a_signal_that_is_only_size():
     positive = size + random.normal(size=4000) > 0
     score = size + random.normal(size=4000)
     assert metrics.auc(positive, score) > 0.7
-    assert metrics.auc(positive, score, metrics.equal_mass_bins(size)) == pytest.approx(0.5, abs=0.04)
+    assert metrics.auc(positive, score, metrics.equal_mass_bins(size, 10)) == pytest.approx(0.5, abs=0.04)
 
 
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from rumorshape.api.reading import Location, Reading, read_labelled, takes_reading
+from rumorshape.api.reading import Location, Reading, read_all, read_labelled, takes_reading
 from rumorshape.api.scoring import open_detector
 from rumorshape.durations import Duration
 from rumorshape.errors import OptionError
@@ -26,7 +26,7 @@ def evaluate(
     test_labels: Any = None,
     detector: "Detector | Location | None" = None,
     classifier: Any = None,
-    horizons: Duration | Sequence[Duration | float] | None = None,
+    horizons: Duration | float | Sequence[Duration | float] | None = None,
     method: "Method" = "shape",
     history: "UseOfHistory" = True,
     suspect: str | None = None,
@@ -49,12 +49,13 @@ def evaluate(
         source: Anything that `read` takes.
         labels: A path or a table, unless the source brings its own.
         split: ``story``, ``week``, ``time``, ``random`` or a column of the labels.
-        folds: How many, for a split that has folds.
+        folds: The number of folds, for a split that has several.
         test: Another corpus to test on, instead of a split.
         test_labels: The labels of `test`.
         detector: Judge this detector, its file or ``"bundled"``, and train nothing.
         classifier: Cross-validate this scikit-learn classifier or pipeline instead of `train`.
-        horizons: One duration or several. By default the longest that most cascades were observed for.
+        horizons: One duration or several; a number is hours. By default the longest that four in five
+            cascades were observed for.
         method: As for `train`.
         history: As for `train`.
         suspect: The label that ranks the queue. By default ``false``, else the rarest.
@@ -62,11 +63,12 @@ def evaluate(
         base_rate: As for `score`. It does not apply to a `classifier`.
         ahead: As for `score`.
         draws: How many queues of random ages to measure. 0 leaves out the queue and the forecast.
-        gap: Train on nothing this near in time to a tested cascade.
+        gap: Do not train on a cascade that starts within this long of a tested one.
         stars: Flatten the tested cascades, as X exports do.
-        root_account: False hides from history who posted each root.
+        root_account: False hides who posted each root from the spreader history.
         seed: For the folds, the ages, the models and the intervals.
         jobs: Threads; by default one for each core.
+        **reading: The keywords of `read`, for `source`.
 
     >>> cascades = rs.read(rs.simulate(40, size=30), as_of="now")
     >>> labels = pl.DataFrame({"cascade": cascades.ids, "label": ["false", "true"] * 20})
@@ -74,24 +76,23 @@ def evaluate(
     >>> result.predictions.height, list(result.to_dict()["queue"]["orders"])
     (40, ['priority', 'expected', 'suspicion', 'fastest', 'biggest', 'random'])
     """
-    from rumorshape.study import evaluating
+    from rumorshape.study import evaluation
 
-    scoring = ScoreOptions(precision=precision, base_rate=base_rate, ahead=ahead)
     if test is None and test_labels is not None:
         raise OptionError("--test-labels needs --test, the corpus that they label.")
-    opened = None if detector is None else open_detector(None if detector == "bundled" else detector)
-    return evaluating.evaluate(
-        read_labelled(source, labels, jobs, reading),
+    if detector is not None:
+        detector = open_detector(None if detector == "bundled" else detector)
+    options = evaluation.EvaluationOptions(
         split=split,
         folds=folds,
-        test=None if test is None else read_labelled(test, test_labels, jobs, {}),
-        detector=opened,
+        has_test_corpus=test is not None,
+        detector=detector,
         classifier=classifier,
         horizons=horizons,
         method=method,
         history=history,
         suspect=suspect,
-        scoring=scoring,
+        scoring=ScoreOptions(precision=precision, base_rate=base_rate, ahead=ahead),
         draws=draws,
         gap=gap,
         stars=stars,
@@ -99,6 +100,9 @@ def evaluate(
         seed=seed,
         jobs=jobs,
     )
+    cascades = read_labelled(source, labels, jobs, reading)
+    test_corpus = None if test is None else read_all(test, test_labels, jobs, {})
+    return evaluation.evaluate(cascades, test_corpus, options)
 
 
 @takes_reading
@@ -122,13 +126,14 @@ def compare(
         source: Anything that `read` takes.
         labels: A path or a table, unless the source brings its own. Intervals resample its stories.
         set: The name of a set of features in docs/features.md.
-        horizon: By default the longest of the detector's that most cascades were observed for.
+        horizon: Measure each cascade up to this long after its root. The default is as for `evaluate`.
         suspect: The label to compare with the others. By default ``false``, else the rarest.
         against: Compare it with this label only.
         min_posts: Leave out cascades that are smaller at the horizon.
         size_tolerance: Match sizes within bands this wide, such as 0.1. By default they must be equal.
         seed: For the intervals.
         jobs: Threads; by default one for each core.
+        **reading: The keywords of `read`, for `source`.
 
     >>> cascades = rs.read(rs.simulate(40, size=30), as_of="now")
     >>> labels = pl.DataFrame({"cascade": cascades.ids, "label": ["false", "true"] * 20})
@@ -137,8 +142,7 @@ def compare(
     """
     from rumorshape.study import comparison
 
-    return comparison.compare(
-        read_labelled(source, labels, jobs, reading),
+    options = comparison.ComparisonOptions(
         feature_set=set,
         horizon=horizon,
         suspect=suspect,
@@ -148,6 +152,7 @@ def compare(
         seed=seed,
         jobs=jobs,
     )
+    return comparison.compare(read_labelled(source, labels, jobs, reading), options)
 
 
 def reproduce(
@@ -156,7 +161,7 @@ def reproduce(
     """Recompute the paper's tables and figures. docs/reproduction.md has the results.
 
     Args:
-        folder: One that holds ``twitter15/`` and ``twitter16/``.
+        folder: A folder that holds ``twitter15/`` and ``twitter16/``.
         output: The folder for ``tables.csv``, each figure as SVG and PNG, and ``index.html``.
         splits: Each classification cell is a mean over this many stratified 75/25 splits.
         seed: For the splits.

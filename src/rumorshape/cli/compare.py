@@ -18,7 +18,10 @@ def compare(
     set: Annotated[
         str, Option(metavar="NAME", help="graph, timing, structure, si, seiz, paper, shape or all.")
     ] = "shape",
-    horizon: options.Horizon = None,
+    horizon: Annotated[
+        str | None,
+        Option(metavar="DURATION", help="Use only this long after each root. Default: up to 240h."),
+    ] = None,
     suspect: Annotated[
         str | None,
         Option(
@@ -66,6 +69,6 @@ def compare(
         jobs=jobs,
         **reading,
     )
-    terminal.deliver(lambda: result.table, output, show=lambda _: print(terminal.printable(str(result))))
-    if plot is not None:
+    if plot is not None:  # first, so that a closed pipe cannot lose the file
         saving.save_chart(result.chart(feature), plot)
+    terminal.deliver(lambda: result.table, output, show=lambda _: print(terminal.printable(str(result))))

@@ -26,7 +26,9 @@ def evaluate(
             rich_help_panel=_SPLIT,
         ),
     ] = None,
-    folds: Annotated[int, Option(min=2, metavar="N", help="Folds.", rich_help_panel=_SPLIT)] = 5,
+    folds: Annotated[
+        int, Option(min=2, metavar="N", help="The number of folds.", rich_help_panel=_SPLIT)
+    ] = 5,
     test: Annotated[
         Path | None, Option(metavar="INPUT", help="Test on this other corpus.", rich_help_panel=_SPLIT)
     ] = None,
@@ -54,20 +56,31 @@ def evaluate(
     base_rate: Annotated[float | None, Option(metavar="SHARE", help=_HELP["base_rate"])] = None,
     ahead: Annotated[str, Option(metavar="DURATION", help=_HELP["ahead"])] = str(ScoreOptions.ahead),
     draws: Annotated[
-        int, Option(min=0, metavar="N", help="Queues of random ages to measure. 0 measures only the labels.")
+        int,
+        Option(
+            min=0,
+            metavar="N",
+            help="How many queues to rank, each with the cascades cut at random ages. 0 skips the queue.",
+        ),
     ] = 8,
     gap: Annotated[
         str | None,
         Option(
-            metavar="DURATION", help="Train on nothing this near a tested cascade.", rich_help_panel=_CONTROLS
+            metavar="DURATION",
+            help="Do not train on a cascade that starts within this long of a tested one.",
+            rich_help_panel=_CONTROLS,
         ),
     ] = None,
     stars: Annotated[
         bool,
-        Option("--stars", help="Flatten the tested cascades, as X exports do.", rich_help_panel=_CONTROLS),
+        Option(
+            "--stars",
+            help="Hang every tested post from its root, as X exports do.",
+            rich_help_panel=_CONTROLS,
+        ),
     ] = False,
     root_account: Annotated[
-        bool, Option(help="Let history see who posted the root.", rich_help_panel=_CONTROLS)
+        bool, Option(help="Let the detector learn from who posted each root.", rich_help_panel=_CONTROLS)
     ] = True,
     json: options.Json = False,
     output: Annotated[
@@ -107,9 +120,9 @@ def evaluate(
         jobs=jobs,
         **reading,
     )
+    if output is not None:  # first, so that a closed pipe cannot lose the file
+        write.write_table(result.predictions, output)
     if json:
         terminal.print_json(result.to_dict())
     else:
         print(terminal.printable(str(result)))
-    if output is not None:
-        write.write_table(result.predictions, output)

@@ -11,13 +11,13 @@ from rumorshape.cli import options, terminal
 
 def reproduce(
     folder: Annotated[
-        Path, Argument(help="A folder that holds twitter15/ and twitter16/.", show_default=False)
+        Path, Argument(metavar="FOLDER", help="A folder that holds twitter15/ and twitter16/.", show_default=False)
     ],
     output: Annotated[
         Path,
         Option("--output", "-o", metavar="FOLDER", help="Where to write tables.csv, figures and index.html."),
     ],
-    splits: Annotated[int, Option(min=2, metavar="N", help="The 75/25 splits behind each cell.")] = 10,
+    splits: Annotated[int, Option(min=2, metavar="N", help="How many 75/25 splits each cell averages.")] = 10,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
 ) -> None:

@@ -14,9 +14,11 @@ from rumorshape import detector
 from rumorshape.cascades import Cascades
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import InputError, LabelError
-from rumorshape.kernels import Floats
+from rumorshape.kernels import Flags, Floats, Ints
 from rumorshape.scoring import ScoreOptions
-from rumorshape.study import inputs
+from rumorshape.study import tables
+from rumorshape.study.arguments import check_seed, suspect_label
+from rumorshape.study.labels import labels_of
 
 
 class CascadeFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -45,11 +47,11 @@ class CascadeFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Cascades) -> Floats:
         """A row for each cascade, and a column for each of `get_feature_names_out`."""
         hours = max(detector.HORIZONS) if self.horizon is None else to_hours(self.horizon, "horizon")
-        return inputs.measured(_cascades(X), self.set, hours, self.jobs).cast(pl.Float64).to_numpy()
+        return tables.feature_table(_cascades(X), self.set, hours, self.jobs).cast(pl.Float64).to_numpy()
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """The names of the columns."""
-        return np.array(inputs.feature_names(self.set), object)
+        return np.array(tables.feature_names(self.set), object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -94,19 +96,21 @@ class RumorClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Train on the labels `y`, or on those of `X`.
 
         Calibration holds out whole `groups`: by default the stories in the labels of `X`, else weeks.
+        A cascade whose group is missing is a group of its own.
         """
+        check_seed(self.seed)
         cascades = _cascades(X)
         self.classes_, codes = np.unique(_targets(cascades, y), return_inverse=True)
         self.class_prior_ = np.bincount(codes) / len(codes)
         columns = cascades.info.select("cascade") if cascades.labels is None else cascades.labels
-        labelled = replace(cascades, labels=columns.with_columns(label=self._names().gather(codes)))
+        labelled = replace(cascades, labels=columns.with_columns(label=self._label_names().gather(codes)))
         self.detector_ = detector.train(
             labelled,
             method=self.method,
             history=self.history,
-            suspect=inputs.suspect_label(labelled, None),
+            suspect=suspect_label(labelled, None),
             horizons=detector.HORIZONS if self.horizon is None else [to_hours(self.horizon, "horizon")],
-            groups=None if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1],
+            groups=None if groups is None else _group_codes(groups),
             forecaster=False,
             seed=self.seed,
             jobs=self.jobs,
@@ -117,8 +121,8 @@ class RumorClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """A row for each cascade, and a column for each of ``classes_``."""
         check_is_fitted(self)
         options = ScoreOptions(horizon=self.horizon, extrapolate=True, reasons=False)
-        scores = inputs.scored_in_order(self.detector_, _cascades(X), options, self.jobs)
-        probabilities = inputs.probabilities(scores, self._names().to_list()).to_numpy()
+        scores = tables.score_table(self.detector_, _cascades(X), options, self.jobs)
+        probabilities = tables.probability_columns(scores, self._label_names().to_list()).to_numpy()
         return np.where(np.isnan(probabilities).any(axis=1, keepdims=True), self.class_prior_, probabilities)
 
     def predict(self, X: Cascades) -> NDArray[Any]:
@@ -131,23 +135,36 @@ class RumorClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.two_d_array = False
         return tags
 
-    def _names(self) -> pl.Series:
+    def _label_names(self) -> pl.Series:
         return pl.Series([str(label) for label in self.classes_])
 
 
 def _cascades(X: object) -> Cascades:
     if not isinstance(X, Cascades):
-        raise InputError(f"X is a {type(X).__name__}, not cascades. Read it first: X = rs.read(...).")
+        raise InputError(f"X has the type {type(X).__name__}, not Cascades. Read it first: X = rs.read(...).")
     return X
 
 
 def _targets(cascades: Cascades, y: ArrayLike | None) -> NDArray[Any]:
     if y is None and cascades.labels is None:
         raise LabelError("There are no labels. Give y, or read the cascades with their labels.")
-    targets: NDArray[Any] = column_or_1d(inputs.labels_of(cascades) if y is None else y, warn=True)
+    targets: NDArray[Any] = column_or_1d(labels_of(cascades) if y is None else y, warn=True)
     if len(targets) != len(cascades):
         raise LabelError(f"y has {len(targets):,} labels for {len(cascades):,} cascades. Give one for each.")
-    if missing := sum(label is None or label != label for label in targets.tolist()):
+    if missing := int(_is_missing(targets).sum()):
         raise LabelError(f"{missing:,} cascades have no label. Leave them out with a mask: cascades[mask].")
     check_classification_targets(targets)
     return targets
+
+
+def _group_codes(groups: ArrayLike) -> Ints:
+    names = column_or_1d(groups)
+    has_name = ~_is_missing(names)
+    codes = len(names) + np.arange(len(names))  # above any named group's code
+    codes[has_name] = np.unique(names[has_name], return_inverse=True)[1]
+    return codes
+
+
+def _is_missing(values: NDArray[Any]) -> Flags:
+    """None or NaN, which alone differs from itself."""
+    return np.array([value is None or value != value for value in values.tolist()], np.bool_)

@@ -1,1 +1,1 @@
-"""How held-out figures are made: splits, mixed ages, metrics, baselines, resamples and intervals."""
+"""The tools that measure a model on held-out data: splits, mixed ages, metrics, baselines and intervals."""

@@ -1,7 +1,7 @@
-"""What a single fact about a cascade tells of its label or its growth. A model must be judged against these.
+"""Plain rules that predict a cascade's label or growth from one fact. A model has to beat these.
 
-`by_size` and `by_date` take the training rows' fact and label codes, and give label probabilities for the
-test rows.
+`by_size` and `by_date` take that fact for the training rows, their label codes (`truth`), the fact for the
+test rows, and the number of `labels`. They return ``[test row, label]`` probabilities.
 """
 
 import numpy as np
@@ -12,15 +12,17 @@ from rumorshape.kernels import Floats, Ints
 def by_size(sizes: Ints, truth: Ints, test_sizes: Ints, labels: int) -> Floats:
     """The mix of labels among the training cascades of about the same size.
 
-    Those are the √n next smaller, the √n next larger, and any of a size that one of those has.
+    With n training cascades, that is the √n next smaller, the √n next larger, and any that tie with one.
     """
     order = np.argsort(sizes)
     sizes, reach = sizes[order], round(np.sqrt(len(sizes)))
-    below = np.vstack([np.zeros(labels), np.eye(labels)[truth[order]].cumsum(axis=0)])
+    # Row i counts the labels of the i smallest cascades.
+    running_counts = np.vstack([np.zeros(labels), np.eye(labels)[truth[order]].cumsum(axis=0)])
     middle = (np.searchsorted(sizes, test_sizes, "left") + np.searchsorted(sizes, test_sizes, "right")) // 2
-    smallest, largest = (sizes.take(middle + step, mode="clip") for step in (-reach, reach - 1))
-    counts = below[np.searchsorted(sizes, largest, "right")] - below[np.searchsorted(sizes, smallest, "left")]
-    return _mix(counts)
+    smallest_size = sizes.take(middle - reach, mode="clip")
+    largest_size = sizes.take(middle + reach - 1, mode="clip")
+    start, end = np.searchsorted(sizes, smallest_size, "left"), np.searchsorted(sizes, largest_size, "right")
+    return _as_shares(running_counts[end] - running_counts[start])
 
 
 def by_date(times: Floats, truth: Ints, test_times: Floats, labels: int) -> Floats:
@@ -29,16 +31,18 @@ def by_date(times: Floats, truth: Ints, test_times: Floats, labels: int) -> Floa
     A time is NaN where unknown; such a test row gets the mix of all the training labels.
     """
     counts = np.tile(np.bincount(truth, minlength=labels).astype(np.float64), (len(test_times), 1))
-    dated, asked = np.isfinite(times), np.isfinite(test_times)
+    dated, test_dated = np.isfinite(times), np.isfinite(test_times)
     if dated.any():
-        moments, moment = np.unique(times[dated], return_inverse=True)
-        posted = np.zeros((len(moments), labels))
-        np.add.at(posted, (moment, truth[dated]), 1)
-        after = np.searchsorted(moments, test_times[asked])
-        sides = np.clip([after - 1, after], 0, len(moments) - 1)
-        distance = np.abs(moments[sides] - test_times[asked])
-        counts[asked] = (posted[sides] * (distance == distance.min(axis=0))[..., None]).sum(axis=0)
-    return _mix(counts)
+        distinct_times, time_of_row = np.unique(times[dated], return_inverse=True)
+        counts_at_time = np.zeros((len(distinct_times), labels))
+        np.add.at(counts_at_time, (time_of_row, truth[dated]), 1)
+        later = np.searchsorted(distinct_times, test_times[test_dated])
+        # These three are [earlier or later, test row].
+        neighbours = np.clip([later - 1, later], 0, len(distinct_times) - 1)
+        distance = np.abs(distinct_times[neighbours] - test_times[test_dated])
+        is_nearest = distance == distance.min(axis=0)
+        counts[test_dated] = (counts_at_time[neighbours] * is_nearest[..., None]).sum(axis=0)
+    return _as_shares(counts)
 
 
 def by_constant_factor(age_class: Ints, posts: Ints, later_posts: Ints) -> Floats:
@@ -51,5 +55,5 @@ def by_constant_factor(age_class: Ints, posts: Ints, later_posts: Ints) -> Float
     return np.asarray(np.maximum(factor[age_class] * posts - 1, 0))
 
 
-def _mix(counts: Floats) -> Floats:
+def _as_shares(counts: Floats) -> Floats:
     return np.asarray(counts / counts.sum(axis=1, keepdims=True))

@@ -8,6 +8,8 @@ import numpy as np
 from rumorshape.kernels import Flags, Floats, Ints
 from rumorshape.validation.resampling import Resamples, share
 
+_CALIBRATION_BINS = 10
+
 
 def confusion(truth: Ints, predicted: Ints, labels: int) -> Ints:
     """Counts, with a row for each actual label and a column for each predicted one."""
@@ -49,7 +51,7 @@ def auc(positive: Flags, score: Floats, strata: Ints | None = None) -> float:
     return float(Resamples.none(len(score)).auc(positive, score, strata)[0])
 
 
-def equal_mass_bins(values: Floats, bins: int = 10) -> Ints:
+def equal_mass_bins(values: Floats, bins: int) -> Ints:
     """A bin from 0 for each value, as equally filled as ties allow: equal values share a bin."""
     return np.searchsorted(np.sort(values), values) * bins // max(len(values), 1)
 
@@ -62,5 +64,7 @@ def calibration_error(truth: Ints, probabilities: Floats) -> float:
 def calibration_errors(resamples: Resamples, truth: Ints, probabilities: Floats) -> Floats:
     """`calibration_error` in each resample."""
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
-    gaps = resamples.totals(equal_mass_bins(confidence), 10, right - confidence)
+    gaps = resamples.totals(
+        equal_mass_bins(confidence, _CALIBRATION_BINS), _CALIBRATION_BINS, right - confidence
+    )
     return share(np.abs(gaps).sum(axis=0), resamples.total(1))

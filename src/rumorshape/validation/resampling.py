@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rumorshape.kernels import Bytes, Flags, Floats, Ints, kernel
 
 #: More groups than this are merged at random into this many. Merged independent groups stay independent.
-MOST_UNITS = 2000
+_MOST_UNITS = 2000
 
 
 def share(part: ArrayLike, whole: ArrayLike) -> Floats:
@@ -24,6 +24,8 @@ def share(part: ArrayLike, whole: ArrayLike) -> Floats:
 
 @dataclass(frozen=True)
 class Resamples:
+    """How many times each row counts in each resample. In resample 0, every row counts once."""
+
     #: For each row, the unit that is drawn with replacement: its group, or a few groups merged.
     unit: Ints
     #: ``[unit, resample]``: how many times the unit was drawn.
@@ -33,7 +35,7 @@ class Resamples:
     def of(cls, groups: Ints, count: int, seed: int) -> "Resamples":
         """`count` resamples of whole `groups`."""
         names, group = np.unique(groups, return_inverse=True)
-        units = min(len(names), MOST_UNITS)
+        units = min(len(names), _MOST_UNITS)
         unit_of_group = np.random.default_rng([seed, 1]).permutation(len(names)) % units
         return cls(unit_of_group[group], _times_drawn(units, count, seed))
 
@@ -47,16 +49,19 @@ class Resamples:
         return replace(self, unit=self.unit[rows])
 
     def total(self, values: ArrayLike) -> Floats:
+        """The sum of `values` over the rows, in each resample."""
         return np.asarray(self.totals(np.zeros_like(self.unit), 1, values)[0])
 
     def totals(self, code: Ints, codes: int, values: ArrayLike = 1) -> Floats:
         """``[code, resample]``: the sum of `values` over the rows with each `code` below `codes`."""
         units = len(self.times)
-        cell_of_row, weights = code * units + self.unit, np.broadcast_to(values, len(code))
+        cell_of_row = code * units + self.unit  # in a flattened [code, unit] table
+        weights = np.broadcast_to(values, len(code))
         sums = np.bincount(cell_of_row, weights, codes * units).astype(np.float64, copy=False)
         return _totals(sums.reshape(codes, units), self.times)
 
     def mean(self, values: Flags | Ints | Floats, weights: Flags | Floats | int = 1) -> Floats:
+        """The weighted mean in each resample. Flags as `weights` choose the rows to average."""
         return share(self.total(values * weights), self.total(weights))
 
     def auc(
@@ -107,7 +112,7 @@ def _totals(sums: Floats, times: Bytes) -> Floats:
 
 @kernel
 def _auc(stratum: Ints, score: Floats, positive: Flags, unit: Ints, times: Bytes, matched: bool) -> Floats:
-    """The rows are in order of stratum, then of score."""
+    """The rows are in order of stratum, then of score. Each run of tied scores is counted when it ends."""
     count = times.shape[1]
     wins, pairs = np.zeros(count), np.zeros(count)
     wins_here, positives, negatives = np.zeros(count), np.zeros(count), np.zeros(count)  # in this stratum
@@ -116,23 +121,25 @@ def _auc(stratum: Ints, score: Floats, positive: Flags, unit: Ints, times: Bytes
         _add(tied_positives if positive[row] else tied_negatives, times[unit[row]], 1.0)
         ends_stratum = row + 1 == len(score) or stratum[row + 1] != stratum[row]
         if ends_stratum or score[row + 1] != score[row]:
-            for each in range(count):
-                wins_here[each] += tied_positives[each] * (negatives[each] + tied_negatives[each] / 2)
-                positives[each] += tied_positives[each]
-                negatives[each] += tied_negatives[each]
-                tied_positives[each] = tied_negatives[each] = 0
+            for resample in range(count):
+                wins_here[resample] += tied_positives[resample] * (
+                    negatives[resample] + tied_negatives[resample] / 2
+                )
+                positives[resample] += tied_positives[resample]
+                negatives[resample] += tied_negatives[resample]
+                tied_positives[resample] = tied_negatives[resample] = 0
         if ends_stratum:
-            for each in range(count):
-                weight = 1 / max(positives[each], negatives[each], 1.0) if matched else 1.0
-                wins[each] += weight * wins_here[each]
-                pairs[each] += weight * positives[each] * negatives[each]
-                wins_here[each] = positives[each] = negatives[each] = 0
+            for resample in range(count):
+                weight = 1 / max(positives[resample], negatives[resample], 1.0) if matched else 1.0
+                wins[resample] += weight * wins_here[resample]
+                pairs[resample] += weight * positives[resample] * negatives[resample]
+                wins_here[resample] = positives[resample] = negatives[resample] = 0
     return wins / np.where(pairs > 0, pairs, np.nan)
 
 
 @kernel
 def _top_totals(score: Floats, values: Floats, unit: Ints, times: Bytes, room: Floats) -> Floats:
-    """The rows are in order of falling score. `room` is used up."""
+    """The rows are in order of falling score. `room` is the places left in each resample, and is used up."""
     columns, count = values.shape[1], times.shape[1]
     totals, tied_totals, tied = np.zeros((columns, count)), np.zeros((columns, count)), np.zeros(count)
     for row in range(len(score)):
@@ -141,14 +148,16 @@ def _top_totals(score: Floats, values: Floats, unit: Ints, times: Bytes, room: F
             _add(tied_totals[column], times[unit[row]], values[row, column])
         if row + 1 == len(score) or score[row + 1] != score[row]:
             any_room = False
-            for each in range(count):
-                taken = min(tied[each], room[each])
+            for resample in range(count):
+                taken = min(tied[resample], room[resample])
                 for column in range(columns):
-                    totals[column, each] += tied_totals[column, each] * taken / max(tied[each], 1.0)
-                    tied_totals[column, each] = 0
-                room[each] -= taken
-                tied[each] = 0
-                any_room |= room[each] > 0
+                    totals[column, resample] += (
+                        tied_totals[column, resample] * taken / max(tied[resample], 1.0)
+                    )
+                    tied_totals[column, resample] = 0
+                room[resample] -= taken
+                tied[resample] = 0
+                any_room |= room[resample] > 0
             if not any_room:
                 break
     return totals

@@ -25,7 +25,7 @@ def has_stories(cascades: Cascades) -> bool:
 
 
 def default_split(cascades: Cascades) -> str:
-    """``story`` where the labels have stories, else ``week`` where dates span two, else ``random``."""
+    """``story`` where the labels have stories, else ``week`` if dates span two weeks, else ``random``."""
     if has_stories(cascades):
         return "story"
     return "week" if _weeks(cascades).drop_nulls().n_unique() > 1 else "random"
@@ -44,10 +44,16 @@ def groups_by(cascades: Cascades, split: str | None = None) -> Ints:
         names = _weeks(cascades)
     else:
         names = label_column(cascades, split)
+    # The prefixes keep a story apart from a cascade whose id is the story's name.
     keys = pl.DataFrame({"name": names, "cascade": cascades.ids}).select(
         pl.coalesce("named " + pl.col("name").cast(pl.String), "own " + pl.col("cascade"))
     )
     return keys.to_series().rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def group_noun(split: str) -> str:
+    """What to call one group of `split` in a sentence."""
+    return "cascade" if split == "random" else split
 
 
 def require_calendar(cascades: Cascades, option: str) -> None:
@@ -62,7 +68,12 @@ def label_column(cascades: Cascades, name: str) -> pl.Series:
     """The column of the labels that ``--split`` names."""
     columns = [] if cascades.labels is None else cascades.labels.columns
     if cascades.labels is None or name not in columns:
-        choices = ["week", "time", "random", *(c for c in columns if c not in ("cascade", "label"))]
+        choices = [
+            "week",
+            "time",
+            "random",
+            *(other for other in columns if other not in ("cascade", "label")),
+        ]
         raise OptionError(
             f"--split is {name!r}, but the labels have no such column. "
             f"Add it to the labels, or choose one of: {', '.join(choices)}."
@@ -85,16 +96,18 @@ def stratified_group_folds(labels: NDArray[Any], groups: NDArray[Any], folds: in
         )
     counts = np.zeros((group.max() + 1, label.max() + 1))
     np.add.at(counts, (group, label), 1)
-    shares = counts / counts.sum(axis=0)
+    shares = counts / counts.sum(axis=0)  # [group, label]: how much of the label is in the group
     # Large groups go first, since small ones can even out what they leave. The jitter lets the seed
     # move large groups too; a strict order would give every seed nearly the same folds.
-    weight = shares.sum(axis=1) * np.random.default_rng(seed).lognormal(sigma=0.5, size=len(shares))
-    held = np.zeros((min(folds, len(shares)), shares.shape[1]))
+    jittered_size = shares.sum(axis=1) * np.random.default_rng(seed).lognormal(sigma=0.5, size=len(shares))
+    fold_shares = np.zeros((min(folds, len(shares)), shares.shape[1]))
     fold_of_group = np.empty(len(shares), np.int64)
-    for each in np.argsort(-weight, kind="stable"):
-        fold = np.lexsort((held.sum(axis=1), held @ shares[each]))[0]
-        held[fold] += shares[each]
-        fold_of_group[each] = fold
+    for next_group in np.argsort(-jittered_size, kind="stable"):
+        # Choose the fold that has least of this group's labels, and of equal ones the emptiest.
+        overlap = fold_shares @ shares[next_group]
+        fold = np.lexsort((fold_shares.sum(axis=1), overlap))[0]
+        fold_shares[fold] += shares[next_group]
+        fold_of_group[next_group] = fold
     return fold_of_group[group]
 
 

@@ -8,19 +8,33 @@ import polars as pl
 from scipy.special import stdtrit
 
 from rumorshape.kernels import Floats
-from rumorshape.study.reproduction.corpus import COMBINED_LIMITS, FIT_HORIZONS, MODELS, SHOWN_HOURS, Corpus
-from rumorshape.study.reproduction.trials import NEIGHBOURS, TEST_SHARE, fitted_row, graph_row, neighbours_row
-from rumorshape.study.wording import points
+from rumorshape.study.formatting import points
+from rumorshape.study.reproduction.corpus import COMBINED_HORIZONS, FIT_HORIZONS, MODELS, SHOWN_HOURS, Corpus
+from rumorshape.study.reproduction.trials import (
+    EPIDEMIC_BINARY_TABLE,
+    EPIDEMIC_TABLE,
+    GRAPH_BINARY_TABLE,
+    GRAPH_TABLE,
+    NEIGHBOURS,
+    NEIGHBOURS_TABLE,
+    TEST_SHARE,
+    fitted_row,
+    graph_row,
+    neighbours_row,
+)
 from rumorshape.validation import metrics
 
 #: Rank correlations from this size up count as correlated.
-CORRELATED = 0.3
+_CORRELATED = 0.3
 #: A score separates two labels from this AUC up: the usual threshold for acceptable discrimination.
-SEPARATES = 0.7
+_SEPARATES = 0.7
 
 # By task: the table of its epidemic rows and the table of its graph rows.
-_TASKS = {"four labels": (3, 7), "true or false": (4, 6)}
-_PAIRED = (
+_TASKS = {
+    "four labels": (EPIDEMIC_TABLE, GRAPH_TABLE),
+    "true or false": (EPIDEMIC_BINARY_TABLE, GRAPH_BINARY_TABLE),
+}
+_HOW_GAINS_ARE_JUDGED = (
     "in points of accuracy on the same splits, averaged over 4, 48 and 72 h. The claim holds where the 95% "
     "interval is above zero, and is judged on the paper's own setup, with the look-ahead."
 )
@@ -50,8 +64,8 @@ class Gain:
         """Splits of one corpus overlap, so the variance has Nadeau and Bengio's (2003) correction."""
         count, mean = len(differences), float(differences.mean())
         error = differences.std(ddof=1) * np.sqrt(1 / count + TEST_SHARE / (1 - TEST_SHARE))
-        reach = float(stdtrit(count - 1, 0.975) * error)
-        return cls(mean, mean - reach, mean + reach)
+        half_width = float(stdtrit(count - 1, 0.975) * error)
+        return cls(mean, mean - half_width, mean + half_width)
 
     @property
     def clear(self) -> bool:
@@ -72,25 +86,27 @@ def judge(corpora: list[Corpus], trials: pl.DataFrame) -> list[Claim]:
     ]
 
 
-def verdict(held: Sequence[bool]) -> str:
-    return "Supported" if all(held) else "Partly supported" if any(held) else "Not supported"
+def _verdict(held: Sequence[bool]) -> str:
+    """From whether the claim held in each of its comparisons."""
+    if all(held):
+        return "Supported"
+    return "Partly supported" if any(held) else "Not supported"
 
 
 def _seiz_fits_better(corpora: list[Corpus]) -> Claim:
     evidence = [["Corpus", *(f"{hours:g} h" for hours in FIT_HORIZONS)]]
     ratios = []
     for corpus in corpora:
-        seiz, si = (
-            [corpus.fits[model, hours]["rmse"].drop_nulls().to_numpy().mean() for hours in FIT_HORIZONS]
-            for model in ("seiz", "si")
-        )
-        ratios += (row := np.divide(seiz, si).tolist())
-        evidence.append([corpus.title, *(f"{ratio:.0%}" for ratio in row)])
+        own_ratios = [
+            _mean_rmse(corpus, "seiz", hours) / _mean_rmse(corpus, "si", hours) for hours in FIT_HORIZONS
+        ]
+        evidence.append([corpus.title, *(f"{ratio:.0%}" for ratio in own_ratios)])
+        ratios += own_ratios
     lower = [ratio < 1 for ratio in ratios]
     return Claim(
         "SEIZ fits better than SI",
-        verdict(lower),
-        f"SEIZ has the lower mean error in {_count(lower)} settings, at {min(ratios):.0%} to "
+        _verdict(lower),
+        f"SEIZ has the lower mean error in {_how_many(lower)} settings, at {min(ratios):.0%} to "
         f"{max(ratios):.0%} of SI's. It has ten unknowns to SI's three, so a closer fit does not show that "
         "it is the truer model.",
         "SEIZ's mean RMSE as a share of SI's. The claim holds where it is under 100%.",
@@ -102,80 +118,74 @@ def _graph_beats_epidemic(corpora: list[Corpus], trials: pl.DataFrame) -> Claim:
     evidence = [
         ["Corpus and task", "Over SI", "Over SEIZ", "Over SI, no look-ahead", "Over SEIZ, no look-ahead"]
     ]
-    gains: dict[bool, list[Gain]] = {True: [], False: []}
+    as_published: list[Gain] = []
+    no_look_ahead: list[Gain] = []
     for corpus in corpora:
-        for task, (fitted_table, graph_table) in _TASKS.items():
-            evidence.append([f"{corpus.title}, {task}"])
-            for ahead in gains:
-                graph = _accuracy(
-                    trials, corpus, graph_table, [graph_row(h, look_ahead=ahead) for h in COMBINED_LIMITS]
-                )
+        for task, (epidemic_table, graph_table) in _TASKS.items():
+            cells = [f"{corpus.title}, {task}"]
+            for look_ahead, gains in ((True, as_published), (False, no_look_ahead)):
+                graph = _graph_accuracy(trials, corpus, graph_table, seiz=False, look_ahead=look_ahead)
                 for model in MODELS:
-                    fitted = _accuracy(
-                        trials, corpus, fitted_table, [fitted_row(model, h) for h in COMBINED_LIMITS]
-                    )
-                    gains[ahead].append(Gain.over_splits(graph - fitted))
-                    evidence[-1].append(str(gains[ahead][-1]))
+                    rows = [fitted_row(model, hours) for hours in COMBINED_HORIZONS]
+                    gains.append(Gain.over_splits(graph - _accuracy(trials, corpus, epidemic_table, rows)))
+                    cells.append(str(gains[-1]))
+            evidence.append(cells)
     return Claim(
         "Graph features beat epidemic ones",
-        verdict([gain.clear for gain in gains[True]]),
-        f"Graph features lead by {_summary(gains[True])}. "
-        f"Without the look-ahead they lead by {_summary(gains[False])}.",
-        f"The graph features' lead, {_PAIRED}",
+        _verdict([gain.clear for gain in as_published]),
+        f"Graph features lead by {_range_of(as_published)}. "
+        f"Without the look-ahead they lead by {_range_of(no_look_ahead)}.",
+        f"The graph features' lead, {_HOW_GAINS_ARE_JUDGED}",
         evidence,
     )
 
 
 def _uncorrelated(corpora: list[Corpus]) -> Claim:
-    evidence = [["Corpus and model", f"Pairs at {CORRELATED} or more", "Strongest pair", "Spearman's ρ"]]
+    evidence = [["Corpus and model", f"Pairs at {_CORRELATED} or more", "Strongest pair", "Spearman's ρ"]]
     held, strongest = [], dict.fromkeys(MODELS, 0.0)
     for corpus in corpora:
         for (model,), pairs in corpus.correlations().group_by("model", maintain_order=True):
-            strong = (pairs["rho"].abs() >= CORRELATED).to_list()
-            _, parameter, feature, rho = pairs.sort(-pl.col("rho").abs().round(9), maintain_order=True).row(0)
+            strong = (pairs["rho"].abs() >= _CORRELATED).to_list()
+            # Rounded, so that of equally strong pairs the first is named on every machine.
+            by_strength = pairs.sort(-pl.col("rho").abs().round(9), maintain_order=True)
+            parameter, feature, rho = by_strength.select("parameter", "feature", "rho").row(0)
             held.append(not any(strong))
             strongest[model] = max(strongest[model], abs(rho))
             evidence.append(
                 [
                     f"{corpus.title}, {model.upper()}",
-                    _count(strong),
+                    _how_many(strong),
                     f"{parameter} and {feature}",
                     f"{rho:+.2f}",
                 ]
             )
     return Claim(
         "Epidemic and graph features are uncorrelated",
-        verdict(held),
+        _verdict(held),
         f"The strongest rank correlation with a graph feature is {strongest['si']:.2f} for an SI parameter "
         f"and {strongest['seiz']:.2f} for a SEIZ one.",
-        f"Both sets at {SHOWN_HOURS:g} h. The claim holds where no pair reaches {CORRELATED} in size.",
+        f"Both sets at {SHOWN_HOURS:g} h. The claim holds where no pair reaches {_CORRELATED} in size.",
         evidence,
     )
 
 
 def _combining_helps(corpora: list[Corpus], trials: pl.DataFrame) -> Claim:
     evidence = [["Corpus and task", "Gain", "Gain, no look-ahead"]]
-    gains: dict[bool, list[Gain]] = {True: [], False: []}
+    as_published: list[Gain] = []
+    no_look_ahead: list[Gain] = []
     for corpus in corpora:
         for task, (_, table) in _TASKS.items():
-            for ahead in gains:
-                both, graph = (
-                    _accuracy(
-                        trials,
-                        corpus,
-                        table,
-                        [graph_row(h, seiz=seiz, look_ahead=ahead) for h in COMBINED_LIMITS],
-                    )
-                    for seiz in (True, False)
-                )
-                gains[ahead].append(Gain.over_splits(both - graph))
-            evidence.append([f"{corpus.title}, {task}", str(gains[True][-1]), str(gains[False][-1])])
+            for look_ahead, gains in ((True, as_published), (False, no_look_ahead)):
+                both = _graph_accuracy(trials, corpus, table, seiz=True, look_ahead=look_ahead)
+                graph = _graph_accuracy(trials, corpus, table, seiz=False, look_ahead=look_ahead)
+                gains.append(Gain.over_splits(both - graph))
+            evidence.append([f"{corpus.title}, {task}", str(as_published[-1]), str(no_look_ahead[-1])])
     return Claim(
         "Combining the two helps",
-        verdict([gain.clear for gain in gains[True]]),
-        f"Adding SEIZ to the graph features changes accuracy by {_summary(gains[True])}. "
-        f"Without the look-ahead the change is {_summary(gains[False])}.",
-        f"The gain of graph + SEIZ over graph alone, {_PAIRED}",
+        _verdict([gain.clear for gain in as_published]),
+        f"Adding SEIZ to the graph features changes accuracy by {_range_of(as_published)}. "
+        f"Without the look-ahead the change is {_range_of(no_look_ahead)}.",
+        f"The gain of graph + SEIZ over graph alone, {_HOW_GAINS_ARE_JUDGED}",
         evidence,
     )
 
@@ -204,10 +214,10 @@ def _false_is_slower(corpora: list[Corpus]) -> Claim:
     mean, median, early = slowest.values()
     return Claim(
         "False rumors are slower at the first two levels",
-        verdict(mean + median + early),
-        f"By the paper's measure, false is the slowest label in {_count(mean)} cases. A few long-lived "
-        f"cascades can decide a mean: by the median it is slowest in {_count(median)}, and within the first "
-        f"{SHOWN_HOURS:g} h in {_count(early)}.",
+        _verdict(mean + median + early),
+        f"By the paper's measure, false is the slowest label in {_how_many(mean)} cases. A few long-lived "
+        f"cascades can decide a mean: by the median it is slowest in {_how_many(median)}, and within the "
+        f"first {SHOWN_HOURS:g} h in {_how_many(early)}.",
         "Diffusion time in minutes per user: false against the slowest other label. The claim holds where "
         "false is the greater.",
         evidence,
@@ -218,29 +228,43 @@ def _ratio_separates(corpora: list[Corpus], trials: pl.DataFrame) -> Claim:
     evidence = [
         ["Corpus", *(f"{count} neighbours" for count in NEIGHBOURS), "AUC of R_SI, over the horizons"]
     ]
-    gains, areas = [], []
+    gains, aucs = [], []
     for corpus in corpora:
         counts = [int((corpus.labels == label).sum()) for label in ("true", "false")]
         majority = 100 * max(counts) / sum(counts)
         own_gains = [
             Gain.over_splits(
-                _accuracy(trials, corpus, 5, [neighbours_row(count, h) for h in FIT_HORIZONS]) - majority
+                _accuracy(
+                    trials, corpus, NEIGHBOURS_TABLE, [neighbours_row(count, hours) for hours in FIT_HORIZONS]
+                )
+                - majority
             )
             for count in NEIGHBOURS
         ]
-        own_areas = [_ratio_auc(corpus, hours) for hours in FIT_HORIZONS]
-        evidence.append([corpus.title, *map(str, own_gains), f"{min(own_areas):.2f} to {max(own_areas):.2f}"])
+        own_aucs = [_ratio_auc(corpus, hours) for hours in FIT_HORIZONS]
+        evidence.append([corpus.title, *map(str, own_gains), f"{min(own_aucs):.2f} to {max(own_aucs):.2f}"])
         gains += own_gains
-        areas += own_areas
+        aucs += own_aucs
     return Claim(
         "R_SI separates true from false",
-        verdict([gain.clear for gain in gains] + [area >= SEPARATES for area in areas]),
-        f"Nearest neighbours on R_SI lead the majority label by {_summary(gains)}. As a score for true, "
-        f"R_SI has an AUC of {min(areas):.2f} to {max(areas):.2f}, where 0.50 is chance.",
+        _verdict([gain.clear for gain in gains] + [area >= _SEPARATES for area in aucs]),
+        f"Nearest neighbours on R_SI lead the majority label by {_range_of(gains)}. As a score for true, "
+        f"R_SI has an AUC of {min(aucs):.2f} to {max(aucs):.2f}, where 0.50 is chance.",
         "The lead over the majority label in points of accuracy, averaged over the five horizons. The claim "
-        f"holds where a lead's 95% interval is above zero, and where the AUC reaches {SEPARATES}.",
+        f"holds where a lead's 95% interval is above zero, and where the AUC reaches {_SEPARATES}.",
         evidence,
     )
+
+
+def _mean_rmse(corpus: Corpus, model: str, hours: float) -> float:
+    return float(corpus.fits[model, hours]["rmse"].drop_nulls().to_numpy().mean())
+
+
+def _graph_accuracy(
+    trials: pl.DataFrame, corpus: Corpus, table: int, *, seiz: bool, look_ahead: bool
+) -> Floats:
+    rows = [graph_row(hours, seiz=seiz, look_ahead=look_ahead) for hours in COMBINED_HORIZONS]
+    return _accuracy(trials, corpus, table, rows)
 
 
 def _ratio_auc(corpus: Corpus, hours: float) -> float:
@@ -255,11 +279,11 @@ def _accuracy(trials: pl.DataFrame, corpus: Corpus, table: int, rows: list[str])
     return chosen.group_by("split").agg(pl.col("accuracy").mean()).sort("split")["accuracy"].to_numpy()
 
 
-def _summary(gains: list[Gain]) -> str:
+def _range_of(gains: list[Gain]) -> str:
     means = [gain.mean for gain in gains]
-    clear = _count([gain.clear for gain in gains])
+    clear = _how_many([gain.clear for gain in gains])
     return f"{min(means):+.1f} to {max(means):+.1f} points, clearly above zero in {clear} comparisons"
 
 
-def _count(held: Sequence[bool]) -> str:
+def _how_many(held: Sequence[bool]) -> str:
     return f"{sum(held)} of {len(held)}"

@@ -11,19 +11,20 @@ from rumorshape import epidemic, features
 from rumorshape.cascades import Cascades, Observation, load
 from rumorshape.cascades.depth import depths
 from rumorshape.errors import InputError, LabelError
-from rumorshape.study.inputs import labels_of
+from rumorshape.study.labels import labels_of
 
 DATASETS = ("twitter15", "twitter16")
 LABELS = ("false", "true", "unverified", "non-rumor")
+#: The epidemic models that the paper fits.
 MODELS = ("si", "seiz")
 #: In hours, in the paper's order.
 FIT_HORIZONS = (240.0, 120.0, 72.0, 48.0, 4.0)
-GRAPH_LIMITS = (4.0, 24.0, 48.0, 72.0)
-COMBINED_LIMITS = (4.0, 48.0, 72.0)
-#: Where one horizon must stand for all, in Figure 4 and the correlations: that of the paper's best result.
+GRAPH_HORIZONS = (4.0, 24.0, 48.0, 72.0)
+COMBINED_HORIZONS = (4.0, 48.0, 72.0)
+#: Figure 4 and the correlations show one horizon only: that of the paper's best result.
 SHOWN_HOURS = 48.0
 
-# Three quarters of the true and false cascades must hold 20 neighbours.
+# The training side, three quarters of the true and false cascades, must supply 20 nearest neighbours.
 _FEWEST_PER_LABEL = 14
 _DIFFUSION_TIMES = cs.contains("minutes")
 
@@ -34,7 +35,7 @@ class Corpus:
     cascades: Cascades
     #: By model and horizon.
     fits: dict[tuple[str, float], pl.DataFrame]
-    #: By horizon; infinity is the finished cascade.
+    #: The graph features, by horizon; infinity is the finished cascade.
     graphs: dict[float, pl.DataFrame]
 
     @classmethod
@@ -49,12 +50,15 @@ class Corpus:
                 )
         by_id = read.ids.arg_sort()
         cascades = read.take(by_id.filter(labels.gather(by_id).is_in(LABELS)).to_numpy().astype(np.int64))
-        return cls(
-            folder.name,
-            cascades,
-            {(model, h): epidemic.fit(cascades, model, h, jobs) for model in MODELS for h in FIT_HORIZONS},
-            {h: features.extract(cascades, ["graph"], h, jobs) for h in (*GRAPH_LIMITS, np.inf)},
-        )
+        fits = {
+            (model, hours): epidemic.fit(cascades, model, hours, jobs)
+            for model in MODELS
+            for hours in FIT_HORIZONS
+        }
+        graphs = {
+            hours: features.extract(cascades, ["graph"], hours, jobs) for hours in (*GRAPH_HORIZONS, np.inf)
+        }
+        return cls(folder.name, cascades, fits, graphs)
 
     @property
     def title(self) -> str:
@@ -68,7 +72,7 @@ class Corpus:
         return self.fits[model, hours].select(epidemic.PARAMETERS[model])
 
     def looking_ahead(self, hours: float) -> pl.DataFrame:
-        """The paper's "Graph + <X h ADT": the finished cascade, but for diffusion times cut at `hours`."""
+        """The paper's "Graph + <X h ADT": only the diffusion times stop at `hours`, not the rest."""
         return self.graphs[np.inf].with_columns(*self.graphs[hours].select(_DIFFUSION_TIMES))
 
     def level_times(self, hours: float = np.inf) -> pl.DataFrame:
@@ -102,7 +106,7 @@ class Corpus:
         return table.fill_nan(None).drop_nulls()
 
 
-def find(folder: Path) -> list[Path]:
+def find_corpora(folder: Path) -> list[Path]:
     """The two corpora in `folder`, or one level down, where the authors' archive unpacks them."""
     for parent in [folder, *sorted(folder.glob("*/"))]:
         if all((parent / name).is_dir() for name in DATASETS):

@@ -15,8 +15,8 @@ from rumorshape.epidemic import PARAMETERS
 from rumorshape.study.reproduction.corpus import LABELS, SHOWN_HOURS, Corpus
 
 _COLOURS = dict(zip(LABELS, (canvas.VERMILION, canvas.BLUE, canvas.ORANGE, canvas.GREEN), strict=True))
-# A mean over fewer cascades than this is drawn hollow.
-_FEW = 10
+#: A mean over fewer cascades than this is drawn hollow.
+_FEW_CASCADES = 10
 _POWERS_OF_TEN = alt.Axis(
     values=[10.0**power for power in range(-12, 13)], format=",~g", labelOverlap="parity"
 )
@@ -57,15 +57,15 @@ def draw(corpora: list[Corpus]) -> list[Figure]:
             "Figure 4. R_SI by label",
             f"A dot for each cascade fitted over {SHOWN_HOURS:g} h, with each label's median and quartiles. "
             "Very different parameters fit a curve equally well, so one cascade's R_SI says little.",
-            _side_by_side([_ratios(corpus) for corpus in corpora]),
+            _side_by_side([_r_si_by_label(corpus) for corpus in corpora]),
         ),
         *(
             Figure(
                 f"figure{number}",
                 f"Figure {number}. Diffusion time per level, {corpus.title}",
                 "A level's summed delays per user, averaged over the cascades that reach it. Level 0 is one "
-                f"hop from the root. A hollow point rests on fewer than {_FEW} cascades.",
-                canvas.styled(_levels(corpus)),
+                f"hop from the root. A hollow point rests on fewer than {_FEW_CASCADES} cascades.",
+                canvas.styled(_times_by_level(corpus)),
             )
             for number, corpus in enumerate(corpora, 5)
         ),
@@ -73,7 +73,7 @@ def draw(corpora: list[Corpus]) -> list[Figure]:
             "correlations",
             "Correlation between epidemic and graph features",
             f"Spearman's ρ, with both sets at {SHOWN_HOURS:g} h.",
-            _side_by_side([_correlations(corpus, named=corpus is corpora[0]) for corpus in corpora]),
+            _side_by_side([_correlations(corpus, show_names=corpus is corpora[0]) for corpus in corpora]),
         ),
     ]
 
@@ -93,13 +93,13 @@ def _side_by_side(panels: list[Any]) -> Any:
     return canvas.styled(alt.hconcat(*panels, spacing=24).resolve_scale(x="shared"))
 
 
-def _by_label(**options: Any) -> alt.Color:
+def _colour_by_label(**options: Any) -> alt.Color:
     return alt.Color(
         "label:N", scale=alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values())), **options
     )
 
 
-def _ratios(corpus: Corpus) -> Any:
+def _r_si_by_label(corpus: Corpus) -> Any:
     ratio = pl.col("r_si")
     rows = corpus.fits["seiz", SHOWN_HOURS].select(ratio, label=corpus.labels).filter(ratio > 0)
     rows = rows.with_columns(jitter=np.random.default_rng(0).uniform(0.15, 0.85, rows.height))
@@ -115,7 +115,7 @@ def _ratios(corpus: Corpus) -> Any:
     dots = _chart(rows).mark_circle(size=14, opacity=0.45)
     jitter = alt.YOffset("jitter:Q", scale=alt.Scale(domain=[0, 1]))
     return alt.layer(
-        dots.encode(alt.X("r_si:Q", **x), y, jitter, _by_label(legend=None)),
+        dots.encode(alt.X("r_si:Q", **x), y, jitter, _colour_by_label(legend=None)),
         _chart(quartiles)
         .mark_rule(color=canvas.INK, size=2)
         .encode(alt.X("low:Q", **x), alt.X2("high:Q"), y),
@@ -123,7 +123,7 @@ def _ratios(corpus: Corpus) -> Any:
     ).properties(title=corpus.title, width=430, height=240)
 
 
-def _levels(corpus: Corpus) -> Any:
+def _times_by_level(corpus: Corpus) -> Any:
     means = corpus.level_times().group_by("label", "level").agg(pl.col("minutes").mean(), cascades=pl.len())
     drawn = _chart(means.filter(pl.col("minutes") > 0).sort("label", "level")).encode(
         alt.X("level:O", title="Level", axis=alt.Axis(labelAngle=0, labelOverlap="greedy")),
@@ -133,9 +133,9 @@ def _levels(corpus: Corpus) -> Any:
             scale=alt.Scale(type="log"),
             axis=_POWERS_OF_TEN,
         ),
-        _by_label(),
+        _colour_by_label(),
     )
-    many = alt.datum.cascades >= _FEW
+    many = alt.datum.cascades >= _FEW_CASCADES
     return alt.layer(
         drawn.mark_line(strokeWidth=1.5),
         drawn.mark_circle(size=55, opacity=1).transform_filter(many),
@@ -143,20 +143,30 @@ def _levels(corpus: Corpus) -> Any:
     ).properties(title=corpus.title, width=canvas.WIDTH, height=300)
 
 
-def _correlations(corpus: Corpus, *, named: bool) -> Any:
+def _short_correlation(rho: float) -> str:
+    """``.25`` or ``-.25``, and never ``-.00``."""
+    return f"{rho:z.2f}".replace("0.", ".")
+
+
+def _correlations(corpus: Corpus, *, show_names: bool) -> Any:
     rows = corpus.correlations().with_columns(
         name=pl.col("model").str.to_uppercase() + " " + pl.col("parameter"),
-        text=pl.col("rho").map_elements(lambda rho: f"{round(rho, 2) + 0:.2f}".replace("0.", "."), pl.String),
+        text=pl.col("rho").map_elements(_short_correlation, pl.String),
     )
     # Every name is listed, so that the panels line up even if a constant column has no correlation.
     names = [f"{model.upper()} {name}" for model, parameters in PARAMETERS.items() for name in parameters]
     cells = _chart(rows).encode(
         alt.X("feature:N", title=None, sort=None, axis=alt.Axis(labelAngle=-45, labelLimit=200)),
-        alt.Y("name:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labels=named, ticks=named)),
+        alt.Y(
+            "name:N",
+            title=None,
+            scale=alt.Scale(domain=names),
+            axis=alt.Axis(labels=show_names, ticks=show_names),
+        ),
     )
     colours = alt.Scale(domain=[-1, 0, 1], range=[canvas.BLUE, "white", canvas.VERMILION], interpolate="rgb")
     return alt.layer(
         cells.mark_rect().encode(alt.Color("rho:Q", scale=colours, legend=None)),
-        # Not the ink of other text, which a dark page turns light while the cells stay pale.
+        # Not `canvas.INK`: a dark page turns that light, while the cells stay pale.
         cells.mark_text(fontSize=11, color="#111111").encode(text="text:N"),
     ).properties(title=corpus.title, width=440, height=330)

@@ -12,13 +12,13 @@ from rumorshape.study.reproduction.claims import Claim
 from rumorshape.study.reproduction.corpus import DATASETS
 from rumorshape.study.reproduction.figures import Figure
 from rumorshape.study.reproduction.tables import DIFFERS, HEADLINE, HEADLINE_HOURS, KEYS, published
-from rumorshape.study.reproduction.trials import NO_LOOK_AHEAD
+from rumorshape.study.reproduction.trials import EPIDEMIC_TABLE, GRAPH_TABLE, NO_LOOK_AHEAD
 
 _METRIC_NAMES = {"value": "", "rmse": "Mean RMSE", "f1": "F1"}
 
 
 @dataclass(frozen=True)
-class _Table:
+class _PageTable:
     """One table, with a row for each name and a column for each dataset and metric."""
 
     rows: list[str]
@@ -26,11 +26,12 @@ class _Table:
     metrics: dict[str, str]
     #: By row, dataset and metric.
     cells: dict[tuple[str, str, str], dict[str, Any]]
+    #: How many cells have a figure in the paper and a spread, and how many of those differ from the paper.
     compared: int
     differing: int
 
     @classmethod
-    def of(cls, cells: pl.DataFrame) -> "_Table":
+    def of(cls, cells: pl.DataFrame) -> "_PageTable":
         return cls(
             cells["row"].unique(maintain_order=True).to_list(),
             {metric: _METRIC_NAMES.get(metric, metric.capitalize()) for metric in cells["metric"]},
@@ -42,14 +43,16 @@ class _Table:
 
 def render(cells: pl.DataFrame, claims: list[Claim], figures: list[Figure], *, splits: int, seed: int) -> str:
     cells = cells.with_columns(differs=DIFFERS)
-    quoted = published().join(cells, on=KEYS, how="anti", maintain_order="left")
-    accuracies = cells.filter(pl.col("table").is_between(3, 7), metric="accuracy").drop_nulls("paper")
+    quoted = published().join(cells, on=KEYS, how="anti", maintain_order="left")  # other methods
+    accuracies = cells.filter(
+        pl.col("table").is_between(EPIDEMIC_TABLE, GRAPH_TABLE), metric="accuracy"
+    ).drop_nulls("paper")
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     template = environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
     return template.render(
-        tables={number: _Table.of(rows) for (number,), rows in cells.group_by("table")},
+        tables={number: _PageTable.of(rows) for (number,), rows in cells.group_by("table")},
         quoted=quoted.pivot("dataset", index="row", values="paper").rows(),
         accuracies=accuracies.select(
             compared=pl.len(),

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from rumorshape import write
+from rumorshape.checks import check_whole
 from rumorshape.errors import OptionError, OutputError
-from rumorshape.study.reproduction.corpus import Corpus, find
+from rumorshape.study.arguments import check_seed
+from rumorshape.study.reproduction.corpus import Corpus, find_corpora
 
 if TYPE_CHECKING:
     from rumorshape.study.reproduction.claims import Claim
@@ -23,6 +25,7 @@ class Reproduction:
     #: What ``tables.csv`` holds: ``table, dataset, row, metric, paper, ours, sd``.
     tables: pl.DataFrame
     claims: "list[Claim]"
+    #: The ``index.html`` that was written.
     page: Path
 
     def __repr__(self) -> str:
@@ -46,15 +49,14 @@ def reproduce(
     from rumorshape.charts import embed
     from rumorshape.study.reproduction import claims, figures, page, tables, trials
 
-    if splits < 2:
-        raise OptionError(
-            f"--splits is {splits}. Give 2 or more, so that each cell has a standard deviation."
-        )
-    if not 0 <= seed < 2**31:
-        raise OptionError(f"--seed is {seed}. Give a whole number from 0 to {2**31 - 1}.")
+    check_whole("--splits", splits, 2)  # each cell needs a standard deviation
+    check_seed(seed)
+    for name, path in {"folder": folder, "output": output}.items():
+        if not isinstance(path, str | os.PathLike):
+            raise OptionError(f"{name} is {path!r}. Give the path of a folder.")
     embed.check_address_space()
-    folders, target = find(Path(folder)), _made(Path(output))
-    corpora = [Corpus.read(each, jobs) for each in folders]
+    folders, target = find_corpora(Path(folder)), _make_folder(Path(output))
+    corpora = [Corpus.read(corpus_folder, jobs) for corpus_folder in folders]
     results = pl.concat(trials.run_trials(corpus, splits, seed, jobs) for corpus in corpora)
     cells, judged = tables.tabulate(corpora, results), claims.judge(corpora, results)
     write.write_table(cells, target / "tables.csv")
@@ -66,7 +68,7 @@ def reproduce(
     return Reproduction(cells, judged, target / "index.html")
 
 
-def _made(output: Path) -> Path:
+def _make_folder(output: Path) -> Path:
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:

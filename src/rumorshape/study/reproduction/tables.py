@@ -6,7 +6,14 @@ import numpy as np
 import polars as pl
 
 from rumorshape.study.reproduction.corpus import Corpus
-from rumorshape.study.reproduction.trials import METRICS, NO_LOOK_AHEAD, fitted_row, graph_row
+from rumorshape.study.reproduction.trials import (
+    GRAPH_TABLE,
+    HEADLINE_TABLE,
+    METRICS,
+    NO_LOOK_AHEAD,
+    fitted_row,
+    graph_row,
+)
 
 KEYS = ["table", "dataset", "row", "metric"]
 HEADLINE = "The paper's approach"
@@ -29,15 +36,17 @@ def tabulate(corpora: list[Corpus], trials: pl.DataFrame) -> pl.DataFrame:
         .agg(ours=pl.col("value").mean(), sd=pl.col("value").std())
     )
     return (
-        pl.concat([*map(_described, corpora), averaged], how="diagonal")
+        pl.concat([*map(_descriptive_cells, corpora), averaged], how="diagonal")
         .join(published(), on=KEYS, how="left", maintain_order="left")
         .with_row_index()
+        # A table's rows keep the order in which they were computed.
         .sort("table", "dataset", pl.col("index").min().over("table", "dataset", "row"), "index")
         .select(*KEYS, "paper", pl.col("ours", "sd").round(3))
     )
 
 
-def _described(corpus: Corpus) -> pl.DataFrame:
+def _descriptive_cells(corpus: Corpus) -> pl.DataFrame:
+    """The cells of Table 1, which describes the corpus, and of Table 2, the error of the fits."""
     cascades = corpus.cascades
     statistics = {
         "Users": len(np.unique(cascades.account)),
@@ -57,10 +66,11 @@ def _described(corpus: Corpus) -> pl.DataFrame:
 
 
 def _headlines(trials: pl.DataFrame) -> list[pl.DataFrame]:
-    return [
-        trials.filter(
-            table=7, dataset=dataset, row=graph_row(hours, seiz=True, look_ahead=ahead)
-        ).with_columns(table=pl.lit(8, pl.Int64), row=pl.lit(HEADLINE if ahead else HEADLINE + NO_LOOK_AHEAD))
-        for dataset, hours in HEADLINE_HOURS.items()
-        for ahead in (True, False)
-    ]
+    """The trials of Table 7 that Table 8 quotes, under the names that they have there."""
+    quoted = []
+    for dataset, hours in HEADLINE_HOURS.items():
+        for look_ahead, name in {True: HEADLINE, False: HEADLINE + NO_LOOK_AHEAD}.items():
+            row = graph_row(hours, seiz=True, look_ahead=look_ahead)
+            chosen = trials.filter(table=GRAPH_TABLE, dataset=dataset, row=row)
+            quoted.append(chosen.with_columns(table=pl.lit(HEADLINE_TABLE, pl.Int64), row=pl.lit(name)))
+    return quoted

@@ -1,4 +1,4 @@
-"""`Procedure`: the training and scoring that an evaluation judges."""
+"""`Procedure`: which model an evaluation judges, and how it is trained and scored."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,7 @@ from rumorshape.detector import UseOfHistory
 
 @dataclass(frozen=True)
 class Procedure:
-    """Each field is also a key of `Evaluation.to_dict`."""
+    """The options, with their defaults filled in from the data. Each field is a key of the JSON result."""
 
     #: A detector trained in each fold, an existing detector, or the user's classifier.
     model: Literal["trained", "detector", "classifier"]
@@ -18,6 +18,7 @@ class Procedure:
     suspect: str
     precision: float
     base_rate: float | None
+    #: In hours, shortest first.
     horizons: tuple[float, ...]
     ahead_hours: float
     draws: int
