@@ -5,6 +5,9 @@ from numbers import Integral
 
 from rumorshape.errors import OptionError
 
+# LightGBM takes its seed as a signed 32-bit integer.
+_LARGEST_SEED = 2**31 - 1
+
 
 def check_flag(name: str, value: object) -> None:
     if value not in (True, False):
@@ -14,6 +17,11 @@ def check_flag(name: str, value: object) -> None:
 def check_whole(name: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise OptionError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+
+
+def check_seed(seed: object) -> None:
+    if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= int(seed) <= _LARGEST_SEED:
+        raise OptionError(f"--seed is {seed!r}. Give a whole number from 0 to {_LARGEST_SEED}.")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -1,8 +1,20 @@
 """The exceptions. Each message names the cause and the fix, and is fit to show a user as it stands."""
 
+import re
+
+_OPTION = re.compile(r"(?<![\w'-])--([a-z]+(?:-[a-z]+)*)")
+_OTHER_KEYWORDS = {"column": "columns={ROLE: NAME}", "scheduler": "client=", "no-history": "history=False"}
+
 
 class RumorshapeError(Exception):
     """Base of every error that rumorshape raises on purpose."""
+
+    def __init__(self, message: str) -> None:
+        """Messages spell options as the command line does. A note, shown in tracebacks, has the keywords."""
+        super().__init__(message)
+        if options := dict.fromkeys(_OPTION.findall(message)):
+            pairs = (f"--{it} is {_OTHER_KEYWORDS.get(it, it.replace('-', '_') + '=')}" for it in options)
+            self.add_note(f"In Python, {' and '.join(pairs)}")
 
 
 class InputError(RumorshapeError):

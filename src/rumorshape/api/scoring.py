@@ -1,7 +1,8 @@
 """`score` and `train`: use a detector, and make one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
@@ -13,8 +14,11 @@ from rumorshape.api.running import tabulate, threads_on
 from rumorshape.cascades import Cascades
 from rumorshape.detector import HORIZONS, Detector, Method, UseOfHistory, sort_queue
 from rumorshape.detector.description import status_summary
-from rumorshape.detector.learning.training import adapted
+from rumorshape.detector.learning.options import check_training_options
+from rumorshape.detector.learning.training import train_unlabelled
 from rumorshape.durations import Duration, to_hours
+from rumorshape.errors import OptionError
+from rumorshape.kernels import threads
 from rumorshape.progress import notes
 from rumorshape.scoring import Rank, ScoreOptions
 
@@ -123,29 +127,39 @@ def train(
     >>> rs.train(rs.simulate(40), labels, horizons="4h").horizons
     (4.0,)
     """
-    asked = [horizons] if isinstance(horizons, str) or not isinstance(horizons, Sequence | None) else horizons
-    hours = [to_hours(horizon) for horizon in asked] if asked else HORIZONS
-    cascades = read_all(source, labels, jobs, reading)
+    options: dict[str, Any] = {
+        "method": method,
+        "history": history,
+        "suspect": suspect,
+        "horizons": _in_hours(horizons) or HORIZONS,
+        "withhold": withhold,
+        "name": name,
+        "seed": seed,
+    }
+    check_training_options(**options)
+    cascades = read_all(source, labels, threads(jobs), reading)
     if cascades.labels is None:
         notes.info("There are no --labels, so only the forecaster is learned. The bundled detector judges.")
-        return adapted(Detector.bundled(), cascades, seed=seed, jobs=jobs)
-    return detectors.train(
-        cascades,
-        method=method,
-        history=history,
-        suspect=suspect,
-        horizons=hours,
-        withhold=withhold,
-        name=name,
-        seed=seed,
-        jobs=jobs,
-    )
+        return train_unlabelled(cascades, name=name, seed=seed, jobs=jobs)
+    return detectors.train(cascades, jobs=jobs, **options)
+
+
+def _in_hours(horizons: Duration | Iterable[Duration] | None) -> list[float]:
+    if horizons is None:
+        return []
+    if isinstance(horizons, str) or not isinstance(horizons, Iterable):
+        return [to_hours(horizons)]
+    return [to_hours(horizon) for horizon in horizons]
 
 
 def open_detector(detector: Detector | Location | None) -> Detector:
     if detector is None:
         return Detector.bundled()
-    return detector if isinstance(detector, Detector) else Detector.load(detector)
+    if isinstance(detector, Detector):
+        return detector
+    if not isinstance(detector, str | PathLike):
+        raise OptionError(f"detector is {detector!r}. Give a Detector, or the path of one.")
+    return Detector.load(detector)
 
 
 def _partition_queue(

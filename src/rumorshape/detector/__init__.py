@@ -2,8 +2,9 @@
 
 from rumorshape.detector import paper
 from rumorshape.detector.interface import Detector
+from rumorshape.detector.learning.options import HORIZONS, UseOfHistory
 from rumorshape.detector.learning.selection import MOST_LABELS, traits_at
-from rumorshape.detector.learning.training import HORIZONS, UseOfHistory, train
+from rumorshape.detector.learning.training import train
 from rumorshape.detector.models.examples import FEWEST_PER_LABEL
 from rumorshape.detector.models.scope import OK, STATUSES
 from rumorshape.detector.models.shape import Method

@@ -13,6 +13,7 @@ import polars as pl
 
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import Stories, joined, story_of
+from rumorshape.checks import check_whole
 from rumorshape.detector import description
 from rumorshape.detector.file import storage
 from rumorshape.detector.file.archive import Archive
@@ -73,7 +74,10 @@ class Detector:
         return Detector.load(BUNDLED)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the detector, and any spreader history to ``<path>.history``, for its owner's eyes only."""
+        """Write the detector, and any spreader history to ``<path>.history``, which only its owner can read.
+
+        >>> rs.Detector.bundled().save("copy.detector")
+        """
         storage.save(self._contents, Path(path))
 
     @property
@@ -97,7 +101,7 @@ class Detector:
 
     @property
     def digest(self) -> str:
-        """The SHA-256 that seals the file. It also names the one history that the detector accepts."""
+        """The SHA-256 that seals the file. It changes with any model, and with the history."""
         return self._contents.archive.seal
 
     @property
@@ -106,21 +110,24 @@ class Detector:
         return self._contents.forecaster
 
     def with_forecaster(self, forecaster: Forecaster) -> "Detector":
-        """A copy that judges alike and forecasts with `forecaster`."""
-        archive = self._contents.archive.repacked({"forecaster": forecaster.to_bytes()}, own_forecaster=True)
-        return _rebuilt(archive, self._contents.stored_history)
+        """A copy that judges alike and forecasts with `forecaster`.
+
+        >>> detector = rs.Detector.bundled()
+        >>> detector.with_forecaster(detector.forecaster).describe()["own_forecaster"]
+        True
+        """
+        return Detector(self._contents.with_forecaster(forecaster))
 
     def gives_verdicts(self, options: ScoreOptions | None = None) -> bool:
-        """Whether any probability could earn a verdict, at the precision and base rate of `options`."""
+        """Whether any probability could earn a verdict, at the precision and base rate of `options`.
+
+        >>> rs.Detector.bundled().gives_verdicts()
+        False
+        """
         contents, options = self._contents, options or ScoreOptions()
-        heads = [
-            2 * number + informed
-            for number, part in enumerate(contents.manifest.all_parts)
-            for informed in range(1 + bool(part.history and contents.stored_history))
-        ]
         return any(
             contents.threshold(head, pooled, options.precision, options.base_rate) <= 1
-            for head in heads
+            for head in contents.usable_heads
             for pooled in (False, True)
         )
 
@@ -131,6 +138,7 @@ class Detector:
         'none'
         """
         manifest = self._contents.manifest
+        without_history = "missing" if manifest.accounts else "none"
         return {
             **msgspec.json.decode(msgspec.json.encode(manifest)),
             "families": {name: family.version for name, family in manifest.families.items()},
@@ -139,11 +147,7 @@ class Detector:
             "base_rate": self.base_rate,
             "digest": self.digest,
             "gives_verdicts": self.gives_verdicts(),
-            "history": "present"
-            if self._contents.stored_history
-            else "missing"
-            if manifest.accounts
-            else "none",
+            "history": "present" if self._contents.stored_history else without_history,
         }
 
     def score(
@@ -182,8 +186,7 @@ class Detector:
     ) -> pl.DataFrame:
         """`score`, with its options as one object, and without its `cautions`."""
         contents, jobs = self._contents, threads(jobs)
-        if isinstance(cascades, str | PathLike | pl.DataFrame):
-            raise InputError("A detector scores cascades that are read. Use rs.read first, or rs.score.")
+        _refuse_unread(cascades)
         partitions = [cascades] if isinstance(cascades, Cascades) else cascades
         if stories is None:
             tables = [cascade_rows(contents, each, options, jobs) for each in partitions]
@@ -220,15 +223,19 @@ class Detector:
         >>> rs.Detector.bundled().explain(rs.read("examples/simulated.csv")["c1"], most=2)["rank"].to_list()
         [1, 2]
         """
-        contents, hours = self._contents, ScoreOptions(horizon=horizon).horizon_hours
+        _refuse_unread(cascades)
+        check_whole("most", most, least=1)
+        contents, jobs = self._contents, threads(jobs)
+        hours = ScoreOptions(horizon=horizon, extrapolate=extrapolate).horizon_hours
         if stories is None:
             assessment = Assessment(contents, cascades, hours, jobs)
         else:
             merged = Stories.of(cascades, story_of(cascades, stories))
             whole = np.flatnonzero(judged_whole(contents, merged, hours))
             assessment = whole_assessment(contents, merged, whole, hours, jobs)
-        batches, ids = assessment.batches(extrapolate), assessment.cascades.ids
-        rows = [row for batch in batches for row in explain_rows(batch, ids, most)]
+        rows: list[dict[str, Any]] = []
+        ids = assessment.cascades.ids
+        assessment.measure(lambda batch: rows.extend(explain_rows(batch, ids, most)), extrapolate=extrapolate)
         return pl.DataFrame(rows, schema=EXPLANATION).sort("cascade", "rank")
 
     def novelty(
@@ -239,18 +246,24 @@ class Detector:
         >>> rs.Detector.bundled().novelty(rs.read("examples/simulated.csv")).columns
         ['cascade', 'hours', 'distance', 'limit']
         """
-        assessment = Assessment(self._contents, cascades, ScoreOptions(horizon=horizon).horizon_hours, jobs)
-        for _ in assessment.batches(extrapolate=True):
-            pass
+        _refuse_unread(cascades)
+        hours = ScoreOptions(horizon=horizon).horizon_hours
+        assessment = Assessment(self._contents, cascades, hours, threads(jobs))
+        assessment.measure(lambda batch: None, extrapolate=True)
         limits = np.array([part.farthest for part in self._contents.manifest.parts])
         return pl.DataFrame(
             {
                 "cascade": cascades.ids,
                 "hours": assessment.hours,
                 "distance": assessment.distance,
-                "limit": limits[assessment.number],
+                "limit": limits[assessment.part_number],
             }
         )
+
+
+def _refuse_unread(cascades: object) -> None:
+    if isinstance(cascades, str | PathLike | pl.DataFrame):
+        raise InputError("A detector scores cascades that are read. Use rs.read first, or rs.score.")
 
 
 def _rebuilt(archive: Archive, stored_history: bytes | None) -> Detector:

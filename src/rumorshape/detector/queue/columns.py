@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import polars as pl
 
+from rumorshape.checks import check_choice
+from rumorshape.errors import OptionError
 from rumorshape.events import TIME
 from rumorshape.scoring import Rank
 
@@ -19,7 +22,11 @@ class QueueColumn:
 
 
 def queue_columns(labels: Sequence[str], *, stories: bool = False, text: bool = False) -> list[QueueColumn]:
-    """The columns of `score`, in order, for a detector with these labels."""
+    """The columns of `score`, in order, for a detector with these labels.
+
+    >>> [column.name for column in queue_columns(["false", "true"])][:7]
+    ['cascade', 'posts', 'hours', 'edges', 'status', 'p_false', 'p_true']
+    """
     cascade = [("cascade", _TEXT, "The cascade's id")]
     story = [
         ("story", _TEXT, "The story's name, or the id of a cascade that has no story"),
@@ -63,7 +70,14 @@ def sort_queue(queue: pl.DataFrame, suspect: str, rank: Rank = "priority") -> pl
 
     In scope first, then by the suspect label's probability, then by id. With ``priority``, that only breaks
     ties in priority, and the larger of two equally suspect rows comes first.
+
+    >>> queue = rs.score("examples/simulated.csv")
+    >>> sort_queue(queue.reverse(), "false").equals(queue)
+    True
     """
+    check_choice("rank", rank, get_args(Rank))
+    if f"p_{suspect}" not in queue.columns:
+        raise OptionError(f"suspect is {suspect!r}, but the queue has no column p_{suspect}.")
     if queue.height < 2:
         return queue
     keys = [pl.col("status") != "ok", -pl.nth(queue.columns.index(f"p_{suspect}"))]

@@ -1,12 +1,13 @@
 """A score's reasons as a table, with where each feature lies among the training labels."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from rumorshape.detector.models.part import PERCENTILES
-from rumorshape.detector.queue.assessment import Batch
+from rumorshape.detector.queue.batch import Batch
 from rumorshape.detector.queue.reasons import HISTORY, NONE, history_clause
 from rumorshape.features import show
 
@@ -30,42 +31,46 @@ EXPLANATION = pl.Schema(
 
 
 def explain_rows(batch: Batch, ids: pl.Series, most: int) -> Iterator[dict[str, Any]]:
-    contents, reasons = batch.contents, batch.reasons()
-    part, measures = contents.part(batch.number), contents.features[batch.number].measures
+    """Rows of `EXPLANATION`: up to `most` for each cascade of `batch`."""
+    reasons = batch.reasons()
     for row, cascade in enumerate(ids.gather(batch.rows)):
         for place, feature in enumerate(reasons.feature[row, :most].tolist()):
             effect = float(reasons.effect[row, place])
             entry = {"cascade": cascade, "rank": place + 1, "effect": effect}
             if feature == HISTORY and batch.evidence is not None:
-                known = int(batch.evidence.known[row])
-                title = history_clause(known, effect, contents.manifest.suspect)
-                text = show(known, "count")
-                yield entry | {
-                    "feature": "history",
-                    "title": title,
-                    "unit": "count",
-                    "value": float(known),
-                    "value_text": text,
-                    "labels": [],
-                }
+                known_accounts = int(batch.evidence.known[row])
+                yield entry | _of_history(known_accounts, effect, batch.contents.manifest.suspect)
             elif feature != NONE:
-                it = measures[feature]
-                value, typical = (
-                    float(batch.features[row, feature]),
-                    float(part.model.landmarks.medians[feature]),
-                )
-                spreads = zip(contents.labels, part.percentiles[:, feature].tolist(), strict=True)
-                yield entry | {
-                    "feature": it.name,
-                    "title": it.title,
-                    "unit": it.unit,
-                    "value": value,
-                    "typical": typical,
-                    "value_text": show(value, it.unit),
-                    "typical_text": show(typical, it.unit),
-                    "labels": [
-                        dict(zip(_SPREAD.to_schema(), (label, *levels), strict=True))
-                        for label, levels in spreads
-                        if levels[0] == levels[0]
-                    ],
-                }
+                yield entry | _of_feature(batch, row, feature)
+
+
+def _of_history(known_accounts: int, effect: float, suspect: str) -> dict[str, Any]:
+    return {
+        "feature": "history",
+        "title": history_clause(known_accounts, effect, suspect),
+        "unit": "count",
+        "value": float(known_accounts),
+        "value_text": show(known_accounts, "count"),
+        "labels": [],
+    }
+
+
+def _of_feature(batch: Batch, row: int, feature: int) -> dict[str, Any]:
+    part = batch.contents.part(batch.part_number)
+    measure = batch.contents.features[batch.part_number].measures[feature]
+    value, typical = float(batch.features[row, feature]), float(part.model.landmarks.medians[feature])
+    percentiles = zip(batch.contents.labels, part.percentiles[:, feature].tolist(), strict=True)
+    return {
+        "feature": measure.name,
+        "title": measure.title,
+        "unit": measure.unit,
+        "value": value,
+        "typical": typical,
+        "value_text": show(value, measure.unit),
+        "typical_text": show(typical, measure.unit),
+        "labels": [
+            dict(zip(_SPREAD.to_schema(), (label, *levels), strict=True))
+            for label, levels in percentiles
+            if not math.isnan(levels[0])  # the feature was never defined for this label
+        ],
+    }

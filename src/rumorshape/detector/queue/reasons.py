@@ -24,7 +24,7 @@ _WORTH_TELLING = 0.25
 
 @dataclass(frozen=True)
 class Reasons:
-    """For each row, its topics from the strongest push the score's own way to the strongest against."""
+    """For each row, its topics from the one that most supports its score to the one most against it."""
 
     #: Whether the suspect label is more probable than in training.
     raised: Flags
@@ -42,7 +42,7 @@ def find_reasons(
     suspect: int,
     prior: float,
 ) -> Reasons:
-    def odds(features: Floats, evidence: Evidence | None) -> Floats:
+    def log_odds(features: Floats, evidence: Evidence | None) -> Floats:
         answers = part.modelled(features, evidence)
         return np.asarray(
             answers[:, suspect] - np.logaddexp.reduce(np.delete(answers, suspect, axis=1), axis=1)
@@ -51,15 +51,17 @@ def find_reasons(
     rows, landmarks = len(features), part.model.landmarks
     topics = np.unique([measure.topic for measure in measures], return_inverse=True)[1]
     members = topics == np.arange(topics.max() + 1)[:, None]
+    # Each row once for each topic, with the features of that topic at their training medians.
     typical = np.where(members, landmarks.medians, features[:, None, :]).reshape(-1, len(measures))
     repeated = None if evidence is None else evidence[np.repeat(np.arange(rows), len(members))]
-    actual = odds(features, evidence)
-    effect = actual[:, None] - odds(typical, repeated).reshape(rows, -1)
+    actual = log_odds(features, evidence)
+    effect = actual[:, None] - log_odds(typical, repeated).reshape(rows, -1)
 
-    offset = landmarks.ranks(features) / MIDDLE - 1
+    offset = landmarks.ranks(features) / MIDDLE - 1  # from the median, as a rank between -1 and 1
+    # Positive where a feature is off in the direction that goes with its topic's effect.
     telling = np.sign(effect)[:, topics] * part.leaning * offset
-    # A count, a time or a share says more to a reader than an index does. A model need not be monotonic,
-    # so where no feature leans the topic's way, the most unusual one stands.
+    # Telling features come first, and among them a count, a time or a share, which says more to a reader than
+    # an index does. A model need not be monotonic, so a topic may have none, and takes its most unusual one.
     plain = np.array([measure.low_high is None for measure in measures])
     merit = np.where(telling > 0, 2 + plain + telling, np.abs(offset))
     feature = np.empty(effect.shape, np.int64)
@@ -67,7 +69,7 @@ def find_reasons(
         best = columns[merit[:, columns].argmax(axis=1)]
         feature[:, topic] = np.where(merit[np.arange(rows), best] > 0, best, NONE)
     if evidence is not None:
-        unknown = odds(features, replace(evidence, scores=np.zeros_like(evidence.scores)))
+        unknown = log_odds(features, replace(evidence, scores=np.zeros_like(evidence.scores)))
         effect = np.column_stack([effect, actual - unknown])
         feature = np.column_stack([feature, np.full(rows, HISTORY)])
 

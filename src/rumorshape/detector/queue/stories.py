@@ -13,7 +13,8 @@ from rumorshape.detector.file.contents import Contents
 from rumorshape.detector.models.part import story_means
 from rumorshape.detector.models.scattered import cascade_counts, is_scattered
 from rumorshape.detector.models.scope import OK
-from rumorshape.detector.queue.assessment import Assessment, Scores, assess
+from rumorshape.detector.queue.assessment import Assessment
+from rumorshape.detector.queue.scores import Scores, assess
 from rumorshape.kernels import Flags, Ints
 from rumorshape.scoring import ScoreOptions
 
@@ -37,6 +38,7 @@ def assess_stories(
     contents: Contents, cascades: Cascades, stories: Stories, options: ScoreOptions, jobs: int | None
 ) -> Scores:
     """Row for row with `stories`. The table also has the number of `cascades` that were judged."""
+    # First the stories that can be judged whole.
     positions = np.flatnonzero(judged_whole(contents, stories, options.horizon_hours))
     if not len(positions):
         return _by_cascades(contents, cascades, stories, np.ones(len(stories), np.bool_), options, jobs)
@@ -44,10 +46,11 @@ def assess_stories(
     whole = assess(assessment, options)
     counts = cascade_counts(assessment.cascades, stories.noticed_hours[positions] + assessment.hours)[0]
 
-    is_open = np.ones(len(stories), np.bool_)
+    # Then the averages for the rest, and for any whose judgement as a whole tells nothing.
+    is_averaged = np.ones(len(stories), np.bool_)
     telling = (assessment.status[whole.scored] == OK) & contents.beats_prior[whole.head]
-    is_open[positions[whole.scored[telling]]] = False
-    averaged = _by_cascades(contents, cascades, stories, is_open, options, jobs)
+    is_averaged[positions[whole.scored[telling]]] = False
+    averaged = _by_cascades(contents, cascades, stories, is_averaged, options, jobs)
     both = Scores(
         pl.concat([averaged.table, whole.table.with_columns(cascades=counts)], how="diagonal"),
         np.concatenate([averaged.scored, whole.scored + averaged.table.height]),
@@ -56,11 +59,11 @@ def assess_stories(
         np.concatenate([averaged.signs, whole.signs]),
         np.concatenate([averaged.pooled, whole.pooled]),
     )
-    # The average stands where a cascade is in scope, and for a story that cannot be judged whole.
-    chosen, opened = np.empty(len(stories), np.int64), np.flatnonzero(is_open)
+    # A story that has both takes the average only if that is in scope.
+    chosen, with_average = np.empty(len(stories), np.int64), np.flatnonzero(is_averaged)
     chosen[positions] = averaged.table.height + np.arange(len(positions))
-    stands = (averaged.table["status"].to_numpy() == OK) | ~np.isin(opened, positions)
-    chosen[opened[stands]] = np.flatnonzero(stands)
+    takes_average = (averaged.table["status"].to_numpy() == OK) | ~np.isin(with_average, positions)
+    chosen[with_average[takes_average]] = np.flatnonzero(takes_average)
     return both[chosen]
 
 
@@ -87,6 +90,7 @@ def _pool(contents: Contents, scores: Scores, story: Ints) -> Scores:
     A story takes its status and its calibration from the cascade whose score is nearest the mean, or the
     largest if none has a score. It takes its signs from its most suspect cascade.
     """
+    # 2 for a score in scope, 1 for an extrapolated one, 0 for none.
     standing = (pl.col("slot") >= 0).cast(pl.Int8) + (pl.col("status") == OK)
     members = (
         scores.table.with_columns(slot=scores.slots(), story=story)
@@ -102,9 +106,9 @@ def _pool(contents: Contents, scores: Scores, story: Ints) -> Scores:
     suspicion = answers[:, contents.suspect]
     table = (
         members.with_columns(
-            stray=np.abs(suspicion - means[number, contents.suspect]).round(9), suspicion=suspicion
+            from_mean=np.abs(suspicion - means[number, contents.suspect]).round(9), suspicion=suspicion
         )
-        .sort("number", "stray", "posts", descending=[False, False, True], maintain_order=True)
+        .sort("number", "from_mean", "posts", descending=[False, False, True], maintain_order=True)
         .group_by("number", maintain_order=True)
         .agg(
             pl.len().cast(pl.Int64).alias("cascades"),
@@ -113,13 +117,13 @@ def _pool(contents: Contents, scores: Scores, story: Ints) -> Scores:
             pl.col("flat").all(),
             pl.col("status", "slot").first(),
             worst=pl.col("slot").get(pl.col("suspicion").arg_max()),
-            differ=pl.col("stray").max() > 0,
+            differ=pl.col("from_mean").max() > 0,
         )
     )
     scored = np.flatnonzero(table["slot"].to_numpy() >= 0)
     lead, pooled = table["slot"].to_numpy()[scored], table["differ"].to_numpy()[scored]
     # A story's calibration sharpens a mean from which noise has cancelled. Where there was nothing to
-    # average, that would be false confidence, so the cascade's own probabilities and threshold stand.
+    # average, that would be false confidence, so the cascade's own probabilities and threshold are kept.
     head, answers = scores.head[lead], scores.log_probabilities[lead]
     for each in np.unique(head[pooled]).tolist():
         rows = pooled & (head == each)

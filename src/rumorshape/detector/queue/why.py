@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,22 @@ from rumorshape.cascades.stories import NOTICED_POSTS
 from rumorshape.detector.models.scope import CODE, STATUSES
 from rumorshape.kernels import Bytes, Flags, Floats, Ints
 
-#: What is said of a row in scope, for each of the first three outcomes.
-_OF_OUTCOME = (
-    "Its spread shows no warning sign.",
-    "Warning signs: {}.",
-    "At this age the detector has not been shown to beat the base rate.",
-)
-NO_SIGNS, SIGNS, NO_SIGNAL, NOT_JUDGED, GUESSED = range(5)
+
+class Outcome(IntEnum):
+    """What came of judging a row. The first three are in scope."""
+
+    NO_SIGNS = 0
+    SIGNS = 1
+    NO_SIGNAL = 2
+    NOT_JUDGED = 3
+    GUESSED = 4
+
+
+_IN_SCOPE: dict[int, str] = {
+    Outcome.NO_SIGNS: "Its spread shows no warning sign.",
+    Outcome.SIGNS: "Warning signs: {}.",
+    Outcome.NO_SIGNAL: "At this age the detector has not been shown to beat the base rate.",
+}
 # A row that is too small at its horizon, and has this many times the posts by now, took off late.
 _GROWN = 4
 
@@ -26,62 +36,67 @@ class Facts:
     """What there is to say of each row."""
 
     status: Bytes
-    #: One of the five outcomes above.
+    #: An `Outcome`.
     outcome: Ints
     judged_posts: Ints
     posts: Ints
     last_hour: Ints
-    #: Whether that hour lies within what was observed of the row, so that none means none.
+    #: Whether that hour lies within what was observed of the row, so that a count of 0 can be believed.
     last_hour_seen: Flags
-    #: By the platform's own count; 0 without one.
-    counted: Ints
+    #: 0 where the platform gives none.
+    platform_count: Ints
     to_come: Floats
     #: Whether its responses are replies, and not reshares.
     replies: Flags
     #: Whether its spread is what ranks the row, and so is said first.
-    ranks: Flags
+    ranked_by_spread: Flags
 
 
-def why(facts: Facts, signs: Sequence[str], *, stories: bool) -> tuple[list[str], Ints]:
+def sentences(facts: Facts, signs: Sequence[str], *, stories: bool) -> tuple[list[str], Ints]:
     """The different sentences, and each row's position among them. A million rows have few things to say.
 
-    There are `signs` for each row whose outcome is `SIGNS`.
+    There are `signs` for each row whose outcome is `Outcome.SIGNS`.
     """
-    sampled = facts.counted >= 2 * facts.posts
-    grown = (facts.posts >= _GROWN * facts.judged_posts) & (facts.posts >= NOTICED_POSTS)
-    small: list[Any] = [facts.status, facts.outcome, grown, facts.last_hour_seen, facts.replies, facts.ranks]
-    counts = [np.where(sampled, 0, facts.last_hour), facts.counted * sampled, _roughly(facts.to_come)]
-    key = np.asarray(np.ravel_multi_index(small, (len(STATUSES), GUESSED + 1, 2, 2, 2, 2)), np.int64)
-    for count in counts:
-        key = _numbered(key * (count.max(initial=0) + 1) + count)
-    example = np.empty(key.max(initial=-1) + 1, np.int64)
-    example[key] = np.arange(len(key))
+    is_sample = facts.platform_count >= 2 * facts.posts
+    took_off_late = (facts.posts >= _GROWN * facts.judged_posts) & (facts.posts >= NOTICED_POSTS)
+    flags = [took_off_late, facts.last_hour_seen, facts.replies, facts.ranked_by_spread]
+    codes: list[Any] = [facts.status, facts.outcome, *flags]
+    counts = [facts.last_hour * ~is_sample, facts.platform_count * is_sample, _roughly(facts.to_come)]
 
-    sentences = []
-    for status, outcome, late, seen, replies, ranks, last_hour, counted, to_come in zip(
-        *(fact[example].tolist() for fact in small + counts), strict=True
+    # Rows that agree in all the codes and counts get one number, and one of them is put into words.
+    number = np.asarray(np.ravel_multi_index(codes, (len(STATUSES), len(Outcome), 2, 2, 2, 2)), np.int64)
+    for count in counts:
+        number = _numbered(number * (count.max(initial=0) + 1) + count)
+    example = np.empty(number.max(initial=-1) + 1, np.int64)
+    example[number] = np.arange(len(number))
+
+    shared = []
+    for status, outcome, late, seen, replies, spread_first, last_hour, counted, to_come in zip(
+        *(fact[example].tolist() for fact in codes + counts), strict=True
     ):
         nouns = ("post", "posts") if stories else ("reply", "replies") if replies else ("reshare", "reshares")
-        clauses = (
-            _spread(last_hour, seen, counted, to_come, nouns),
-            _judgement(status, outcome, late, stories),
-        )
-        sentences.append(" ".join(clauses if ranks else reversed(clauses)))
-    signed = np.flatnonzero(facts.outcome == SIGNS)
-    told = [sentences[each].format(words) for each, words in zip(key[signed].tolist(), signs, strict=True)]
-    key[signed] = len(sentences) + np.arange(len(signed))
-    return sentences + told, key
+        spread = _spread(last_hour, seen, counted, to_come, nouns)
+        judgement = _judgement(status, outcome, late, stories)
+        shared.append(f"{spread} {judgement}" if spread_first else f"{judgement} {spread}")
+
+    # A row with signs gets a sentence of its own.
+    signed = np.flatnonzero(facts.outcome == Outcome.SIGNS)
+    own = [shared[each].format(words) for each, words in zip(number[signed].tolist(), signs, strict=True)]
+    number[signed] = len(shared) + np.arange(len(signed))
+    return shared + own, number
 
 
 def _judgement(status: int, outcome: int, late: bool, stories: bool) -> str:
-    if outcome < NOT_JUDGED:
-        return _OF_OUTCOME[outcome]
+    if outcome in _IN_SCOPE:
+        return _IN_SCOPE[outcome]
     cause = list(STATUSES.values())[status].cause
     if status == CODE["too small"] and stories:
         cause = "its posts are too few, or too far apart"
     elif status == CODE["too small"] and late:
         cause = "it took off after the age at which it is judged"
-    return f"Not judged: {cause}." if outcome == NOT_JUDGED else f"Its probability is a guess: {cause}."
+    return (
+        f"Not judged: {cause}." if outcome == Outcome.NOT_JUDGED else f"Its probability is a guess: {cause}."
+    )
 
 
 def _numbered(values: Ints) -> Ints:
