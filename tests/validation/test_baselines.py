@@ -17,6 +17,11 @@ def test_date_mixes_ties_and_falls_back_where_a_date_is_unknown():
     assert mixes[:, 0] == pytest.approx([1 / 2, 1 / 3, 1 / 4])
 
 
+def test_date_sees_a_tie_through_rounding():
+    days = 20_000 + np.arange(201) / 86_400
+    assert (baselines.by_date(days[::2], np.arange(101) % 2, days[1::2], 2) == 0.5).all()
+
+
 def test_size_finds_a_label_that_is_neither_smallest_nor_largest():
     sizes = np.arange(900)
     truth = sizes // 300 % 2

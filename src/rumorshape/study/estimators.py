@@ -112,7 +112,7 @@ class RumorClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             horizons=detector.HORIZONS if self.horizon is None else [to_hours(self.horizon, "horizon")],
             groups=None if groups is None else _group_codes(groups),
             forecaster=False,
-            seed=self.seed,
+            seed=int(self.seed),
             jobs=self.jobs,
         )
         return self

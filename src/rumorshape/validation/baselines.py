@@ -8,6 +8,9 @@ import numpy as np
 
 from rumorshape.kernels import Floats, Ints
 
+#: Two distances in time that differ by less than this are equal but for rounding.
+_ROUNDING_DAYS = 1e-10
+
 
 def by_size(sizes: Ints, truth: Ints, test_sizes: Ints, labels: int) -> Floats:
     """The mix of labels among the training cascades of about the same size.
@@ -28,7 +31,7 @@ def by_size(sizes: Ints, truth: Ints, test_sizes: Ints, labels: int) -> Floats:
 def by_date(times: Floats, truth: Ints, test_times: Floats, labels: int) -> Floats:
     """The label of the training cascade nearest in time, or the mix of several that are equally near.
 
-    A time is NaN where unknown; such a test row gets the mix of all the training labels.
+    Times are in days. A test row whose time is NaN gets the mix of all the training labels.
     """
     counts = np.tile(np.bincount(truth, minlength=labels).astype(np.float64), (len(test_times), 1))
     dated, test_dated = np.isfinite(times), np.isfinite(test_times)
@@ -40,7 +43,7 @@ def by_date(times: Floats, truth: Ints, test_times: Floats, labels: int) -> Floa
         # These three are [earlier or later, test row].
         neighbours = np.clip([later - 1, later], 0, len(distinct_times) - 1)
         distance = np.abs(distinct_times[neighbours] - test_times[test_dated])
-        is_nearest = distance == distance.min(axis=0)
+        is_nearest = distance <= distance.min(axis=0) + _ROUNDING_DAYS
         counts[test_dated] = (counts_at_time[neighbours] * is_nearest[..., None]).sum(axis=0)
     return _as_shares(counts)
 

@@ -70,7 +70,7 @@ class FoldRunner:
             return self.options.detector.forecaster
         # Learned from nothing: the bundled forecaster has seen the public corpora, test sides included.
         try:
-            return forecasting.learn(training, seed=self.options.seed, jobs=self.options.jobs)
+            return forecasting.learn(training, seed=self.procedure.seed, jobs=self.options.jobs)
         except RumorshapeError as error:
             progress.notes.warning("There is no forecaster, so the queue is not measured. %s", error)
             return None
@@ -110,7 +110,7 @@ class FoldRunner:
             edges=[kind for kind, needed in is_needed.items() if needed],
             groups=groups if np.ptp(groups) > 0 else None,  # one group cannot be divided
             forecaster=forecaster or False,
-            seed=self.options.seed,
+            seed=self.procedure.seed,
             jobs=self.options.jobs,
         )
 
