@@ -3,10 +3,9 @@
 import numpy as np
 
 from rumorshape.cascades.depth import depths
-from rumorshape.cascades.fingerprints import first_posts
-from rumorshape.features.family import Family
+from rumorshape.features.family import Family, Row, Rows
 from rumorshape.features.measures import Measure
-from rumorshape.features.statistics import ZERO
+from rumorshape.features.statistics import MINUTE, ZERO, count_returns
 from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
 
 MEASURES = (
@@ -28,58 +27,56 @@ MEASURES = (
 
 @kernel
 def _fill(
-    starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, kind: Bytes, rows: Floats
+    starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, kind: Bytes, rows: Rows
 ) -> None:
     for cascade in range(len(starts)):
         start, end = starts[cascade], ends[cascade]
-        values = _measure(parent[start:end], delay[start:end], account[start:end])
-        for column in range(len(values)):
-            rows[cascade, column] = values[column]
+        _measure(parent[start:end], delay[start:end], account[start:end], rows[cascade])
 
 
 @kernel
-def _measure(parent: Indices, delay: Floats, account: Ints) -> tuple[float, ...]:
-    """The values of `MEASURES`. An undefined one comes out as 0 / 0, which is NaN."""
+def _measure(parent: Indices, delay: Floats, account: Ints, row: Row) -> None:
+    """An undefined value comes out as 0 / 0, which is NaN."""
     n = len(parent)
-    users = float(first_posts(account).sum())
+    returning, _ = count_returns(account)
+    users = n - returning
 
+    # The edge above a subtree of s posts lies on s paths from the root, and between s (n − s) pairs.
     subtree = np.ones(n, np.int32)
-    root_distances = ZERO  # the edge above a subtree of s posts lies on s paths from the root ...
-    pair_distances = ZERO  # ... and between s (n - s) pairs
+    root_distances = pair_distances = ZERO
     for post in range(n - 1, 0, -1):
         subtree[parent[post]] += subtree[post]
         root_distances += subtree[post]
         pair_distances += float(subtree[post]) * (n - subtree[post])
 
     hops = depths(parent)
-    distances = np.full(n, root_distances)
-    closeness = (n - 1) / root_distances
-    max_hops, level0, level1, seconds0, seconds1 = 0, ZERO, ZERO, ZERO, ZERO
+    distances = np.full(n, root_distances)  # from each post to all the others
+    root_closeness = total_closeness = (n - 1) / root_distances
+    max_hops = 0
+    level0_nodes = level1_nodes = level0_seconds = level1_seconds = ZERO
     for post in range(1, n):
         # A step down brings the post's own subtree one hop nearer and takes all the rest one further.
         distances[post] = distances[parent[post]] + n - 2.0 * subtree[post]
-        closeness += (n - 1) / distances[post]
+        total_closeness += (n - 1) / distances[post]
         max_hops = max(max_hops, hops[post])
-        level0 += hops[post] == 1
-        level1 += hops[post] == 2
-        seconds0 += delay[post] * (hops[post] == 1)
-        seconds1 += delay[post] * (hops[post] == 2)
+        level0_nodes += hops[post] == 1
+        level1_nodes += hops[post] == 2
+        level0_seconds += delay[post] * (hops[post] == 1)
+        level1_seconds += delay[post] * (hops[post] == 2)
 
-    return (
-        users,
-        (n - 1) / n,
-        level0,
-        2.0 * pair_distances / (n * (n - 1.0)),
-        (n - 1) / root_distances,
-        closeness / n,
-        float(max_hops),
-        level0,
-        level1,
-        seconds0 / 60 / level0,
-        seconds1 / 60 / level1,
-        seconds0 / 60 / users if level0 else np.nan,
-        seconds1 / 60 / users if level1 else np.nan,
-    )
+    row["users"] = users
+    row["average_degree"] = (n - 1) / n
+    row["root_degree"] = level0_nodes
+    row["structural_virality"] = 2.0 * pair_distances / (n * (n - 1.0))
+    row["root_closeness"] = root_closeness
+    row["mean_closeness"] = total_closeness / n
+    row["max_hops"] = max_hops
+    row["level0_nodes"] = level0_nodes
+    row["level1_nodes"] = level1_nodes
+    row["level0_mean_minutes"] = level0_seconds / MINUTE / level0_nodes
+    row["level1_mean_minutes"] = level1_seconds / MINUTE / level1_nodes
+    row["level0_minutes_per_user"] = level0_seconds / MINUTE / users if level0_nodes else np.nan
+    row["level1_minutes_per_user"] = level1_seconds / MINUTE / users if level1_nodes else np.nan
 
 
 VERSIONS = (Family.from_kernel(MEASURES, _fill),)

@@ -1,4 +1,4 @@
-"""The features that one model learned from, which it keeps getting however the families change."""
+"""The features that a model was trained on. It gets those same ones after a family has changed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,14 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from rumorshape.cascades import Cascades
+from rumorshape.features.family import Family
 from rumorshape.features.measures import Measure
 from rumorshape.features.sets import FAMILIES, VERSIONS
 from rumorshape.kernels import Floats
 
+# Models hold single precision, which an epidemic fit's ratios can overflow.
+_LARGEST_VALUE = 1e30
+
 
 @dataclass(frozen=True)
 class Pin:
-    """One family, as a model saw it."""
+    """The version of a family that a model was trained on, counted from 1, and the columns that it used."""
 
     version: int
     columns: tuple[str, ...]
@@ -22,6 +26,8 @@ class Pin:
 
 @dataclass(frozen=True)
 class PinnedFeatures:
+    """All of a model's features: a `Pin` for each family, under the family's name."""
+
     pins: Mapping[str, Pin]
 
     @classmethod
@@ -30,40 +36,40 @@ class PinnedFeatures:
 
     @cached_property
     def measures(self) -> list[Measure]:
-        return [
-            VERSIONS[name][pin.version - 1].measures[place]
-            for name, pin in self.pins.items()
-            for place in self._places[name]
-        ]
+        return [family.measures[place] for family, places in self._chosen for place in places]
 
     def of(
         self, cascades: Cascades, hours: float | Floats, jobs: int | None, *, flat: bool = False
     ) -> Floats:
-        """``[cascade, measure]``, with NaN where undefined. With `flat`, as if every tree were a star."""
-        if flat and "graph" in self.pins:  # no other family of a model for flat edges reads parents
+        """A row for each cascade and a column for each of `measures`, with NaN where undefined.
+
+        With `flat`, every post counts as a direct reshare of its root.
+        """
+        # Of the families that a model for flat edges can have, only this one reads parents.
+        if flat and "graph" in self.pins:
             cascades = cascades.flattened()
-        each = cascades.hours(hours)
+        horizons = cascades.hours(hours)
         values = np.hstack(
-            [
-                VERSIONS[name][pin.version - 1].compute(cascades, each, jobs).take(self._places[name], axis=1)
-                for name, pin in self.pins.items()
-            ]
+            [family.compute(cascades, horizons, jobs).take(places, axis=1) for family, places in self._chosen]
         )
-        # Models hold single precision, which an epidemic fit's ratios can overflow.
-        return np.ascontiguousarray(values.clip(-1e30, 1e30, out=values))
+        return np.ascontiguousarray(values.clip(-_LARGEST_VALUE, _LARGEST_VALUE, out=values))
 
     @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        return {
-            name: [VERSIONS[name][pin.version - 1].columns.index(column) for column in pin.columns]
-            for name, pin in self.pins.items()
-        }
+    def _chosen(self) -> list[tuple[Family, list[int]]]:
+        """Each family in its pinned version, and the places of the pinned columns among its own."""
+        chosen = []
+        for name, pin in self.pins.items():
+            family = VERSIONS[name][pin.version - 1]
+            chosen.append((family, [family.columns.index(column) for column in pin.columns]))
+        return chosen
 
 
 def unknown_family(pins: Mapping[str, Pin]) -> str | None:
-    """The first of these families that this release cannot compute as it is pinned."""
+    """The name of the first family whose pinned version or columns this release does not have."""
     for name, pin in pins.items():
         versions = VERSIONS.get(name, ())
-        if not (0 < pin.version <= len(versions) and {*pin.columns} <= {*versions[pin.version - 1].columns}):
+        if not 1 <= pin.version <= len(versions):
+            return name
+        if not set(pin.columns) <= set(versions[pin.version - 1].columns):
             return name
     return None

@@ -13,7 +13,8 @@ from rumorshape.features.measures import Measure
 from rumorshape.kernels import Floats
 
 
-def _fitted(model: str, prefix: str) -> Family:
+def _fit_family(model: str, prefix: str) -> Family:
+    """The parameters of a least-squares fit as features, each with `prefix` before its name."""
     parameters = list(epidemic.PARAMETERS[model])
 
     def compute(cascades: Cascades, hours: Floats, jobs: int | None) -> Floats:
@@ -26,14 +27,16 @@ def _fitted(model: str, prefix: str) -> Family:
 #: Each family's versions, from 1. Any change to a value is a new version, and the old ones stay.
 VERSIONS: dict[str, tuple[Family, ...]] = {
     "graph": graph.VERSIONS,
-    "si": (_fitted("si", "si_"),),
-    "seiz": (_fitted("seiz", ""),),
+    "si": (_fit_family("si", prefix="si_"),),
+    "seiz": (_fit_family("seiz", prefix=""),),
     "timing": timing.VERSIONS,
     "structure": structure.VERSIONS,
     "story": story.VERSIONS,
 }
+#: Each family's latest version.
 FAMILIES = {name: versions[-1] for name, versions in VERSIONS.items()}
 
+#: The families behind each value of ``--set``.
 SETS = {
     **{name: (name,) for name in ("graph", "si", "seiz", "timing", "structure")},
     "paper": ("graph", "seiz"),
@@ -46,9 +49,9 @@ def extract(
     cascades: Cascades, families: Sequence[str], hours: float | Floats, jobs: int | None = None
 ) -> pl.DataFrame:
     """The columns of `families`, one row per cascade, from its posts up to `hours`."""
-    each = cascades.hours(hours)
+    horizons = cascades.hours(hours)
     columns: dict[str, Floats] = {}
     for family in (FAMILIES[name] for name in families):
-        values = family.compute(cascades, each, jobs)
+        values = family.compute(cascades, horizons, jobs)
         columns |= dict(zip(family.columns, np.ascontiguousarray(values.T), strict=True))
     return pl.DataFrame(columns, nan_to_null=True)

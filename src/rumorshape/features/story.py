@@ -1,31 +1,40 @@
 """How a whole story spreads: how its original posts arrive, how reshares are shared among them, who returns.
 
-A story here is one of `Stories.posts`, and an original is the root of one of its cascades. Times are in
-whole seconds from the onset. docs/features.md has the definitions.
+A story here is one cascade of `Stories.posts`, into which its own cascades were merged. An original is the
+root of one of those, and a response is any other post. Times are in whole seconds from the story's first
+post. docs/features.md has the definitions.
 """
 
 import numpy as np
 
 from rumorshape.cascades.columns import POST, REPLY, UNKNOWN_KIND
-from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.cascades.stories import NOTICED_POSTS
-from rumorshape.features.family import Family
+from rumorshape.features.family import Family, Row, Rows
 from rumorshape.features.measures import Measure
-from rumorshape.features.statistics import ZERO, correlation, log_time, peak, spread, time_to, whole_seconds
+from rumorshape.features.statistics import (
+    HOUR,
+    MINUTE,
+    ZERO,
+    busiest_window,
+    correlation,
+    count_returns,
+    deviation,
+    log_time,
+    time_to,
+    usual_time,
+    whole_seconds,
+)
 from rumorshape.kernels import Bytes, Flags, Floats, Indices, Ints, kernel
 
-MINUTE, HOUR = 60.0, 3600.0
-
-
 MEASURES = (
-    Measure("story_posts", "size", "the number of posts", "count", "it reached {} posts"),
-    Measure("originals", "size", "the number of original posts", "count", "{} original posts"),
+    Measure("story_posts", "size", "the number of posts", "count", says="it reached {} post{s}"),
+    Measure("originals", "size", "the number of original posts", "count", says="{} original post{s}"),
     Measure(
         "originals_1h",
         "start",
         "the originals in the first hour",
         "count",
-        "{} original posts in the first hour",
+        says="{} original post{s} in the first hour",
         needs_hours=1,
     ),
     Measure(
@@ -33,7 +42,7 @@ MEASURES = (
         "start",
         "the originals in the first 4 hours",
         "count",
-        "{} original posts in the first 4 hours",
+        says="{} original post{s} in the first 4 hours",
         needs_hours=4,
     ),
     Measure(
@@ -41,10 +50,14 @@ MEASURES = (
         "start",
         "the originals in the hour after it was noticed",
         "count",
-        "{} original posts in the hour after its tenth post",
+        says="{} original post{s} in the hour after its tenth post",
     ),
     Measure(
-        "time_to_noticed", "start", "the time to the first 10 posts", "seconds", "the first 10 posts took {}"
+        "time_to_noticed",
+        "start",
+        "the time to the first 10 posts",
+        "seconds",
+        says="the first 10 posts took {}",
     ),
     *(
         Measure(
@@ -52,7 +65,7 @@ MEASURES = (
             "start",
             f"the time to {count} originals",
             "seconds",
-            f"the first {count} original posts took {{}}",
+            says=f"the first {count} original posts took {{}}",
         )
         for count in (5, 10, 20, 50)
     ),
@@ -61,21 +74,21 @@ MEASURES = (
         "lifetime",
         "the time to half of the originals",
         "seconds",
-        "half of the original posts came within {}",
+        says="half of the original posts came within {}",
     ),
     Measure(
         "time_to_most_originals",
         "lifetime",
         "the time to 90% of the originals",
         "seconds",
-        "90% of the original posts came within {}",
+        says="90% of the original posts came within {}",
     ),
     Measure(
         "original_gap",
         "pace",
         "the usual gap between originals",
         "seconds",
-        "original posts usually came {} apart",
+        says="original posts usually came {} apart",
     ),
     Measure(
         "original_gap_spread",
@@ -94,56 +107,56 @@ MEASURES = (
         "bursts",
         "the share of originals within 2 seconds of the last",
         "share",
-        "{} of original posts came within 2 seconds of another",
+        says="{} of original posts came within 2 seconds of another",
     ),
     Measure(
         "within_1min_share",
         "bursts",
         "the share of originals within a minute of the last",
         "share",
-        "{} of original posts came within a minute of another",
+        says="{} of original posts came within a minute of another",
     ),
     Measure(
         "within_10min_share",
         "pace",
         "the share of originals within 10 minutes of the last",
         "share",
-        "{} of original posts came within 10 minutes of another",
+        says="{} of original posts came within 10 minutes of another",
     ),
     Measure(
         "originals_peak_minute",
         "bursts",
         "the originals in the busiest minute",
         "count",
-        "{} original posts in the busiest minute",
+        says="{} original post{s} in the busiest minute",
     ),
     Measure(
         "original_share",
         "reshares",
         "the share of posts that are originals",
         "share",
-        "{} of posts were original posts, not reshares",
+        says="{} of posts were original posts, not reshares",
     ),
     Measure(
         "reshared_share",
         "reshares",
         "the share of originals that got a response",
         "share",
-        "{} of original posts were reshared or answered",
+        says="{} of original posts were reshared or answered",
     ),
     Measure(
         "largest_cascade",
         "reshares",
         "the responses to the largest original",
         "count",
-        "its largest post got {} responses",
+        says="its largest post got {} response{s}",
     ),
     Measure(
         "largest_share",
         "hubs",
         "the largest original's share of responses",
         "share",
-        "{} of responses went to one post",
+        says="{} of responses went to one post",
     ),
     Measure(
         "response_concentration",
@@ -156,141 +169,138 @@ MEASURES = (
         "reshares",
         "the share of responses that are replies",
         "share",
-        "{} of responses were replies",
+        says="{} of responses were replies",
     ),
     Measure(
         "response_wait",
         "reshares",
         "the usual wait before a response",
         "seconds",
-        "responses usually came after {}",
+        says="responses usually came after {}",
     ),
     Measure(
         "story_returning_share",
         "accounts",
         "the share of posts by returning accounts",
         "share",
-        "{} of posts came from accounts that had already posted",
+        says="{} of posts came from accounts that had already posted",
     ),
     Measure(
         "repeated_original_share",
         "accounts",
         "the share of originals by repeat posters",
         "share",
-        "{} of original posts came from accounts that had posted it before",
+        says="{} of original posts came from accounts that had posted it before",
     ),
     Measure(
         "repeated_originals",
         "accounts",
         "the originals by repeat posters",
         "count",
-        "accounts that had posted it before posted it again {} times",
+        says="accounts that had posted it before posted it again {} time{s}",
     ),
 )
 
 
 @kernel
 def _fill(
-    starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, kind: Bytes, rows: Floats
+    starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, kind: Bytes, rows: Rows
 ) -> None:
     for story in range(len(starts)):
-        first, last = starts[story], ends[story]
-        seconds, original = whole_seconds(delay[first:last]), kind[first:last] == POST
-        arrivals = seconds[original]
-        row = (
-            *_arrivals(seconds, arrivals),
-            *_gaps(arrivals),
-            *_responses(seconds, parent[first:last], kind[first:last]),
-            *_returns(account[first:last], original),
-        )
-        for column in range(len(row)):
-            rows[story, column] = row[column]
+        start, end, row = starts[story], ends[story], rows[story]
+        seconds, is_original = whole_seconds(delay[start:end]), kind[start:end] == POST
+        original_seconds = seconds[is_original]
+        _measure_growth(seconds, original_seconds, row)
+        _measure_gaps(original_seconds, row)
+        _measure_responses(seconds, parent[start:end], kind[start:end], row)
+        _measure_accounts(account[start:end], is_original, row)
 
 
 @kernel
-def _arrivals(seconds: Floats, arrivals: Floats) -> tuple[float, ...]:
+def _measure_growth(seconds: Floats, original_seconds: Floats, row: Row) -> None:
     noticed = time_to(seconds, NOTICED_POSTS - 1.0)
     by_1h = by_4h = once_noticed = ZERO
-    for arrival in arrivals:
-        by_1h += arrival <= HOUR
-        by_4h += arrival <= 4 * HOUR
-        once_noticed += noticed < arrival <= noticed + HOUR
-    return (
-        float(len(seconds)),
-        float(len(arrivals)),
-        by_1h,
-        by_4h,
-        once_noticed,
-        noticed,
-        time_to(arrivals, 4.0),
-        time_to(arrivals, 9.0),
-        time_to(arrivals, 19.0),
-        time_to(arrivals, 49.0),
-        time_to(arrivals, (len(arrivals) - 1) / 2),
-        time_to(arrivals, (len(arrivals) - 1) * 9 / 10),
-    )
+    for delay in original_seconds:
+        by_1h += delay <= HOUR
+        by_4h += delay <= 4 * HOUR
+        once_noticed += noticed < delay <= noticed + HOUR
+    row["story_posts"] = len(seconds)
+    row["originals"] = len(original_seconds)
+    row["originals_1h"] = by_1h
+    row["originals_4h"] = by_4h
+    row["originals_once_noticed"] = once_noticed
+    row["time_to_noticed"] = noticed
+
+    # `time_to` counts the originals after the first.
+    later_originals = len(original_seconds) - 1
+    row["time_to_5_originals"] = time_to(original_seconds, 4.0)
+    row["time_to_10_originals"] = time_to(original_seconds, 9.0)
+    row["time_to_20_originals"] = time_to(original_seconds, 19.0)
+    row["time_to_50_originals"] = time_to(original_seconds, 49.0)
+    row["time_to_half_originals"] = time_to(original_seconds, later_originals / 2)
+    row["time_to_most_originals"] = time_to(original_seconds, later_originals * 9 / 10)
 
 
 @kernel
-def _gaps(arrivals: Floats) -> tuple[float, ...]:
-    count = np.float64(max(len(arrivals) - 1, 0))
-    gaps = gaps2 = times = times2 = gaps_by_times = within_2s = within_1min = within_10min = ZERO
-    for post in range(1, len(arrivals)):
-        apart = arrivals[post] - arrivals[post - 1]
-        gap, time = log_time(apart), log_time(arrivals[post])
-        gaps += gap
-        gaps2 += gap * gap
-        times += time
-        times2 += time * time
-        gaps_by_times += gap * time
-        within_2s += apart <= 2
-        within_1min += apart <= MINUTE
-        within_10min += apart <= 10 * MINUTE
-    return (
-        np.expm1(gaps / count),
-        spread(count, gaps, gaps2),
-        correlation(count, gaps, times, gaps2, times2, gaps_by_times),
-        within_2s / count,
-        within_1min / count,
-        within_10min / count,
-        peak(arrivals, MINUTE)[0],
+def _measure_gaps(original_seconds: Floats, row: Row) -> None:
+    gaps = np.float64(max(len(original_seconds) - 1, 0))
+    gap_total = gap_squares = delay_total = delay_squares = gap_by_delay = ZERO  # all of logarithms
+    within_2s = within_1min = within_10min = ZERO
+    for post in range(1, len(original_seconds)):
+        gap_seconds = original_seconds[post] - original_seconds[post - 1]
+        log_gap, log_delay = log_time(gap_seconds), log_time(original_seconds[post])
+        gap_total += log_gap
+        gap_squares += log_gap * log_gap
+        delay_total += log_delay
+        delay_squares += log_delay * log_delay
+        gap_by_delay += log_gap * log_delay
+        within_2s += gap_seconds <= 2
+        within_1min += gap_seconds <= MINUTE
+        within_10min += gap_seconds <= 10 * MINUTE
+    row["original_gap"] = usual_time(gaps, gap_total)
+    row["original_gap_spread"] = deviation(gaps, gap_total, gap_squares)
+    row["original_gap_trend"] = correlation(
+        gaps, gap_total, delay_total, gap_squares, delay_squares, gap_by_delay
     )
+    row["within_2s_share"] = within_2s / gaps
+    row["within_1min_share"] = within_1min / gaps
+    row["within_10min_share"] = within_10min / gaps
+    row["originals_peak_minute"], _ = busiest_window(original_seconds, MINUTE)
 
 
 @kernel
-def _responses(seconds: Floats, parent: Indices, kind: Bytes) -> tuple[float, ...]:
-    received = np.zeros(len(seconds))
-    responses = of_known_kind = replies = waits = ZERO
+def _measure_responses(seconds: Floats, parent: Indices, kind: Bytes, row: Row) -> None:
+    received = np.zeros(len(seconds))  # the responses to each post
+    responses = of_known_kind = replies = log_wait_total = ZERO
     for post in range(1, len(seconds)):
         if kind[post] != POST:
             received[parent[post]] += 1
             responses += 1
             of_known_kind += kind[post] != UNKNOWN_KIND
             replies += kind[post] == REPLY
-            waits += log_time(seconds[post] - seconds[parent[post]])
-    originals = reshared = largest = squares = ZERO
+            log_wait_total += log_time(seconds[post] - seconds[parent[post]])
+    originals = reshared = most_received = received_squares = ZERO
     for post in range(len(seconds)):
         originals += kind[post] == POST
         reshared += kind[post] == POST and received[post] > 0
-        largest = max(largest, received[post])
-        squares += received[post] ** 2
-    return (
-        originals / len(seconds),
-        reshared / originals,
-        largest,
-        largest / responses,
-        squares / responses**2,
-        replies / of_known_kind,
-        np.expm1(waits / responses),
-    )
+        most_received = max(most_received, received[post])
+        received_squares += received[post] ** 2
+    row["original_share"] = originals / len(seconds)
+    row["reshared_share"] = reshared / originals
+    row["largest_cascade"] = most_received
+    row["largest_share"] = most_received / responses
+    row["response_concentration"] = received_squares / responses**2
+    row["reply_share"] = replies / of_known_kind
+    row["response_wait"] = usual_time(responses, log_wait_total)
 
 
 @kernel
-def _returns(account: Ints, original: Flags) -> tuple[float, float, float]:
-    authors = account[original]
-    returning, repeated = float((~first_posts(account)).sum()), float((~first_posts(authors)).sum())
-    known_authors = np.float64((authors != 0).sum())
-    return returning / (account != 0).sum(), repeated / known_authors, repeated if known_authors else np.nan
+def _measure_accounts(account: Ints, is_original: Flags, row: Row) -> None:
+    returning, known = count_returns(account)
+    row["story_returning_share"] = returning / known
+    repeated, known_originals = count_returns(account[is_original])
+    row["repeated_original_share"] = repeated / known_originals
+    row["repeated_originals"] = repeated if known_originals else np.nan
 
 
 VERSIONS = (Family.from_kernel(MEASURES, _fill),)

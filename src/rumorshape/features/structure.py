@@ -7,9 +7,9 @@ post's parent to the post, in whole seconds. docs/features.md has the definition
 import numpy as np
 
 from rumorshape.cascades.depth import depths
-from rumorshape.features.family import Family
+from rumorshape.features.family import Family, Row, Rows
 from rumorshape.features.measures import Measure
-from rumorshape.features.statistics import ZERO, log_time, spread, whole_seconds
+from rumorshape.features.statistics import ZERO, deviation, log_time, usual_time, whole_seconds
 from rumorshape.kernels import Bytes, Floats, Indices, Ints, kernel
 
 _HUB_RESHARES = 5
@@ -34,7 +34,7 @@ MEASURES = (
         "depth",
         "the number of reshares of reshares",
         "count",
-        says="{} reshares of reshares",
+        says="{} reshare{s} of reshares",
     ),
     Measure(
         "early_direct_share",
@@ -135,37 +135,20 @@ MEASURES = (
 
 @kernel
 def _fill(
-    starts: Ints, ends: Ints, parents: Indices, delay: Floats, account: Ints, kind: Bytes, rows: Floats
+    starts: Ints, ends: Ints, parent: Indices, delay: Floats, account: Ints, kind: Bytes, rows: Rows
 ) -> None:
     for cascade in range(len(starts)):
-        first, last = starts[cascade], ends[cascade]
-        parent, seconds = parents[first:last], whole_seconds(delay[first:last])
-        depth, children, subtree = _walk(parent)
-        row = (
-            *_depths(depth, seconds),
-            *_branching(depth, children, subtree),
-            *_waits(parent, seconds),
-            _self_share(parent, account[first:last]),
-        )
-        for column in range(len(row)):
-            rows[cascade, column] = row[column]
+        start, end, row = starts[cascade], ends[cascade], rows[cascade]
+        tree, seconds = parent[start:end], whole_seconds(delay[start:end])
+        depth = depths(tree)
+        _measure_depth(depth, seconds, row)
+        _measure_branching(tree, depth, row)
+        _measure_waits(tree, seconds, row)
+        row["self_share"] = _self_share(tree, account[start:end])
 
 
 @kernel
-def _walk(parent: Indices) -> tuple[Indices, Indices, Indices]:
-    """Each post's depth, number of children, and number of posts in its subtree."""
-    children = np.zeros(len(parent), np.int32)
-    subtree = np.zeros(len(parent), np.int32)
-    for post in range(1, len(parent)):
-        children[parent[post]] += 1
-    for post in range(len(parent) - 1, 0, -1):
-        subtree[post] += 1
-        subtree[parent[post]] += subtree[post]
-    return depths(parent), children, subtree
-
-
-@kernel
-def _depths(depth: Indices, seconds: Floats) -> tuple[float, ...]:
+def _measure_depth(depth: Indices, seconds: Floats, row: Row) -> None:
     reshares = len(depth) - 1
     # Bounded by a time, not a position, so that it takes in every post tied with the last early one.
     early_until = seconds[min(_EARLY_RESHARES, reshares)]
@@ -176,55 +159,64 @@ def _depths(depth: Indices, seconds: Floats) -> tuple[float, ...]:
         if seconds[post] <= early_until:
             early += 1
             early_direct += depth[post] == 1
-    return hops / reshares, direct / reshares, reshares - direct, early_direct / early
+    row["depth_mean"] = hops / reshares
+    row["direct_share"] = direct / reshares
+    row["indirect_reshares"] = reshares - direct
+    row["early_direct_share"] = early_direct / early
 
 
 @kernel
-def _branching(depth: Indices, children: Indices, subtree: Indices) -> tuple[float, ...]:
-    reshares = np.float64(len(depth) - 1)
-    indirect = reshares - children[0]
-    passed_on = indirect_passed_on = forks = hubs = largest = branch_squares = ZERO
-    for post in range(1, len(depth)):
+def _measure_branching(parent: Indices, depth: Indices, row: Row) -> None:
+    children = np.zeros(len(parent), np.int32)
+    subtree = np.zeros(len(parent), np.int32)
+    for post in range(len(parent) - 1, 0, -1):
+        children[parent[post]] += 1
+        subtree[post] += 1
+        subtree[parent[post]] += subtree[post]
+
+    passed_on = indirect_passed_on = forks = hubs = most_children = branch_squares = ZERO
+    for post in range(1, len(parent)):
         passed_on += children[post] > 0
         forks += 1 < children[post] < _HUB_RESHARES
         hubs += children[post] >= _HUB_RESHARES
-        largest = max(largest, float(children[post]))
+        most_children = max(most_children, float(children[post]))
         if depth[post] == 1:
             branch_squares += float(subtree[post]) ** 2
         else:
             indirect_passed_on += children[post] > 0
-    return (
-        passed_on / reshares,
-        indirect_passed_on / indirect,
-        forks / reshares,
-        hubs / reshares,
-        largest / reshares,
-        branch_squares / reshares**2,
-    )
+
+    reshares = np.float64(len(parent) - 1)
+    indirect = reshares - children[0]
+    row["passed_on_share"] = passed_on / reshares
+    row["indirect_passed_on"] = indirect_passed_on / indirect
+    row["fork_share"] = forks / reshares
+    row["hub_share"] = hubs / reshares
+    row["top_hub_share"] = most_children / reshares
+    row["branch_concentration"] = branch_squares / reshares**2
 
 
 @kernel
-def _waits(parent: Indices, seconds: Floats) -> tuple[float, ...]:
-    direct = direct_waits = direct_squares = indirect = indirect_waits = indirect_squares = ZERO
+def _measure_waits(parent: Indices, seconds: Floats, row: Row) -> None:
+    direct = direct_total = direct_squares = ZERO
+    indirect = indirect_total = indirect_squares = ZERO
     first_indirect = np.nan
     for post in range(1, len(parent)):
-        wait = log_time(seconds[post] - seconds[parent[post]])
+        log_wait = log_time(seconds[post] - seconds[parent[post]])
         if parent[post] == 0:
             direct += 1
-            direct_waits += wait
-            direct_squares += wait * wait
+            direct_total += log_wait
+            direct_squares += log_wait * log_wait
         else:
-            first_indirect = first_indirect if indirect else seconds[post]
+            if indirect == 0:
+                first_indirect = seconds[post]
             indirect += 1
-            indirect_waits += wait
-            indirect_squares += wait * wait
-    return (
-        np.expm1(direct_waits / direct),
-        spread(direct, direct_waits, direct_squares),
-        np.expm1(indirect_waits / indirect),
-        spread(indirect, indirect_waits, indirect_squares),
-        first_indirect,
-    )
+            indirect_total += log_wait
+            indirect_squares += log_wait * log_wait
+    row["direct_wait"] = usual_time(direct, direct_total)
+    row["direct_wait_spread"] = deviation(direct, direct_total, direct_squares)
+    row["indirect_wait"] = usual_time(indirect, indirect_total)
+    row["indirect_wait_spread"] = deviation(indirect, indirect_total, indirect_squares)
+    row["time_to_indirect"] = first_indirect
 
 
 @kernel
