@@ -20,7 +20,7 @@ from service.streams import START, as_lines, assert_same, collect, piped, scored
 
 import rumorshape as rs
 from rumorshape.cli import main
-from rumorshape.cli.live_queue import Queue
+from rumorshape.cli.live_queue import LiveQueue
 from rumorshape.detector import queue_columns
 
 EVERYTHING = ["--min-posts", "5", "--extrapolate"]
@@ -131,7 +131,7 @@ def test_the_output_file_is_appended_to_after_its_last_whole_line(run, tmp_path)
 
 def test_the_queue_shows_each_cascade_s_latest_result_as_text():
     events = stream().with_columns(pl.col("cascade").replace("c1", "\x1b[2J[red]" + "x" * 50))
-    queue, screen = Queue("false", "priority"), io.StringIO()
+    queue, screen = LiveQueue("false", "priority"), io.StringIO()
     for update in (updates := list(piped(as_lines(events), 60_000))):
         queue.take(update)
     console = Console(file=screen, width=80, height=60)

@@ -30,7 +30,7 @@ from service.streams import (
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError, OutputError
 from rumorshape.service.live import state, watch
-from rumorshape.service.live.held.arrays import POST
+from rumorshape.service.live.held.layout import POST
 from rumorshape.service.live.stream import GAPS, ordering, pieces
 
 HOUR = timedelta(hours=1)
@@ -49,7 +49,7 @@ def interrupted(updates, after):
 
 @pytest.mark.parametrize("journal", [0, 10**6])
 def test_a_file_resumes_where_it_stopped(tmp_path, monkeypatch, journal):
-    monkeypatch.setattr(state, "SHORTEST_JOURNAL", journal)
+    monkeypatch.setattr(state, "JOURNAL_ALLOWANCE", journal)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 1)
     monkeypatch.setattr(pieces.limits, "BLOCK_BYTES", 50_000)
     data = as_lines(frames(jumbled(stream(), 280), 1))
@@ -128,11 +128,11 @@ def test_a_new_watch_adds_to_a_folder_without_bridging_the_time_between(tmp_path
 
 
 def test_checkpoints_write_in_proportion_to_new_posts(tmp_path, monkeypatch):
-    monkeypatch.setattr(state, "SHORTEST_JOURNAL", 0)
-    monkeypatch.setattr(state, "_ENTRY_POSTS", 0)
+    monkeypatch.setattr(state, "JOURNAL_ALLOWANCE", 0)
+    monkeypatch.setattr(state, "_LEAST_POSTS_PER_ENTRY", 0)
     events = rs.simulate(1, 12_000).with_columns(time=START + pl.duration(milliseconds=pl.row_index() * 200))
     data = as_lines(events)
-    with mock.patch.object(state.State, "_add", autospec=True, side_effect=state.State._add) as add:
+    with mock.patch.object(state.StateFile, "_add", autospec=True, side_effect=state.StateFile._add) as add:
         follow(data, len(data) // 30, state=tmp_path, lateness="1s")
     snapshots = sum(len(call.args[2]) for call in add.call_args_list if call.args[1] == "posts")
     assert snapshots <= 2 * events.height * POST.itemsize
@@ -208,7 +208,7 @@ def with_horizons(*horizons):
 
 @pytest.mark.parametrize("journal", [0, 10**6])
 def test_another_detector_takes_over_every_open_cascade(tmp_path, monkeypatch, journal):
-    monkeypatch.setattr(state, "SHORTEST_JOURNAL", journal)
+    monkeypatch.setattr(state, "JOURNAL_ALLOWANCE", journal)
     data, short, early = as_lines(stream()), with_horizons("2h"), pl.col("time") < START + 5.5 * HOUR
     before, after = as_lines(stream().filter(early)), as_lines(stream().filter(~early))
 

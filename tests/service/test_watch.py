@@ -27,26 +27,28 @@ from service.streams import (
     scored,
     scored_at,
     stream,
-)  # fmt: skip
+)
 
 import rumorshape as rs
 from rumorshape.cascades import Observation
 from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.events import KIND
+from rumorshape.readers import ReadOptions
 from rumorshape.scoring import ScoreOptions
+from rumorshape.service import live
 from rumorshape.service.live import Settings, state, watch
-from rumorshape.service.live.held import store
+from rumorshape.service.live.held import indexed
 from rumorshape.service.live.held.tracker import LATE, REPEATED, SHED, UNFOLLOWED
 from rumorshape.service.live.stream import ordering
 from rumorshape.service.live.stream.reader import UNUSABLE
-from rumorshape.service.live.watcher import AHEAD
+from rumorshape.service.live.watcher import PAST_THE_END
 
 HOUR = timedelta(hours=1)
 
 
 @pytest.fixture(autouse=True)
 def sweep_often(monkeypatch):
-    monkeypatch.setattr(store, "_SMALLEST", 8)
+    monkeypatch.setattr(indexed, "_SMALLEST", 8)
 
 
 def numbered_within_cascades(events):
@@ -85,6 +87,9 @@ LAYOUTS = {
     "stars": lambda events: as_lines(
         events.with_columns(parent=pl.when(pl.col("kind") != "post").then("cascade"))
     ),
+    "roots with the parent 0": lambda events: as_lines(
+        events.with_columns(pl.format("of {}", "cascade").alias("cascade"), pl.col("parent").fill_null("0"))
+    ),
     "jetstream v1": lambda events: as_lines(frames(events, 1)),
     "jetstream v2": lambda events: as_lines(frames(events, 2)),
     "embedded originals": lambda events: tweets(events, embed=True),
@@ -101,6 +106,21 @@ def test_a_replay_equals_score_in_any_pieces(layout):
     assert expected["age_hours"].n_unique() == 3
     assert not ledger.count(LATE)
     assert follow(data, len(data) // 6)[0].equals(whole)
+
+
+def test_a_star_whose_root_has_the_parent_0_is_flat():
+    parent = pl.when(pl.col("kind") == "post").then(pl.lit("0")).otherwise("cascade")
+    data = as_lines(stream(2, 8).with_columns(parent=parent).drop("kind"))
+    results, _ = follow(data)
+    assert set(results["edges"]) == {"flat"}
+    assert_same(results, scored(data))
+
+
+def test_a_post_0_is_the_root_even_if_a_reshare_of_it_is_dated_earlier():
+    early = pl.when(post="c1-1").then(pl.col("time").min().over("cascade") - timedelta(minutes=1))
+    events = stream(2, 8).with_columns(time=early.otherwise("time")).sort("time")
+    data = as_lines(numbered_within_cascades(events).drop("kind"))
+    assert_same(follow(data)[0], scored(data))
 
 
 def tangled(seed):
@@ -201,7 +221,7 @@ def test_one_wrong_clock_moves_nothing(place, days):
     )
     results, ledger = follow(data, len(data) // 3)
     assert_same(results, scored(as_lines(events)))
-    assert ledger.count(AHEAD) == (wrong.height if days > 0 else 0)
+    assert ledger.count(PAST_THE_END) == (wrong.height if days > 0 else 0)
 
 
 def test_a_stream_with_one_account_still_has_a_clock():
@@ -339,7 +359,7 @@ def test_a_file_ends_where_it_does_for_score(tmp_path):
 def test_text_is_in_the_rows_only_on_request_and_never_on_disk(tmp_path):
     data = as_lines(frames(stream(2, 8), 2, text="a private remark"))
     scoring = ScoreOptions(extrapolate=True, show_text=True)
-    with mock.patch.object(state, "SHORTEST_JOURNAL", 2000):
+    with mock.patch.object(state, "JOURNAL_ALLOWANCE", 2000):
         results, _ = follow(data, 20_000, scoring=scoring, state=tmp_path / "state", save=tmp_path / "saved")
     assert set(results["text"]) == {"a private remark"}
     assert_same(results, scored(data, show_text=True))
@@ -364,6 +384,27 @@ def test_the_scoring_options_reach_the_rows():
 def test_a_setting_out_of_range_is_refused_by_name(wrong):
     with pytest.raises(OptionError, match="--" + next(iter(wrong)).replace("_", "-")):
         Settings(**wrong)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Settings(scoring={"ahead": "1d"}), "scoring is of type dict"),
+        (lambda: Settings(lateness=None), "lateness.? is None"),
+        (lambda: Settings(jobs=0), "jobs.? is 0"),
+        (lambda: next(watch("events.jsonl", "mine.detector")), "detector is of type str"),
+        (lambda: next(watch(stream(), rs.Detector.bundled())), "source is of type DataFrame"),
+        (lambda: next(live.follow("events.jsonl", ReadOptions(encoding="utf-16"))), "read as UTF-8"),
+    ],
+)
+def test_an_argument_that_cannot_be_used_gets_a_message(call, message):
+    with pytest.raises(OptionError, match=message):
+        call()
+
+
+def test_follow_takes_a_path(tmp_path):
+    (tmp_path / "events.jsonl").write_bytes(as_lines(stream(1, 3)))
+    assert sum(batch.events.height for batch in live.follow(tmp_path / "events.jsonl")) == stream(1, 3).height
 
 
 def test_an_old_post_that_the_server_sends_again_is_not_scored_as_new(shared):

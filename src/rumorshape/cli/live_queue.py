@@ -16,14 +16,15 @@ from rumorshape.detector import sort_queue
 from rumorshape.scoring import Rank
 from rumorshape.service.live import Update
 from rumorshape.service.live.held.tracker import LATE
-from rumorshape.service.live.settings import HOUR, SECOND
+from rumorshape.service.live.microseconds import HOUR, SECOND
 from rumorshape.service.live.stream import GAPS
 
 _KEPT_ROWS, _KEPT_HOURS = 1000, 24
 _LINES_AROUND_ROWS = 3
+_FEWEST_LINES_PER_ROW = 2
 
 
-class Queue:
+class LiveQueue:
     """Each cascade's latest result, for a day of the stream's time."""
 
     def __init__(self, suspect: str, rank: Rank) -> None:
@@ -50,7 +51,8 @@ class Queue:
         if self._rows.is_empty():
             return Group(heading, Text("No cascade that is large enough has reached a horizon yet."))
         room = max(console.height - _LINES_AROUND_ROWS, 1)
-        parts = queue_screen.parts(self._rows.head(max(room // 2, 1)), self._suspect, console)
+        rows = self._rows.head(max(room // _FEWEST_LINES_PER_ROW, 1))
+        parts = queue_screen.parts(rows, self._suspect, console)
         lines = console.render_lines(Group(*parts), console.options.update(height=None), pad=False)
         footer = Text("Each row is as of its age. A score is a reason to look, not proof.", "dim")
         return Group(heading, SegmentLines(lines[:room], new_lines=True), footer)
@@ -58,14 +60,15 @@ class Queue:
 
 @contextmanager
 def live_queue(suspect: str, rank: Rank) -> Iterator[Callable[[Update], None]]:
-    console, queue = Console(stderr=True), Queue(suspect, rank)
+    """Yield a function that adds an update to the queue on standard error."""
+    console, queue = Console(stderr=True), LiveQueue(suspect, rank)
     with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
 
         def show(update: Update) -> None:
             queue.take(update)
             live.update(queue.picture(update, console), refresh=True)
 
-        # Progress bars would draw over it.
+        # Progress bars would draw over the queue.
         token = progress.display.set(None)
         try:
             yield show

@@ -4,7 +4,6 @@ import signal
 import sys
 import threading
 from contextlib import ExitStack
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,26 +53,33 @@ def watch(
     **reading: Any,
 ) -> None:
     """Follow a stream, and score each cascade at each of the detector's horizons and when it surges."""
+    from rumorshape.api.reading import read_settings
     from rumorshape.api.scoring import open_detector
     from rumorshape.service import live
     from rumorshape.service.live.output import results_file, write_lines
 
-    settings = live.Settings(lateness, keep_roots, max_posts, min_posts, scoring, jobs)
-    for part in ("reading", "observation"):
-        usual = getattr(settings, part)
-        stated = {field.name: reading[field.name] for field in fields(usual) if field.name in reading}
-        settings = replace(settings, **{part: replace(usual, **stated)})
-
-    scorer = open_detector(detector)
+    _, read_options, observation = read_settings(source, reading)
+    settings = live.Settings(
+        lateness=lateness,
+        keep_roots=keep_roots,
+        max_posts=max_posts,
+        min_posts=min_posts,
+        scoring=scoring,
+        jobs=jobs,
+        reading=read_options,
+        observation=observation,
+    )
+    opened = open_detector(detector)
     with ExitStack() as stack:
         results = stack.enter_context(results_file(output)) if output else sys.stdout.buffer
         show = None
         # In a pipeline the terminal belongs to the program at its end.
-        if sys.stderr.isatty() and (output or sys.stdout.isatty() or sys.stdout.seekable()):
+        feeds_a_pipe = not (output or sys.stdout.isatty() or sys.stdout.seekable())
+        if sys.stderr.isatty() and not feeds_a_pipe:
             from rumorshape.cli.live_queue import live_queue
 
-            show = stack.enter_context(live_queue(scorer.suspect, scoring.rank))
-        updates = live.watch(source, scorer, settings, state=state, save=save, stop=_stop_on_signals(stack))
+            show = stack.enter_context(live_queue(opened.suspect, scoring.rank))
+        updates = live.watch(source, opened, settings, state=state, save=save, stop=_stop_on_signals(stack))
         for update in updates:
             if not (show and results.isatty()):
                 write_lines(update.results, results)
@@ -82,7 +88,7 @@ def watch(
 
 
 def _stop_on_signals(stack: ExitStack) -> threading.Event:
-    """The first interrupt lets the batch in hand finish. A second one does not wait."""
+    """An event that the first interrupt sets, so that the current batch finishes. A second stops at once."""
     stop = threading.Event()
 
     def handle(_number: int, _frame: object) -> None:
@@ -91,5 +97,6 @@ def _stop_on_signals(stack: ExitStack) -> threading.Event:
         stop.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        stack.callback(signal.signal, number, signal.signal(number, handle))
+        previous_handler = signal.signal(number, handle)
+        stack.callback(signal.signal, number, previous_handler)
     return stop

@@ -1,4 +1,8 @@
-"""Following a stream of posts by the times in its events. docs/watch.md has the rules."""
+"""Following a stream of posts by the times in its events. docs/watch.md has the rules.
+
+`stream` turns a source into posts, `held` files them under their cascades, `schedule` says which cascades
+are due a result, and `results` scores those. `watcher` runs these steps for each batch.
+"""
 
 from rumorshape.service.live.settings import Settings
 from rumorshape.service.live.stream import Batch, follow

@@ -18,24 +18,28 @@ _MOST_POSTS = 200_000
 
 @dataclass(frozen=True)
 class FileFacts:
-    #: Of a table, if what was looked at settles them.
+    #: A table's edges, if the part that was read is enough to tell.
     edges: Edges | None = None
     #: Cascades that the platform's own counts show to be mostly absent.
     mostly_absent: frozenset[str] = frozenset()
 
 
 def read_ahead(file: File, reading: ReadOptions) -> FileFacts:
-    reader, whole = StreamReader(file.name, Ledger(), reading, quiet=True), False
+    reader = StreamReader(file.name, Ledger(), reading, quiet=True)
     batches: list[pl.DataFrame] = []
     for piece in from_file(file, Position()):
         batches += [batch for _, batch in reader.batches(piece.lines)]
-        whole, source = piece.last, reader.source
-        if source is None or (source.export and not any(batch["responses"].count() for batch in batches)):
+        read_whole, source = piece.last, reader.source
+        has_counts = any(batch["responses"].count() for batch in batches)
+        # An export's format says what its edges are, so without counts it has nothing more to tell.
+        if source is None or (source.export and not has_counts):
             return FileFacts()
         if source.rows > _MOST_POSTS:
             break
     if not source or not source.rows:
         return FileFacts()
     info = assemble(pl.concat(batches), [source], Ledger(), Observation()).info
-    edges: Edges | None = "observed" if not info["flat"].all() else "flat" if whole else None
-    return FileFacts(edges, frozenset(info.filter("incomplete")["cascade"] if whole else ()))
+    is_flat = info["flat"].all()
+    if not read_whole:  # the rest may yet show real edges, or hold the absent posts
+        return FileFacts(None if is_flat else "observed")
+    return FileFacts("flat" if is_flat else "observed", frozenset(info.filter("incomplete")["cascade"]))

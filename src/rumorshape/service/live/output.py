@@ -1,6 +1,5 @@
 """Results as JSON lines."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from rumorshape import write
 from rumorshape.errors import OutputError
 
 _LONGEST_LINE = 2**16
+_START_OF_RESULT = b'{"id":'
 
 
 def write_lines(results: pl.DataFrame, file: BinaryIO) -> None:
@@ -27,12 +27,18 @@ def results_file(path: Path) -> Iterator[BinaryIO]:
         raise OutputError(f"watch appends JSON lines, so it cannot write {path}. End the name in .jsonl.")
     try:
         with write.check_writable(path).open("ab+") as file:
-            start = file.seek(max(file.tell() - _LONGEST_LINE, 0), os.SEEK_SET)
-            whole, newline, rest = file.read().rpartition(b"\n")
-            if rest.startswith(b'{"id":'[: len(rest)]) and not rest.endswith(b"}"):
-                file.truncate(start + len(whole) + len(newline))
-            else:
-                file.write(b"\n")
+            _end_with_whole_line(file)
             yield file
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _end_with_whole_line(file: BinaryIO) -> None:
+    """Remove a result that was cut short. Any other last line is the user's, and gets its line break."""
+    size = file.tell()
+    file.seek(max(size - _LONGEST_LINE, 0))
+    unfinished = file.read().rpartition(b"\n")[2]
+    if _START_OF_RESULT.startswith(unfinished[: len(_START_OF_RESULT)]) and not unfinished.endswith(b"}"):
+        file.truncate(size - len(unfinished))
+    else:
+        file.write(b"\n")

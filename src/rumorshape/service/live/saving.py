@@ -15,15 +15,17 @@ import polars as pl
 from rumorshape import write
 from rumorshape.errors import OutputError
 from rumorshape.events import EDGES, TIME, Edges
-from rumorshape.service.live.held import arrays
+from rumorshape.service.live.held import layout
 from rumorshape.service.live.stream.stream_time import Stretch
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 
 
 class Saved(msgspec.Struct):
-    """How far saving has come."""
+    """What has been saved, as a checkpoint records it."""
 
     folder: str
-    #: Begins the name of each of this watch's files, so that it never touches another's.
+    #: The start of the name of each file that this watch writes, so that it never touches another watch's.
     prefix: str
     #: The folder already held another watch's events.
     follows_others: bool
@@ -33,9 +35,9 @@ class Saved(msgspec.Struct):
 
 class Saver:
     def __init__(self, folder: Path, saved: Saved | None) -> None:
-        """Carry on from `saved`, taking back what was written after it, or else begin new files."""
+        """Continue the files of `saved`, cut back to the lengths that it records, or else begin new files."""
         self._folder = folder
-        if folder.suffix.lower() in (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx"):
+        if folder.suffix.lower() in _TABLE_SUFFIXES:
             raise OutputError(
                 f"--save is {folder}, but it takes a folder, which gets a CSV file for each stretch without "
                 f"a gap. Give --save {folder.with_suffix('')}."
@@ -56,31 +58,33 @@ class Saver:
 
     def save(
         self,
-        taken: pl.DataFrame,
+        admitted: pl.DataFrame,
         stretches: list[Stretch],
-        since: int | None,
+        *,
+        observed_from: int | None,
         edges: Edges | None,
         platform: str | None,
     ) -> None:
-        """Append posts that have had their turn. `since` is when a search or a stream began."""
-        taken = taken.filter(pl.col("fate") != arrays.REPEATED)
+        """Append the posts of `Tracker.advance`. The keywords fill in what their rows do not state."""
+        admitted = admitted.filter(pl.col("outcome") != layout.REPEATED)
         began = pl.Series([stretch.began for stretch in stretches[1:]], dtype=pl.Int64)
-        rows = taken.with_columns(stretch=began.search_sorted(taken["turn"], side="right"))
-        for (stretch,), some in rows.partition_by("stretch", as_dict=True).items():
-            # Posts of a cascade from before a gap must not prolong its observation across the gap.
+        rows = admitted.with_columns(stretch=began.search_sorted(admitted["turn"], side="right"))
+        for (stretch,), posts in rows.partition_by("stretch", as_dict=True).items():
+            # Posts of a cascade from before a gap must not prolong its observation across the gap, so
+            # they state that it ended in 1970. A reader takes the latest end that any of its rows has.
             after_gap = stretch > 0 or self.saved.follows_others
-            unfollowed = pl.col("fate") == arrays.UNFOLLOWED
+            unfollowed = pl.col("outcome") == layout.UNFOLLOWED
             carried_over = (unfollowed | (pl.col("start") < stretches[stretch].began)) & after_gap
-            # Where only an absent parent named the cascade, the file as a whole may know better.
-            known = pl.col("cascade").is_not_null() | ~unfollowed
-            table = some.select(
-                cascade=pl.when(known | (pl.col("ancestor") != 0)).then("linked"),
+            # A cascade that is named only after an absent parent is left for a reader of the file to link.
+            is_linked = pl.col("cascade").is_not_null() | ~unfollowed | (pl.col("ancestor") != 0)
+            table = posts.select(
+                cascade=pl.when(is_linked).then("linked"),
                 post="post_id",
                 parent="parent_id",
                 user="user_id",
                 time="time",
                 kind="kind",
-                observed_from=pl.col("observed_from").fill_null(pl.lit(since, pl.Int64).cast(TIME)),
+                observed_from=pl.col("observed_from").fill_null(pl.lit(observed_from, pl.Int64).cast(TIME)),
                 observed_until=pl.when(carried_over).then(pl.lit(0).cast(TIME)).otherwise("observed_until"),
                 edges=pl.col("edges").fill_null(pl.lit(edges, EDGES)),
                 incomplete="incomplete",
@@ -92,7 +96,7 @@ class Saver:
     def _append(self, path: Path, table: pl.DataFrame) -> None:
         try:
             with path.open("ab+") as file:
-                if file.tell():  # an earlier release began it with fewer columns
+                if file.tell():  # a file that 0.1.0 began has fewer columns
                     file.seek(0)
                     table = table.select(file.readline().decode().rstrip().split(","))
                     file.seek(0, os.SEEK_END)

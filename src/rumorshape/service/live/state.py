@@ -1,12 +1,13 @@
-"""`State`: what a watch needs to carry on, in one SQLite file, which also gives atomicity and the lock.
+"""`StateFile`: what a watch needs in order to resume. SQLite makes each write atomic, and is the lock.
 
-It holds a snapshot and a journal of the posts since. A checkpoint adds to the journal, and a new snapshot
-is taken only when the journal has outgrown what is held, so the cost follows the new posts.
+The file has one table of named blobs: a snapshot of the open cascades, a ``journal`` of the posts read
+since, and the `Checkpoint` as ``progress``. A checkpoint adds to the journal. A new snapshot is taken only
+when the journal has outgrown what is held, so the cost is in proportion to the new posts.
 """
 
 import io
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,17 +19,19 @@ from rumorshape.errors import InputError, OptionError, OutputError
 from rumorshape.events import DISPLAY
 from rumorshape.ledger import Entry
 from rumorshape.service.live import migration
+from rumorshape.service.live.held.layout import Records
 from rumorshape.service.live.held.tracker import Tracker, from_journal, to_journal
+from rumorshape.service.live.microseconds import NEVER
 from rumorshape.service.live.saving import Saved
-from rumorshape.service.live.settings import NEVER
 from rumorshape.service.live.stream import Bookmark
 
 FORMAT_VERSION = 2
-#: The journal may reach this many posts however few are held. An entry counts as `_ENTRY_POSTS` at least.
-SHORTEST_JOURNAL = 200_000
-_ENTRY_POSTS = 1000
-_BLOB_ITEMS = 1 << 20
-_START_OVER = "Give --state another folder, or delete this one to start over."
+#: The journal may reach this many posts, however few are held.
+JOURNAL_ALLOWANCE = 200_000
+#: Reading an entry of the journal costs at least as much as reading this many posts.
+_LEAST_POSTS_PER_ENTRY = 1000
+_ROWS_PER_BLOB = 2**20
+_LONGEST_WRITE_AHEAD_LOG = 64 * 2**20
 
 
 class Checkpoint(Bookmark, kw_only=True):
@@ -37,20 +40,22 @@ class Checkpoint(Bookmark, kw_only=True):
     #: The digest and the horizons, in microseconds, of the detector that gave the latest results.
     detector: str = ""
     horizons: list[int] = msgspec.field(default_factory=list)
+    #: The entries of the ledger.
     counts: dict[str, Entry] = msgspec.field(default_factory=dict)
     saved: Saved | None = None
     watermark: int = NEVER
+    #: How many results have been given.
     results: int = 0
 
 
-class State:
+class StateFile:
     def __init__(self, folder: Path) -> None:
         self._folder, self._journal_posts = folder, 0
-        with self._reporting():
+        with self._explaining_errors():
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             self._db = sqlite3.connect(folder / "watch.sqlite", timeout=0)
             try:
-                self._prepare()
+                self._lock_and_create()
             except BaseException:
                 self._db.close()
                 raise
@@ -58,10 +63,10 @@ class State:
     def close(self) -> None:
         self._db.close()
 
-    def _prepare(self) -> None:
+    def _lock_and_create(self) -> None:
         self._db.executescript(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "PRAGMA journal_size_limit = 67108864; BEGIN EXCLUSIVE; COMMIT;"
+            f"PRAGMA journal_size_limit = {_LONGEST_WRITE_AHEAD_LOG}; BEGIN EXCLUSIVE; COMMIT;"
         )
         self._version = version = self._db.execute("PRAGMA user_version").fetchone()[0]
         if version > FORMAT_VERSION:
@@ -73,54 +78,60 @@ class State:
             )
 
     def restore(self, tracker: Tracker) -> Checkpoint:
-        """Load the snapshot into `tracker`, set the journal's posts waiting, and return the rest."""
-        with self._reporting():
+        """Load the snapshot into `tracker`, make the journal's posts wait there, and return the checkpoint."""
+        with self._explaining_errors():
             stored = next(map(msgspec.json.decode, self._parts("progress")), None)
             if stored is None:
                 return Checkpoint()
-            blocks = {
-                name: [np.load(io.BytesIO(data), allow_pickle=False) for data in self._parts(name)]
-                for name in tracker.store.snapshot()
-            }
-            snapshot = {name: np.concatenate(blocks.pop(name)) for name in list(blocks) if blocks[name]}
+            snapshot = self._read_arrays(tracker.open.snapshot())
             journal = [pl.read_ipc(data) for data in self._parts("journal")]
             if self._version == 1:
                 snapshot = snapshot and migration.snapshot_from_1(snapshot, stored)
                 journal = [migration.journal_from_1(rows) for rows in journal]
                 stored = migration.checkpoint_from_1(stored)
             if snapshot:
-                tracker.store.restore(snapshot)
+                tracker.open.restore(snapshot)
             for data in self._parts("details"):
-                tracker.store.details.add(pl.read_ipc(data).with_columns(repeated=False))
+                tracker.open.details.add(pl.read_ipc(data).with_columns(repeated=False))
             tracker.add(*map(from_journal, journal))
-            self._journal_posts = sum(max(rows.height, _ENTRY_POSTS) for rows in journal)
+            self._journal_posts = sum(max(rows.height, _LEAST_POSTS_PER_ENTRY) for rows in journal)
             return msgspec.convert(stored, Checkpoint)
 
-    def keep(self, checkpoint: Checkpoint, fresh: pl.DataFrame, tracker: Tracker) -> None:
-        """Record that `fresh` has been added to `tracker`, and that every result so far is out."""
-        self._journal_posts += max(fresh.height, _ENTRY_POSTS) if fresh.height else 0
-        held = tracker.store.posts.count + 2 * tracker.waiting.height
-        with self._reporting(), self._db:
+    def write(self, checkpoint: Checkpoint, new_posts: pl.DataFrame, tracker: Tracker) -> None:
+        """Record that `new_posts` have been added to `tracker`, and that every result so far is delivered."""
+        if new_posts.height:
+            self._journal_posts += max(new_posts.height, _LEAST_POSTS_PER_ENTRY)
+        # The waiting posts count twice, since the journal after a snapshot begins with them.
+        held = tracker.open.posts.count + 2 * tracker.waiting.height
+        with self._explaining_errors(), self._db:
             self._db.execute("DELETE FROM parts WHERE name = 'progress'")
-            if self._version == 1 or self._journal_posts > max(held, SHORTEST_JOURNAL):
+            if self._version == 1 or self._journal_posts > max(held, JOURNAL_ALLOWANCE):
                 self._write_snapshot(tracker)
-                fresh, self._journal_posts = tracker.waiting, tracker.waiting.height
-            self._add_rows("journal", to_journal(fresh))
+                new_posts, self._journal_posts = tracker.waiting, tracker.waiting.height
+            self._add_rows("journal", to_journal(new_posts))
             self._add("progress", msgspec.json.encode(checkpoint))
         self._version = FORMAT_VERSION
+
+    def _read_arrays(self, names: Iterable[str]) -> dict[str, Records]:
+        """Empty until the first snapshot is written."""
+        arrays = {}
+        for name in names:
+            if blocks := [np.load(io.BytesIO(data), allow_pickle=False) for data in self._parts(name)]:
+                arrays[name] = np.concatenate(blocks)
+        return arrays
 
     def _write_snapshot(self, tracker: Tracker) -> None:
         self._db.execute("DELETE FROM parts")
         self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        for name, array in tracker.store.snapshot().items():
-            for first in range(0, max(len(array), 1), _BLOB_ITEMS):
+        for name, array in tracker.open.snapshot().items():
+            for first in range(0, max(len(array), 1), _ROWS_PER_BLOB):
                 blob = io.BytesIO()
-                np.save(blob, array[first : first + _BLOB_ITEMS], allow_pickle=False)
+                np.save(blob, array[first : first + _ROWS_PER_BLOB], allow_pickle=False)
                 self._add(name, blob.getvalue())
-        self._add_rows("details", tracker.store.details.rows.drop(*DISPLAY))
+        self._add_rows("details", tracker.open.details.rows.drop(*DISPLAY))
 
     def _add_rows(self, name: str, rows: pl.DataFrame) -> None:
-        for some in rows.iter_slices(_BLOB_ITEMS):
+        for some in rows.iter_slices(_ROWS_PER_BLOB):
             self._add(name, some.rechunk().write_ipc(None, compression="lz4").getvalue())
 
     def _add(self, name: str, data: bytes) -> None:
@@ -131,7 +142,7 @@ class State:
             yield data
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
@@ -141,4 +152,7 @@ class State:
                 ) from None
             raise OutputError(f"Cannot keep state in {self._folder}: {error}.") from None
         except (sqlite3.DatabaseError, ValueError, KeyError, pl.exceptions.PolarsError) as error:
-            raise InputError(f"The state in {self._folder} is damaged ({error}). {_START_OVER}") from None
+            raise InputError(
+                f"The state in {self._folder} is damaged ({error}). Give --state another folder, or delete "
+                "this one to start over."
+            ) from None

@@ -1,5 +1,9 @@
-"""From a file, a pipe or a Jetstream server to batches of posts, with the stream's time and its gaps."""
+"""From a file, a pipe or a Jetstream server to batches of posts, with the stream's time and its gaps.
 
-from rumorshape.service.live.stream.following import GAPS, Batch, Bookmark, Origin, Stream, follow
+A source gives `Piece`s of whole lines. Each is parsed into a `Delivery` of rows, from which `Stream.take`
+moves the stream's time and returns the posts.
+"""
 
-__all__ = ["GAPS", "Batch", "Bookmark", "Origin", "Stream", "follow"]
+from rumorshape.service.live.stream.following import GAPS, Batch, Bookmark, Stream, follow
+
+__all__ = ["GAPS", "Batch", "Bookmark", "Stream", "follow"]

@@ -1,4 +1,4 @@
-"""Pieces of JSON lines as rows: the posts, and among them the other events that tell the time, and gaps."""
+"""Pieces of JSON lines as rows: of posts, of other events that tell the time, and of gaps."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -20,7 +20,7 @@ ROWS = pl.Schema(
     {
         **BATCH,
         "embedded": pl.Boolean(),  # an original that came inside a reshare, and so may be of any age
-        "account": pl.Int64(),  # the fingerprint of whoever tells the time by this row, or 0
+        "account": pl.Int64(),  # its fingerprint, or 0 for a row that must not move the stream's time
         "gap": pl.String(),  # why events are missing here
     }
 )
@@ -29,27 +29,22 @@ _NO_ROWS = ROWS.to_frame()
 
 @dataclass(frozen=True)
 class Delivery:
-    """A `Piece` that has been read."""
+    """A `Piece` that has been parsed. The flags are those of the piece."""
 
     rows: pl.DataFrame
     #: Where to carry on after these rows.
     position: Position
-    behind: bool = False
+    more_at_hand: bool = False
     last: bool = False
     resumed: bool = False
-
-
-def rows_like(template: pl.DataFrame, some: pl.DataFrame) -> pl.DataFrame:
-    """`some` with the columns of `template`, null where it lacks them."""
-    return pl.concat([template.clear(), some], how="diagonal_relaxed").cast(template.schema)
 
 
 def read_pieces(
     pieces: Iterator[Piece], reader: StreamReader, position: Position, *, had_posts: bool
 ) -> Iterator[Delivery]:
-    """`position` is the one that `pieces` go by. `had_posts` is true if an earlier run read some."""
+    """`position` is the object that `pieces` move along. `had_posts` is true if an earlier run read any."""
     for piece in pieces:
-        parts = [_gap(piece.gap)] if piece.gap else []
+        parts = [_gap_row(piece.gap)] if piece.gap else []
         for unbroken in frames.split_at_gaps(piece.lines):
             for lines, batch in reader.batches(unbroken):
                 if reader.source is None:
@@ -59,9 +54,9 @@ def read_pieces(
                     parts.append(_other_events(last))
                     position.cursor, position.cursor_time = reader.cursor, last[-1].time
         if not (had_posts or (reader.source and reader.source.rows)):
-            reader.check(ended=piece.last)
+            reader.refuse_if_hopeless(ended=piece.last)
         rows = pl.concat([_NO_ROWS, *parts])
-        yield Delivery(rows, copy(position), piece.behind, piece.last, piece.resumed)
+        yield Delivery(rows, copy(position), piece.more_at_hand, piece.last, piece.resumed)
 
 
 def _posts(batch: pl.DataFrame, embedded: pl.Series) -> pl.DataFrame:
@@ -72,6 +67,7 @@ def _posts(batch: pl.DataFrame, embedded: pl.Series) -> pl.DataFrame:
 
 
 def _other_events(last: list[frames.Frame]) -> pl.DataFrame:
+    """Events such as likes keep the time moving while nobody posts. One dated in the future is ignored."""
     now = to_microseconds("now", "time")
     others = [frame for frame in last if not frame.is_post and 0 < frame.time <= now]
     if not others:
@@ -84,14 +80,14 @@ def _other_events(last: list[frames.Frame]) -> pl.DataFrame:
 
 def _gaps_announced(reader: StreamReader) -> Iterator[pl.DataFrame]:
     for notice in reader.notices:
-        if notice.name in (frames.OUTDATED, "CursorTooOld"):
-            yield _gap(f"the server no longer has the events after the cursor ({notice.name})")
+        if notice.name in (frames.OUTDATED_CURSOR, frames.CURSOR_TOO_OLD):
+            yield _gap_row(f"the server no longer has the events after the cursor ({notice.name})")
         else:
             notes.warning(f"{reader.name} says {notice.name}: {notice.message}"[:500])
     reader.notices.clear()
 
 
-def _gap(cause: str) -> pl.DataFrame:
+def _gap_row(cause: str) -> pl.DataFrame:
     return _NO_ROWS.clear(1).with_columns(
         time=pl.lit(0).cast(TIME), account=pl.lit(0, pl.Int64), gap=pl.lit(cause)
     )

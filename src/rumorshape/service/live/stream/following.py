@@ -1,10 +1,12 @@
 """`Stream` and `follow`: the posts of any source as they come, and a bookmark to resume from."""
 
+import codecs
+import os
 import threading
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -16,16 +18,18 @@ from rumorshape.ledger import Ledger
 from rumorshape.progress import notes
 from rumorshape.readers import ReadOptions
 from rumorshape.service import extra
-from rumorshape.service.live.settings import NEVER, SECOND
+from rumorshape.service.checks import check_type, path_text
+from rumorshape.service.live.microseconds import NEVER, SECOND, as_text
 from rumorshape.service.live.stream import pieces
 from rumorshape.service.live.stream.deliveries import Delivery, read_pieces
-from rumorshape.service.live.stream.pieces import Position
+from rumorshape.service.live.stream.pieces import RESUMED_LATE, Position
 from rumorshape.service.live.stream.reader import StreamReader
-from rumorshape.service.live.stream.stream_time import MAJORITY, StreamTime, as_text
+from rumorshape.service.live.stream.stream_time import MAJORITY, StreamTime
 
+#: A cause in the ledger.
 GAPS = "gaps in the stream, which make the cascades open then incomplete"
 
-_AS_READ = ReadOptions()
+_DEFAULT_READING = ReadOptions()
 
 
 class Origin(msgspec.Struct):
@@ -55,8 +59,15 @@ class Stream:
     """Reads `source` from `bookmark` on. The bookmark moves as each of `deliveries` is given to `take`."""
 
     def __init__(self, source: str, reading: ReadOptions, bookmark: Bookmark, ledger: Ledger) -> None:
+        if reading.encoding and codecs.lookup(reading.encoding).name not in ("utf-8", "utf-8-sig", "ascii"):
+            raise OptionError(
+                f"--encoding is {reading.encoding!r}, but a stream is read as UTF-8. Convert it first, as "
+                f"with `rumorshape convert FILE --encoding {reading.encoding} -o events.jsonl`."
+            )
         self._bookmark, self._ledger = bookmark, ledger
-        self._may_have_skipped = self._read_whole = False
+        #: Reading has resumed after a break, and no event has yet shown whether any were missed.
+        self._may_have_skipped = False
+        self._read_whole = False
         self._is_first_run = bookmark.origin is None
         #: None for a pipe or a server.
         self.file = None
@@ -84,7 +95,7 @@ class Stream:
 
     def end(self, allowance: int) -> int:
         """The last time that was observed. A file that this run has read whole ends where it does for
-        `score`. Otherwise a last post that stands alone by more than `allowance` is not believed."""
+        `score`. Otherwise a last post after a silence of more than `allowance` is not believed."""
         stated = self.source.observed_until if self.source and self.source.rows else NEVER
         if self._read_whole and stated > NEVER:
             return stated
@@ -92,10 +103,14 @@ class Stream:
 
     def gaps(self) -> list[tuple[int, int]]:
         """The periods in which events were missed, with those between collections joined into one file."""
-        sittings = sorted(sitting[1:] for sitting in self.source.sittings) if self.source else []
-        ends = accumulate((ended for _, ended in sittings), max)
-        between = [(ended, began) for ended, (began, _) in zip(ends, sittings[1:], strict=False)]
-        return self._bookmark.time.gaps() + [(ended, began) for ended, began in between if ended < began]
+        gaps = self._bookmark.time.gaps()
+        sittings = self.source.sittings if self.source else []
+        observed_until = NEVER
+        for began, ended in sorted((began, ended) for _line, began, ended in sittings):
+            if NEVER < observed_until < began:
+                gaps.append((observed_until, began))
+            observed_until = max(observed_until, ended)
+        return gaps
 
     def take(self, delivery: Delivery) -> pl.DataFrame:
         """The delivery's posts, with `embedded`, and with the stream's time when each came as `arrival`."""
@@ -103,11 +118,13 @@ class Stream:
         self._may_have_skipped |= delivery.resumed and bookmark.time.now > NEVER
         times, accounts = rows["time"].to_physical().to_numpy(), rows["account"].to_numpy()
         arrival = np.empty(rows.height, np.int64)
-        for first, end in pairwise(sorted({0, *rows["gap"].is_not_null().arg_true(), rows.height})):
+        gap_rows = rows["gap"].is_not_null().arg_true()
+        for first, end in pairwise(sorted({0, *gap_rows, rows.height})):
             if cause := rows["gap"][first]:
-                self._gap(cause)
+                self._begin_gap(cause)
             if self._may_have_skipped:
-                self._check_for_skip(times[first:end][accounts[first:end] != 0][:MAJORITY].tolist())
+                counted_times = times[first:end][accounts[first:end] != 0]
+                self._check_for_skip(counted_times[:MAJORITY].tolist())
             arrival[first:end] = bookmark.time.hear(times[first:end], accounts[first:end])
         posts = rows.drop("account", "gap").with_columns(arrival=arrival).drop_nulls("post")
         bookmark.position = delivery.position
@@ -121,9 +138,9 @@ class Stream:
         time = self._bookmark.time
         self._may_have_skipped = not first_times
         if first_times and min(first_times) - time.latest() > max(time.usual_pause(), SECOND):
-            self._gap("it resumed later than it had stopped")
+            self._begin_gap(RESUMED_LATE)
 
-    def _gap(self, cause: str) -> None:
+    def _begin_gap(self, cause: str) -> None:
         time = self._bookmark.time
         self._may_have_skipped, stretch = False, time.stretches[-1]
         if stretch.opening:
@@ -135,7 +152,7 @@ class Stream:
 
 @dataclass(frozen=True)
 class Batch:
-    """Times are microseconds since 1970."""
+    """What `follow` yields. Times are microseconds since 1970."""
 
     #: The posts, as any reader yields them. There may be none.
     events: pl.DataFrame
@@ -150,8 +167,8 @@ class Batch:
 
 
 def follow(
-    source: str,
-    reading: ReadOptions = _AS_READ,
+    source: str | os.PathLike[str],
+    reading: ReadOptions = _DEFAULT_READING,
     *,
     after: str | None = None,
     stop: threading.Event | None = None,
@@ -168,6 +185,10 @@ def follow(
     >>> sum(batch.events.height for batch in follow("stream.jsonl", after=batches[-1].bookmark))
     0
     """
+    source, stop = path_text("source", source), stop or threading.Event()
+    check_type("reading", reading, ReadOptions)
+    check_type("after", after or "", str)
+    check_type("stop", stop, threading.Event)
     try:
         bookmark = msgspec.json.decode(after, type=Bookmark) if after else Bookmark()
     except msgspec.DecodeError as error:
@@ -177,5 +198,5 @@ def follow(
         events, time = stream.take(delivery).select(*BATCH), bookmark.time
         now = time.now if time.now > NEVER else None
         yield Batch(events, stream.source, now, stream.gaps(), msgspec.json.encode(bookmark).decode())
-        if stop and stop.is_set():
+        if stop.is_set():
             return

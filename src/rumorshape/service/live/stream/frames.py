@@ -1,4 +1,4 @@
-"""What Jetstream's frames say of the stream itself, whatever they carry."""
+"""The sequence number, time and account of Jetstream's frames, whether or not they hold a post."""
 
 import re
 from contextlib import suppress
@@ -15,7 +15,10 @@ from rumorshape.service.live.stream.stream_time import ACCOUNTS, MAJORITY
 
 #: A cursor from here up is a time in microseconds, and below it a sequence number.
 FIRST_TIME_CURSOR = 10**15
-OUTDATED = "OutdatedCursor"
+#: The two ways in which a server says that it no longer has the events after a cursor.
+OUTDATED_CURSOR, CURSOR_TOO_OLD = "OutdatedCursor", "CursorTooOld"
+#: Enough for the last frames of a piece.
+_TAIL_BYTES = 2**16
 
 _decode = msgspec.json.Decoder(Event).decode
 
@@ -30,7 +33,8 @@ class Frame(NamedTuple):
 
 def split_at_gaps(lines: bytes) -> list[bytes]:
     """Cut before each notice of an outdated cursor, which a recording may hold anywhere."""
-    starts = [lines.rfind(b"\n", 0, hit.start()) + 1 for hit in re.finditer(rb'"OutdatedCursor"', lines)]
+    notices = re.finditer(f'"{OUTDATED_CURSOR}"'.encode(), lines)
+    starts = [lines.rfind(b"\n", 0, notice.start()) + 1 for notice in notices]
     return [lines[first:last] for first, last in pairwise(sorted({0, *starts, len(lines)}))]
 
 
@@ -39,7 +43,8 @@ def first_frames(lines: bytes) -> list[Frame]:
 
 
 def last_frames(lines: bytes) -> list[Frame]:
-    return _timed(lines[-(2**16) :].split(b"\n")[-ACCOUNTS - 1 :])
+    """As many as the stream's time goes by."""
+    return _timed(lines[-_TAIL_BYTES:].split(b"\n")[-ACCOUNTS - 1 :])
 
 
 def _timed(lines: list[bytes]) -> list[Frame]:

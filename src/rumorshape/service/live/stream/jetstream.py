@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from http import HTTPStatus
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgspec
@@ -16,15 +17,17 @@ from rumorshape.errors import InputError, OptionError
 from rumorshape.progress import notes
 from rumorshape.readers import limits
 from rumorshape.readers.formats.bluesky import POSTS, REPOSTS
-from rumorshape.service.live.settings import NEVER, SECOND
-from rumorshape.service.live.stream.frames import FIRST_TIME_CURSOR, Frame, first_frames
-from rumorshape.service.live.stream.pieces import PIECE_BYTES, PIECE_SECONDS, Piece, Position, gathered
+from rumorshape.service.live.microseconds import NEVER, SECOND
+from rumorshape.service.live.stream.frames import CURSOR_TOO_OLD, FIRST_TIME_CURSOR, Frame, first_frames
+from rumorshape.service.live.stream.pieces import PIECE_BYTES, PIECE_SECONDS, RESUMED_LATE, Piece, Position, gathered
 from rumorshape.service.live.stream.stream_time import StreamTime
 
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.1, 60.0
 
 _V2 = "network.bsky.jetstream.subscribeEvents"
-_WORTH_RETRYING = (408, 425, 429)
+#: Besides the server's own errors.
+_WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
+_LONGEST_PROBLEM = 300
 
 
 class _Refusal(msgspec.Struct):
@@ -32,63 +35,82 @@ class _Refusal(msgspec.Struct):
     message: str = ""
 
 
-class _ForeignNumberError(Exception):
-    """The server numbers its events otherwise than the one that gave the cursor."""
+class _RenumberedError(Exception):
+    """The cursor's sequence number no longer belongs to the event that it was read from."""
 
 
 def from_jetstream(url: str, position: Position, stream_time: StreamTime) -> Iterator[Piece]:
     """Pieces without end. The caller moves `position` and `stream_time` along before it asks for the next.
 
     A sequence number belongs to one server, and lapses when that is rebuilt. So it is used only while the
-    server answers it with the event that it stood for. A time means the same on every server.
+    server answers it with the event that it was read from. A time means the same on every server.
     """
     name, wait = public_name(url), FIRST_WAIT_SECONDS
-    lapsed = None if position.server == name else position.cursor
+    lapsed_cursor = None if position.server == name else position.cursor
     while True:
-        cursor = before = position.cursor
-        if cursor is not None and (cursor == lapsed or cursor >= FIRST_TIME_CURSOR):
-            # The stream's time is a few events back, and unlike the last event's it cannot be far ahead.
-            # Given a time that is too old, a server starts from the oldest event that it has.
-            known = (cursor, stream_time.now, position.cursor_time or NEVER)
-            cursor = min((at for at in known if at >= FIRST_TIME_CURSOR), default=FIRST_TIME_CURSOR)
+        cursor = last_cursor = position.cursor
+        if cursor is not None and (cursor == lapsed_cursor or cursor >= FIRST_TIME_CURSOR):
+            cursor = _time_to_resume_from(cursor, position, stream_time)
         try:
-            with _connect(_address(url, cursor), name) as connection:
-                first: list[Frame] = []
-                ended = False
-                while not ended:
-                    (lines, ended), gap = gathered(partial(_receive, connection)), ""
-                    if not first and (first := first_frames(lines)):
-                        if cursor is None:
-                            _check_start(url, first[0])
-                        else:
-                            gap = _check_replay(cursor, first, position, stream_time)
-                        position.server = name
-                    yield Piece(lines, behind=len(lines) >= PIECE_BYTES, gap=gap)
+            yield from _one_connection(url, cursor, position, stream_time)
             problem = "closed the connection"
-        except _ForeignNumberError:
+        except _RenumberedError:
             notes.warning(f"{name} has numbered its events anew, so the stream resumes by time.")
-            lapsed = before
+            lapsed_cursor = last_cursor
             continue
         except InvalidStatus as error:
             status, refusal = error.response.status_code, _refusal(error)
-            if refusal.error == "CursorTooOld" and before not in (None, lapsed):
+            if refusal.error == CURSOR_TOO_OLD and last_cursor not in (None, lapsed_cursor):
                 notes.warning(f"{name} answered CursorTooOld, so the stream resumes by time.")
-                lapsed = before
+                lapsed_cursor = last_cursor
                 continue
-            problem = f"answered {status} {refusal.error} {refusal.message}".strip()[:300]
-            if status < 500 and status not in _WORTH_RETRYING:
+            problem = f"answered {status} {refusal.error} {refusal.message}".strip()[:_LONGEST_PROBLEM]
+            if status < HTTPStatus.INTERNAL_SERVER_ERROR and status not in _WORTH_RETRYING:
                 raise InputError(f"{name} {problem}. Check the URL and its parameters.") from None
         except (OSError, WebSocketException) as error:
             problem = f"cannot be reached ({error})"
-        if position.cursor != before:
+        if position.cursor != last_cursor:
             wait = FIRST_WAIT_SECONDS
         notes.warning(f"{name} {problem}. Connecting again in {wait:g} s.")
         # At random within the wait, so that clients that were dropped together do not return together.
-        deadline = time.monotonic() + wait * random.uniform(0.5, 1)
-        while (left := deadline - time.monotonic()) > 0:
-            time.sleep(min(left, PIECE_SECONDS))
-            yield Piece()
+        yield from _silence(wait * random.uniform(0.5, 1))
         wait = min(2 * wait, LONGEST_WAIT_SECONDS)
+
+
+def _time_to_resume_from(cursor: int, position: Position, stream_time: StreamTime) -> int:
+    # The stream's time is a few events back, and unlike the last event's time it cannot be far ahead.
+    # Given a time that is too old, a server starts from the oldest event that it has.
+    known = (cursor, stream_time.now, position.cursor_time or NEVER)
+    return min((at for at in known if at >= FIRST_TIME_CURSOR), default=FIRST_TIME_CURSOR)
+
+
+def _one_connection(
+    url: str, cursor: int | None, position: Position, stream_time: StreamTime
+) -> Iterator[Piece]:
+    name = public_name(url)
+    with _connect(_address(url, cursor), name) as connection:
+        first: list[Frame] = []
+        ended = False
+        while not ended:
+            lines, ended = gathered(partial(_receive, connection))
+            gap = ""
+            if not first and (first := first_frames(lines)):
+                if cursor is None:
+                    _check_start(url, first[0])
+                elif cursor < FIRST_TIME_CURSOR:
+                    _check_numbering(cursor, first[0], position.cursor_time or stream_time.latest())
+                elif min(frame.time for frame in first) > stream_time.latest() + SECOND:
+                    gap = RESUMED_LATE  # a sound replay begins with an event that was seen before
+                position.server = name
+            yield Piece(lines, more_at_hand=len(lines) >= PIECE_BYTES, gap=gap)
+
+
+def _silence(seconds: float) -> Iterator[Piece]:
+    """Empty pieces, so that the caller can stop while it waits."""
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        time.sleep(min(left, PIECE_SECONDS))
+        yield Piece()
 
 
 def _check_start(url: str, first: Frame) -> None:
@@ -101,19 +123,13 @@ def _check_start(url: str, first: Frame) -> None:
         )
 
 
-def _check_replay(cursor: int, first: list[Frame], position: Position, stream_time: StreamTime) -> str:
-    """Why events are missing before `first`, if they are. A sound replay begins with one seen before."""
-    if cursor >= FIRST_TIME_CURSOR:
-        skipped = min(frame.time for frame in first) > stream_time.latest() + SECOND
-        return "it resumed later than it had stopped" if skipped else ""
-    stopped_at = position.cursor_time or stream_time.latest()
-    if first[0].number not in (cursor, cursor + 1) or abs(first[0].time - stopped_at) > SECOND:
-        raise _ForeignNumberError
-    return ""
+def _check_numbering(cursor: int, first: Frame, stopped_at: int) -> None:
+    if first.number not in (cursor, cursor + 1) or abs(first.time - stopped_at) > SECOND:
+        raise _RenumberedError
 
 
 def public_name(url: str) -> str:
-    """Without the password or query, which may hold a secret."""
+    """The URL without its password or query, which may hold secrets."""
     try:
         parts = urlsplit(url)
     except ValueError as error:
@@ -149,7 +165,7 @@ def _connect(address: str, name: str) -> ClientConnection:
 
 def _receive(connection: ClientConnection, seconds: float) -> bytes | None:
     try:
-        # A line feed is never inside a JSON string.
+        # One frame to a line. A line feed is never inside a JSON string, so this changes no value.
         return connection.recv(seconds, decode=False).replace(b"\n", b" ") + b"\n"
     except TimeoutError:
         return None
@@ -161,4 +177,4 @@ def _refusal(error: InvalidStatus) -> _Refusal:
     body = bytes(error.response.body or b"")
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(body, type=_Refusal)
-    return _Refusal("CursorTooOld" if b"CursorTooOld" in body else "")
+    return _Refusal(CURSOR_TOO_OLD if CURSOR_TOO_OLD.encode() in body else "")

@@ -16,7 +16,7 @@ from rumorshape.errors import OutputError
 from rumorshape.events import FOREVER, TIME
 from rumorshape.progress import notes
 from rumorshape.readers import limits
-from rumorshape.service.live.settings import NEVER
+from rumorshape.service.live.microseconds import NEVER
 from rumorshape.service.live.stream.deliveries import Delivery
 from rumorshape.service.live.stream.pieces import Position
 from rumorshape.service.live.stream.stream_time import StreamTime
@@ -58,13 +58,13 @@ def in_time_order(
             times, accounts = rows["time"].to_physical().to_numpy(), rows["account"].to_numpy()
             arrival = time.hear(times, accounts)
             late += int(np.count_nonzero((times <= arrival - lag) & (accounts != 0)))
-            if rows["gap"].count():  # a gap keeps its place in time
+            if rows["gap"].count():  # date each gap, so that sorting keeps it in its place
                 reached = np.maximum(np.concatenate([[NEVER], times[:-1]]), arrival)
                 times = np.where(rows["gap"].is_null().to_numpy(), times, reached)
                 rows = rows.with_columns(time=pl.Series(times).cast(TIME))
             offset, length = spool.tell(), _write(rows, spool)
-            span = int(times.min(initial=FOREVER)), int(times.max(initial=NEVER))
-            spooled.append(_Spooled(replace(delivery, rows=rows.clear()), offset, length, *span))
+            earliest, latest = int(times.min(initial=FOREVER)), int(times.max(initial=NEVER))
+            spooled.append(_Spooled(replace(delivery, rows=rows.clear()), offset, length, earliest, latest))
         if late:
             notes.info(f"The file is not in order of time ({late:,} posts would be late), so it is sorted.")
             yield from _sorted(spooled, spool, start)
@@ -83,20 +83,21 @@ def _write(rows: pl.DataFrame, spool: IO[bytes]) -> int:
 
 
 def _sorted(spooled: list[_Spooled], spool: IO[bytes], start: Position) -> Iterator[Delivery]:
-    """Until the last, each position is `start` and a count of the sorted rows that are done."""
+    """The rows in order of time. Their position stays at `start`, with a count of the rows that are done."""
     end = spooled[-1].delivery
     # A run that was stopped had sorted the same rows only if the file has not changed since.
-    done = start.sorted_rows if start.sorted_checksum == end.position.checksum else 0
-    count, resumed = 0, not done and any(each.delivery.resumed for each in spooled)
+    done_before = start.sorted_rows if start.sorted_checksum == end.position.checksum else 0
+    resumed = not done_before and any(each.delivery.resumed for each in spooled)
+    count = 0
     for period in _periods(spooled, spool):
-        skipped = min(max(done - count, 0), period.height)
+        skipped = min(max(done_before - count, 0), period.height)
         count += skipped
         for rows in period.slice(skipped).iter_slices(ROWS_PER_DELIVERY):
             count += rows.height
             position = msgspec.structs.replace(
                 start, sorted_rows=count, sorted_checksum=end.position.checksum
             )
-            yield Delivery(rows, position, behind=True, resumed=resumed)
+            yield Delivery(rows, position, more_at_hand=True, resumed=resumed)
             resumed = False
     yield replace(end, resumed=False)
 

@@ -22,14 +22,17 @@ from rumorshape.readers.files import File, find, reporting
 PIECE_BYTES = 8 * limits.MEGABYTE
 #: The longest that a line waits for others to join it.
 PIECE_SECONDS = 0.25
+_PIPE_READ_BYTES = 2**16
+#: A cause of a gap.
+RESUMED_LATE = "it resumed later than it had stopped"
 
 
 @dataclass(frozen=True)
 class Piece:
     lines: bytes = b""
-    #: More is at hand already.
-    behind: bool = False
-    #: The input ends here, and `lines` is what stood after its last line break.
+    #: The source is ahead of its reader, so the next piece will come at once.
+    more_at_hand: bool = False
+    #: The input ends here, and `lines` is whatever followed its last line break.
     last: bool = False
     #: These are the first lines after a break in reading, in which some may have been missed.
     resumed: bool = False
@@ -40,21 +43,24 @@ class Piece:
 class Position(msgspec.Struct):
     """How far a source has been read."""
 
-    #: Of a file, decompressed, and their checksum.
+    #: The bytes read from a file, counted after decompression, and their checksum.
     bytes_read: int = 0
     checksum: int = 0
-    #: Of a file that is being sorted, the rows after `bytes_read` that are done, and the checksum of it all.
+    #: While the rest of a file is being sorted: the sorted rows that are done, and the whole file's checksum.
     sorted_rows: int = 0
     sorted_checksum: int = 0
     #: Jetstream's `seq` or `time_us`, and the time of that event.
     cursor: int | None = None
     cursor_time: int | None = None
+    #: The `public_name` of the server that gave the cursor.
     server: str = ""
 
 
 def gathered(receive: Callable[[float], bytes | None]) -> tuple[bytes, bool]:
-    """What `receive` gives in the time of one piece, and whether it ended. It is told how long it may wait,
-    and gives None if nothing came, or nothing at the end."""
+    """The bytes that `receive` gives in the time of one piece, and whether the source ended.
+
+    `receive` takes the seconds that it may wait. It returns None if nothing came, and ``b""`` at the end.
+    """
     blocks: list[bytes] = []
     size, deadline = 0, time.monotonic() + PIECE_SECONDS
     while size < PIECE_BYTES and (left := deadline - time.monotonic()) > 0:
@@ -67,7 +73,7 @@ def gathered(receive: Callable[[float], bytes | None]) -> tuple[bytes, bool]:
 
 
 def regular_file(name: str) -> File | None:
-    """None for a pipe."""
+    """The file that `name` or ``-`` stands for, or None if that is a pipe."""
     if name == "-":
         status = os.fstat(sys.stdin.fileno())
         if not stat.S_ISREG(status.st_mode):
@@ -89,10 +95,10 @@ def from_file(file: File, position: Position) -> Iterator[Piece]:
     position.sorted_rows = position.sorted_checksum = 0
 
     def blocks() -> Iterator[bytes]:
-        left, held = skip, bytearray()
+        left_to_skip, held = skip, bytearray()
         for block in file.blocks():
-            held += block[left:]
-            left = max(left - len(block), 0)
+            held += block[left_to_skip:]
+            left_to_skip = max(left_to_skip - len(block), 0)
             if len(held) >= PIECE_BYTES:
                 yield bytes(held)
                 held.clear()
@@ -107,14 +113,14 @@ def from_file(file: File, position: Position) -> Iterator[Piece]:
 
 def from_pipe(name: str) -> Iterator[Piece]:
     """An empty piece comes now and then while the pipe is silent."""
-    arrived: queue.Queue[bytes | InputError] = queue.Queue(PIECE_BYTES // 2**16)
+    arrived: queue.Queue[bytes | InputError] = queue.Queue(PIECE_BYTES // _PIPE_READ_BYTES)
 
     def pump() -> None:
         try:
             with reporting(name):
                 # Unbuffered, or this thread would hold a lock that the interpreter needs in order to exit.
                 pipe = os.dup(sys.stdin.fileno()) if name == "-" else os.open(Path(name), os.O_RDONLY)
-                while block := os.read(pipe, 2**16):
+                while block := os.read(pipe, _PIPE_READ_BYTES):
                     arrived.put(block)
                 os.close(pipe)
             arrived.put(b"")
@@ -141,6 +147,7 @@ def from_pipe(name: str) -> Iterator[Piece]:
 
 
 def in_lines(blocks: Iterator[bytes], name: str, *, resumed: bool) -> Iterator[Piece]:
+    """`blocks` cut at line breaks. With `resumed`, the first piece that has any lines is marked so."""
     rest = b""
     for block in blocks:
         data = rest + block
@@ -150,7 +157,7 @@ def in_lines(blocks: Iterator[bytes], name: str, *, resumed: bool) -> Iterator[P
             raise LimitError(
                 f"{name} has a line of over {limits.RECORD_BYTES >> 20} MB. Send one post per line."
             )
-        yield Piece(data[:end], behind=len(block) >= PIECE_BYTES, resumed=resumed and end > 0)
+        yield Piece(data[:end], more_at_hand=len(block) >= PIECE_BYTES, resumed=resumed and end > 0)
         resumed &= end == 0
     yield Piece(rest, last=True, resumed=resumed)
 
@@ -163,6 +170,7 @@ def _rewound(offset: int) -> io.FileIO:
 
 
 def _checksum(file: File, length: int) -> int:
+    """The checksum of the file's first `length` bytes."""
     checksum = 0
     for block in file.blocks() if length else ():
         checksum, length = zlib.crc32(block[:length], checksum), length - len(block)

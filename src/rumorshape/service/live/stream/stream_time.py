@@ -8,7 +8,7 @@ import numpy as np
 from rumorshape.events import FOREVER
 from rumorshape.kernels import Ints, kernel
 from rumorshape.readers import last_believed
-from rumorshape.service.live.settings import HOUR, NEVER, SECOND
+from rumorshape.service.live.microseconds import HOUR, NEVER
 
 #: The time is the latest that `MAJORITY` of the last `ACCOUNTS` accounts have reached.
 ACCOUNTS, MAJORITY = 9, 5
@@ -25,7 +25,7 @@ class Stretch(msgspec.Struct):
 
     @property
     def began(self) -> int:
-        """The earliest of the opening times, unless it stands over an hour apart."""
+        """The earliest of the opening times, unless it is over an hour before the next: a wrong clock."""
         first, second = [*sorted(self.opening), FOREVER, FOREVER][:2]
         return second if first + HOUR < second < FOREVER else first
 
@@ -40,24 +40,23 @@ class StreamTime(msgspec.Struct):
     #: The last accounts to post, oldest first, and when each did.
     times: list[int] = msgspec.field(default_factory=lambda: [NEVER] * ACCOUNTS)
     accounts: list[int] = msgspec.field(default_factory=lambda: [0] * ACCOUNTS, name="voices")
-    #: Events in a row from accounts that were among those already.
+    #: Events in a row from accounts that were already among `accounts`.
     repeats: int = 0
 
     def hear(self, times: Ints, accounts: Ints) -> Ints:
-        """Take in events, and return the time as it stood when each arrived. Account 0 has no say."""
+        """Take in events, and return the stream's time when each arrived. Those of account 0 are ignored."""
         stretch = self.stretches[-1]
         stretch.opening += times[accounts != 0][: MAJORITY - len(stretch.opening)].tolist()
-        window = np.array([self.times, self.accounts], np.int64)
-        arrival = np.empty(len(times), np.int64)
-        self.now, self.longest_pause, self.repeats = _hear(
-            np.array(times), np.array(accounts), window[0], window[1], self.now, self.longest_pause,
-            self.repeats, arrival,
-        )  # fmt: skip
-        self.times, self.accounts = window.tolist()
+        last_times, last_accounts = np.array([self.times, self.accounts], np.int64)
+        times, accounts = np.array(times), np.array(accounts)  # writable, so that the kernel compiles once
+        arrival, self.now, self.longest_pause, self.repeats = _hear(
+            times, accounts, last_times, last_accounts, self.now, self.longest_pause, self.repeats
+        )
+        self.times, self.accounts = last_times.tolist(), last_accounts.tolist()
         return arrival
 
     def interrupt(self) -> None:
-        """Events are missing between those heard so far and the next."""
+        """Begin a gap: events are missing between those heard so far and the next."""
         if self.stretches[-1].opening:
             self.stretches[-1].ended = self.latest()
             self.stretches.append(Stretch())
@@ -67,13 +66,13 @@ class StreamTime(msgspec.Struct):
         return [(before.ended, after.began) for before, after in pairwise(self.stretches)]
 
     def usual_pause(self) -> int:
-        """A silence up to this long is in keeping with the stream so far."""
+        """The longest silence that is no surprise: twice the longest so far, not counting the last."""
         heard = sorted(time for time in self.times if time > NEVER)[-MAJORITY:-1]
         return 2 * max([self.longest_pause, *(later - earlier for earlier, later in pairwise(heard))])
 
     def latest(self, allowance: int = 0, claimed: int = NEVER) -> int:
-        """The last time that was observed: the latest heard or `claimed`, unless it stands alone by more
-        than `allowance` and the usual pause."""
+        """The last time that was observed. That is the latest heard, or the `claimed` one, unless a silence
+        of more than `allowance` and the usual pause comes before it."""
         heard = [time for time in sorted(self.times)[-MAJORITY:] if time > NEVER]
         allowance = max(allowance, 2 * self.longest_pause)
         latest = max(self.now, last_believed(heard, allowance) if heard else NEVER)
@@ -81,15 +80,18 @@ class StreamTime(msgspec.Struct):
         return claimed if 0 < claimed - latest <= allowance else latest
 
 
-def as_text(microseconds: int) -> str:
-    return f"{np.datetime64(microseconds // SECOND, 's')}Z"
-
-
 @kernel
 def _hear(
-    times: Ints, accounts: Ints, last_times: Ints, last_accounts: Ints, now: int, longest_pause: int,
-    repeats: int, arrival: Ints,
-) -> tuple[int, int, int]:  # fmt: skip
+    times: Ints,
+    accounts: Ints,
+    last_times: Ints,
+    last_accounts: Ints,
+    now: int,
+    longest_pause: int,
+    repeats: int,
+) -> tuple[Ints, int, int, int]:
+    """Return the time when each event arrived, and the new `now`, `longest_pause` and `repeats`."""
+    arrival = np.empty(len(times), np.int64)
     for event in range(len(times)):
         arrival[event] = now
         if accounts[event] == 0:
@@ -106,16 +108,17 @@ def _hear(
             last_times[other], last_accounts[other] = last_times[other + 1], last_accounts[other + 1]
         last_times[-1], last_accounts[-1] = times[event], accounts[event]
 
-        agreed, continuous = now, False
+        # At the start and after a gap every time on the list is ahead of `now`. That step is no pause.
+        agreed, is_pause = now, False
         for time in last_times:
-            continuous |= NEVER < time <= now
+            is_pause |= NEVER < time <= now
             if time > agreed:
                 reached = 0
                 for other_time in last_times:
                     reached += other_time >= time
                 if reached >= MAJORITY:
                     agreed = time
-        if continuous:
+        if is_pause:
             longest_pause = max(longest_pause, agreed - now)
         now = agreed
-    return now, longest_pause, repeats
+    return arrival, now, longest_pause, repeats

@@ -1,4 +1,4 @@
-"""`Details`: what tells a person which post each open cascade is."""
+"""`RootDetails`: the platform, link, author and text of each open cascade's root."""
 
 import polars as pl
 
@@ -11,8 +11,8 @@ _SCHEMA = pl.Schema({"key": pl.Int64(), "post": pl.Int64(), **dict.fromkeys(COLU
 _MOST_CHUNKS = 64
 
 
-class Details:
-    """One row for each root that has any. `key` is its cascade's, and `post` its own fingerprint."""
+class RootDetails:
+    """One row for each root that has any of `COLUMNS`. `key` is its cascade's id, and `post` its own."""
 
     def __init__(self) -> None:
         self.rows = _SCHEMA.to_frame()
@@ -22,22 +22,23 @@ class Details:
         rows = pl.concat([_SCHEMA.to_frame(), roots], how="diagonal")
         rows = rows.filter(pl.any_horizontal(pl.col(COLUMNS).is_not_null()))
         if rows["repeated"].any():  # an original comes again inside each of its reshares
-            known = self._of(rows["key"])
+            known = self._of_cascades(rows["key"])
             rows = rows.join(known, on=_SCHEMA.names(), how="anti", nulls_equal=True)
         # Through Python, so that the few strings that are kept do not hold on to their whole batch.
         kept = pl.DataFrame(rows.select(*_SCHEMA).to_dict(as_series=False), _SCHEMA)
         self.rows = pl.concat([self.rows, kept], rechunk=self.rows.n_chunks() > _MOST_CHUNKS)
 
     def keep(self, keys: Ints) -> None:
+        """Forget all but the cascades with `keys`."""
         if self.rows.height:
-            self.rows = self._of(pl.Series(keys))
+            self.rows = self._of_cascades(pl.Series(keys))
 
     def joined(self, posts: pl.DataFrame, keys: Ints) -> pl.DataFrame:
-        """`posts` with `COLUMNS`. `keys` has each one's cascade."""
+        """`posts` with `COLUMNS`. `keys` has the key of each post's cascade."""
         if self.rows.is_empty():
             return posts
-        known = self._of(pl.Series(keys).unique()).group_by("key", "post").max()
+        known = self._of_cascades(pl.Series(keys).unique()).group_by("key", "post").max()
         return posts.with_columns(key=keys).join(known, on=["key", "post"], how="left").drop("key")
 
-    def _of(self, keys: pl.Series) -> pl.DataFrame:
+    def _of_cascades(self, keys: pl.Series) -> pl.DataFrame:
         return self.rows.filter(pl.col("key").is_in(keys.implode()))

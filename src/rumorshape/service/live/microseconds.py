@@ -1,0 +1,12 @@
+"""A watch counts every duration in microseconds, and every time in microseconds since 1970."""
+
+import numpy as np
+
+SECOND = 1_000_000
+HOUR = 3600 * SECOND
+#: A time before every other, far enough from the end of 64 bits to subtract from.
+NEVER = -(2**61)
+
+
+def as_text(time: int) -> str:
+    return f"{np.datetime64(time // SECOND, 's')}Z"
