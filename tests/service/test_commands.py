@@ -76,6 +76,8 @@ def test_serve_refuses_a_public_address_without_a_token_and_a_port_in_use(run, m
     monkeypatch.setattr(socket.socket, "bind", lambda *_: pytest.fail("it must not bind"))
     code, _, message = run("serve", "--host", "0.0.0.0")
     assert (code, "RUMORSHAPE_TOKEN" in message) == (2, True)
+    code, _, message = run("serve", "--allow-host", "https://rumors.example.org")
+    assert (code, "--allow-host has" in message) == (2, True)
 
 
 def test_without_the_extra_only_files_and_pipes_work(run, monkeypatch, tmp_path):

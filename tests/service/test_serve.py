@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import multiprocessing
+import os
 import socket
 import threading
 import time
@@ -19,11 +20,11 @@ from starlette.responses import Response
 
 import rumorshape as rs
 from rumorshape import write
-from rumorshape.errors import RumorshapeError
+from rumorshape.errors import OptionError, RumorshapeError
 from rumorshape.readers import Upload
-from rumorshape.service.web import Access, Limits
-from rumorshape.service.web.answers import READING, Answers
-from rumorshape.service.web.processes import Processes
+from rumorshape.service.web import Access, Limits, create_app
+from rumorshape.service.web.answers import READING_HEADER, Answers
+from rumorshape.service.web.processes import WorkerProcesses
 from rumorshape.service.web.queries import ScoreQuery
 
 EVENTS = rs.simulate(5, 200)
@@ -50,11 +51,11 @@ def zipped(**files):
 
 
 @contextmanager
-def begun(client, *headers):
+def begun(client, *headers, target="/score"):
     """A connection that has sent the head of a request."""
     with socket.create_connection((client.base_url.host, client.base_url.port), timeout=30) as connection:
         connection.sendall(
-            "\r\n".join(["POST /score HTTP/1.1", "Host: localhost", *headers, "", ""]).encode()
+            "\r\n".join([f"POST {target} HTTP/1.1", "Host: localhost", *headers, "", ""]).encode()
         )
         yield connection
 
@@ -102,7 +103,7 @@ def test_columns_an_unescaped_plus_and_the_count_of_repairs(client):
     body = pl.concat([EVENTS, EVENTS.tail(3)]).rename({"time": "zeit", "user": "wer"}).write_csv()
     answer = client.post("/score?column=time=zeit&column=user=wer&as_of=2025-01-01T00:00+02:00", content=body)
     assert answer.json() == scored(EVENTS, as_of="2025-01-01T00:00+02:00")
-    assert json.loads(answer.headers[READING]) == {"rows that repeat a post": 3}
+    assert json.loads(answer.headers[READING_HEADER]) == {"rows that repeat a post": 3}
 
 
 def test_stories_come_in_a_column_a_zip_or_the_json(client):
@@ -216,6 +217,36 @@ def test_a_token_guards_every_route_and_the_detector_s_digest():
         assert client.get("/health").json()["detector"]["digest"] == rs.Detector.bundled().digest
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: Access(hosts="rumors.example.org"),  # its letters, or any part of it, would pass for a name
+        lambda: Access(hosts=["rumors.example.org:8443"]),
+        lambda: Access(token=""),
+        lambda: Limits(queue=-1),
+        lambda: Limits(body_bytes="1"),
+        lambda: create_app(rs.Detector.bundled(), Limits()),
+    ],
+)
+def test_an_argument_that_cannot_be_used_is_refused(call):
+    with pytest.raises(OptionError):
+        call()
+
+
+def test_a_sign_in_that_is_broken_off_leaves_no_traceback(caplog):
+    with serving(access=Access(token="open sesame")) as client:
+        with begun(client, "Content-Length: 100", target="/?sign-in") as connection:
+            connection.sendall(b"token=")
+            assert client.get("/health").status_code == 200
+        assert [client.get("/health").status_code for _ in range(2)] == [200, 200]
+    assert "ClientDisconnect" not in caplog.text
+
+
+def test_a_bad_option_with_a_bad_body_from_the_page_gets_a_message(client):
+    answer = client.post("/report?encoding=nope", content=b'{"events": [', headers={"Rumorshape-Job": "1"})
+    assert (answer.status_code, "--encoding" in answer.json()["detail"]) == (400, True)
+
+
 def test_overload_gets_503_while_health_answers():
     release, score = threading.Event(), Answers.score
 
@@ -281,6 +312,7 @@ def test_stories_by_link(client):
 
 def test_a_process_gives_the_same_answers_and_its_death_costs_one_request():
     expected, others = scored(EVENTS), set(multiprocessing.active_children())
+    threads = os.environ.get("POLARS_MAX_THREADS")
     with serving(limits=Limits(workers=1), processes=True) as client:
         assert client.post("/score", content=CSV).json() == expected
         # Only the process can answer now.
@@ -292,10 +324,11 @@ def test_a_process_gives_the_same_answers_and_its_death_costs_one_request():
             assert answer.json() == expected
             assert client.post("/score", content=b"[]").status_code == 400
         (process,) = set(multiprocessing.active_children()) - others
+        assert os.environ.get("POLARS_MAX_THREADS") == threads
         process.kill()
         process.join()
         assert client.post("/score", content=CSV).status_code == 503
-        with mock.patch.object(Processes, "_keep_one") as start:
+        with mock.patch.object(WorkerProcesses, "_run_process") as start:
             assert client.post("/score", content=CSV).json() == expected
         start.assert_called_once()
 

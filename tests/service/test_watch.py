@@ -392,7 +392,7 @@ def test_a_setting_out_of_range_is_refused_by_name(wrong):
         (lambda: Settings(scoring={"ahead": "1d"}), "scoring is of type dict"),
         (lambda: Settings(lateness=None), "lateness.? is None"),
         (lambda: Settings(jobs=0), "jobs.? is 0"),
-        (lambda: next(watch("events.jsonl", "mine.detector")), "detector is of type str"),
+        (lambda: next(watch("events.jsonl", 5)), "detector is 5"),
         (lambda: next(watch(stream(), rs.Detector.bundled())), "source is of type DataFrame"),
         (lambda: next(live.follow("events.jsonl", ReadOptions(encoding="utf-16"))), "read as UTF-8"),
     ],

@@ -19,14 +19,15 @@ def serve(
     ] = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Score over HTTP, with a page where one drops a file and gets its report."""
+    """Score over HTTP: POST a file to /score, or drop it on the page at / for its report."""
     from rumorshape.service import extra
 
     extra.require("serve", "fastapi", "uvicorn")
     from rumorshape.api.scoring import open_detector
+    from rumorshape.readers.limits import MEGABYTE
     from rumorshape.service.web import Limits, create_app, server
 
-    opened, limits = open_detector(detector), Limits(max_body * 2**20, queue, workers)
+    opened, limits = open_detector(detector), Limits(max_body * MEGABYTE, queue, workers)
     server.run(
         lambda access: create_app(opened, access, limits, jobs, processes=True),
         host,

@@ -81,7 +81,7 @@ class Scorer:
         return self._detector.queue(cascades, self._settings.scoring, jobs=self._settings.jobs)
 
     def _build(self, held: OpenCascades, positions: Ints, times: Ints, source: Source) -> Cascades:
-        """The cascade at each of `positions`, which may repeat, with its posts up to its latest of `times`."""
+        """The cascade at each of `positions`, which may repeat, with its posts up to its last time."""
         distinct, which = np.unique(positions, return_inverse=True)
         ends = np.full(len(distinct), NEVER)
         np.maximum.at(ends, which, times)
@@ -117,7 +117,9 @@ class Scorer:
 
 
 def _is_incomplete(cascades: Cascades, records: Records, times: Ints, facts: StreamFacts) -> Flags:
-    incomplete: Flags = (records["incomplete_after"] < times) | cascades.ids.is_in(facts.mostly_absent).to_numpy()
+    incomplete: Flags = (records["incomplete_after"] < times) | cascades.ids.is_in(
+        facts.mostly_absent
+    ).to_numpy()
     # If repair chose a later root, the horizon is not over yet.
     incomplete |= cascades.info["start"].to_physical().fill_null(NEVER).to_numpy() > records["start"]
     for gap_began, gap_ended in facts.gaps:

@@ -52,6 +52,8 @@ class StateFile:
     def __init__(self, folder: Path) -> None:
         self._folder, self._journal_posts = folder, 0
         with self._explaining_errors():
+            if folder.is_file():
+                raise OutputError(f"--state is {folder}, which is a file. Give a folder.")
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             self._db = sqlite3.connect(folder / "watch.sqlite", timeout=0)
             try:
@@ -78,7 +80,7 @@ class StateFile:
             )
 
     def restore(self, tracker: Tracker) -> Checkpoint:
-        """Load the snapshot into `tracker`, make the journal's posts wait there, and return the checkpoint."""
+        """Load the snapshot into `tracker`, with the journal's posts waiting, and return the checkpoint."""
         with self._explaining_errors():
             stored = next(map(msgspec.json.decode, self._parts("progress")), None)
             if stored is None:
@@ -150,7 +152,8 @@ class StateFile:
                 raise OptionError(
                     f"Another watch is using {self._folder}. Stop it, or give --state another folder."
                 ) from None
-            raise OutputError(f"Cannot keep state in {self._folder}: {error}.") from None
+            cause = getattr(error, "strerror", error)
+            raise OutputError(f"Cannot keep state in {self._folder}: {cause}.") from None
         except (sqlite3.DatabaseError, ValueError, KeyError, pl.exceptions.PolarsError) as error:
             raise InputError(
                 f"The state in {self._folder} is damaged ({error}). Give --state another folder, or delete "

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
+from rumorshape.api.scoring import open_detector
 from rumorshape.detector import Detector
 from rumorshape.events import FOREVER, Source
 from rumorshape.ledger import Ledger
@@ -53,7 +54,7 @@ class Update:
 
 def watch(
     source: str | os.PathLike[str],
-    detector: Detector,
+    detector: Detector | str | os.PathLike[str],
     settings: Settings = _DEFAULT_SETTINGS,
     *,
     state: str | os.PathLike[str] | None = None,
@@ -62,8 +63,9 @@ def watch(
 ) -> Iterator[Update]:
     """Follow a file, a pipe, ``-`` or a Jetstream URL until it ends or `stop` is set.
 
-    `state` is a folder for checkpoints, and `save` one for the events. Deliver an update's results before
-    asking for the next update: that is when the checkpoint records them as delivered.
+    `detector` is a detector or its file. `state` is a folder for checkpoints, and `save` one for the events.
+    Deliver an update's results before asking for the next update: that is when the checkpoint records them
+    as delivered.
 
     >>> rs.simulate(1, 300).write_ndjson("stream.jsonl")
     >>> updates = watch("stream.jsonl", rs.Detector.bundled())
@@ -71,7 +73,7 @@ def watch(
     'c1@1h'
     """
     source, stop = path_text("source", source), stop or threading.Event()
-    check_type("detector", detector, Detector)
+    detector = open_detector(detector)
     check_type("settings", settings, Settings)
     check_type("stop", stop, threading.Event)
     state_folder = Path(path_text("state", state)) if state else None
@@ -98,6 +100,7 @@ class Watcher:
         self._schedule, self._scorer = Schedule(detector, settings), Scorer(detector, settings)
         self._tracker = Tracker(settings, self._schedule.horizons, int(self._schedule.fewest_posts.min()))
         self._checkpoint = checkpoint = state.restore(self._tracker) if state else Checkpoint()
+        self._is_resumed = checkpoint.origin is not None
         self._time, self._ledger = checkpoint.time, Ledger(checkpoint.counts)
         reading = replace(settings.reading, show_text=settings.scoring.show_text)
         self._stream = Stream(source, reading, checkpoint, self._ledger)
@@ -113,7 +116,7 @@ class Watcher:
     def resume(self) -> Iterator[Update]:
         """Take up the cascades that an earlier run left open, whichever detector that run had."""
         checkpoint, tracker, horizons = self._checkpoint, self._tracker, self._schedule.horizons.tolist()
-        if checkpoint.origin:
+        if self._is_resumed:
             # The journal's posts were counted by the earlier run, so they go in a ledger that is dropped.
             tracker.advance(checkpoint.watermark, self._source(), self._stream_began(), Ledger())
             other = "" if self._detector_digest.startswith(checkpoint.detector) else ", with another detector"
@@ -164,9 +167,10 @@ class Watcher:
 
     def summarise(self) -> None:
         done = self._checkpoint
-        counts = "".join(f"\n  {entry.count:,} {cause}" for cause, entry in self._ledger.entries.items())
+        counts = "".join(f"\n  {cause}: {entry.count:,}" for cause, entry in self._ledger.entries.items())
+        runs = ", earlier runs included" if self._is_resumed else ""
         if done.origin:
-            notes.info(f"Read {done.posts:,} posts and gave {done.results:,} results.{counts}")
+            notes.info(f"Read {done.posts:,} posts and gave {done.results:,} results{runs}.{counts}")
 
     def _source(self) -> Source:
         assert self._checkpoint.origin is not None

@@ -1,4 +1,8 @@
-"""Scoring over HTTP, and what the desk shares with it. It needs the ``serve`` extra. See docs/serve.md."""
+"""Scoring over HTTP, and what the desk shares with it. It needs the ``serve`` extra. See docs/serve.md.
+
+A request passes `guard` (who may ask) and `admission` (how much is taken on), and is then scored by
+`answers`, on a thread or in one of the `processes`.
+"""
 
 from rumorshape.service.web import bodies, server
 from rumorshape.service.web.admission import Admission

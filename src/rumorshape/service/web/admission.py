@@ -4,16 +4,15 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any
 
 from fastapi import FastAPI
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from rumorshape.readers.limits import MEGABYTE
-from rumorshape.service.web import jobs
+from rumorshape.service.web.jobs import JOB_HEADER, Job, Step
 from rumorshape.service.web.limits import Limits
-from rumorshape.service.web.problems import or_problem
+from rumorshape.service.web.problems import Work, answer_or_problem
 from rumorshape.service.web.queries import ReadQuery
 from rumorshape.service.web.refusals import Refused
 
@@ -27,25 +26,29 @@ class Admission:
         self._limits = limits
         workers = limits.worker_count
         self._pool = ThreadPoolExecutor(workers, THREAD_NAME)
-        self._places = workers + limits.queue
+        self._free_places = workers + limits.queue
         self._held_bytes = 0
-        self._jobs: dict[str, jobs.Job] = {}
+        #: The requests whose page has named them.
+        self._jobs: dict[str, Job] = {}
 
     def add_progress_route(self, app: FastAPI) -> None:
         """Let an ``<upload-step>`` ask how far its request has come."""
 
         @app.get("/progress/{name}", include_in_schema=False)
-        async def progress(name: str) -> dict[str, Any]:
+        async def progress(name: str) -> Step:
             return self._jobs[name].step if name in self._jobs else {}
 
     async def answer(
         self,
         request: Request,
         query: ReadQuery,
-        work: Callable[[bytes], Response],
-        elsewhere: Callable[[bytes], Future[Response] | None] | None = None,
+        work: Work,
+        submit_to_process: Callable[[bytes], Future[Response] | None] | None = None,
     ) -> Response:
-        """What `work` makes of the body on a thread, or the problem it met. `elsewhere` is asked first."""
+        """What `work` makes of the body on a thread, or the problem that it met.
+
+        The body is first offered to `submit_to_process`, which returns None to leave it to `work`.
+        """
         if request.headers.get("content-type", "").lower().startswith("multipart/"):
             raise Refused(
                 415, "Send the file itself as the body, as curl --data-binary @FILE does, not a form."
@@ -56,36 +59,38 @@ class Admission:
         try:
             await self._receive(request, blocks)
             self._check_room()
-            self._places -= 1
+            self._free_places -= 1
             try:
                 body = b"".join(blocks)
-                if elsewhere and (answer := elsewhere(body)):
+                blocks[:] = [body]  # so that it is held once
+                if submit_to_process and (answer := submit_to_process(body)):
                     return await asyncio.wrap_future(answer)
-                return await self._in_turn(request, query, work, body)
+                return await self._on_thread(request, query, work, body)
             finally:
-                self._places += 1
+                self._free_places += 1
         except ClientDisconnect:
             return Response(status_code=400)
         finally:
             self._held_bytes -= sum(map(len, blocks))
 
-    async def _in_turn(
-        self, request: Request, query: ReadQuery, work: Callable[[bytes], Response], body: bytes
-    ) -> Response:
-        job, name = jobs.Job(), request.headers.get(jobs.HEADER)
+    async def _on_thread(self, request: Request, query: ReadQuery, work: Work, body: bytes) -> Response:
+        job, name = Job(), request.headers.get(JOB_HEADER)
         if name:
             self._jobs[name] = job
         # Once the body is in, the next message says that the client has gone.
         gone = asyncio.ensure_future(request.receive())
         gone.add_done_callback(lambda _: job.cancel())
         try:
-            answer = self._pool.submit(or_problem, partial(job.run, work), query, body, preview=bool(name))
+            answer = self._pool.submit(
+                answer_or_problem, partial(job.run, work), query, body, preview=bool(name)
+            )
             return await asyncio.wrap_future(answer)
         finally:
             gone.cancel()
             self._jobs.pop(name or "", None)
 
     async def _receive(self, request: Request, blocks: list[bytes]) -> None:
+        """Append the body to `blocks`, and count it as held. The caller takes it off the count."""
         limits, now = self._limits, asyncio.get_running_loop().time
         size, began = 0, now()
         try:
@@ -96,8 +101,8 @@ class Admission:
                     self._held_bytes += len(block)
                     self._check_size(size)
                     self._check_room()
-                    earned = began + size / limits.slowest_bytes_per_second
-                    deadline.reschedule(min(earned, now()) + limits.grace_seconds)
+                    due_at_slowest_pace = began + size / limits.slowest_bytes_per_second
+                    deadline.reschedule(min(due_at_slowest_pace, now()) + limits.grace_seconds)
         except TimeoutError:
             raise Refused(408, "The body came too slowly. Compress it, or send it again.") from None
 
@@ -110,5 +115,5 @@ class Admission:
             )
 
     def _check_room(self) -> None:
-        if self._places <= 0 or self._held_bytes > self._limits.held_bytes:
+        if self._free_places <= 0 or self._held_bytes > self._limits.held_bytes:
             raise Refused(503, "The service is busy. Try again in a moment.", {"Retry-After": "1"})

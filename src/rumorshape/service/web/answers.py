@@ -1,11 +1,11 @@
-"""`Answers`: what a scoring thread does with a body."""
+"""`Answers`: what a worker does with a body."""
 
 import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,15 +18,22 @@ from rumorshape.detector import Detector
 from rumorshape.readers import Upload, read_stories
 from rumorshape.readers.limits import MEGABYTE
 from rumorshape.scoring import ScoreOptions
-from rumorshape.service.web.bodies import read_cascades, unwrapped
+from rumorshape.service.web.bodies import events_and_stories, read_cascades
 from rumorshape.service.web.limits import Limits
-from rumorshape.service.web.problems import or_problem
+from rumorshape.service.web.problems import ANY_FAILURE, answer_or_problem
 from rumorshape.service.web.queries import ScoreQuery
 
 #: The header that counts what was skipped or repaired, which `score` says on standard error.
-READING = "Rumorshape-Reading"
+READING_HEADER = "Rumorshape-Reading"
 #: A body up to this size is scored on one thread.
-SMALL_BYTES = MEGABYTE
+SMALL_BODY_BYTES = MEGABYTE
+
+
+class _Input(NamedTuple):
+    cascades: Cascades
+    stories: pl.DataFrame | Literal["link"] | None
+    #: The threads to score it on.
+    jobs: int | None
 
 
 class Answers:
@@ -39,21 +46,23 @@ class Answers:
         return _response(self._detector.queue(cascades, options, stories=stories, jobs=jobs), cascades)
 
     def score_together(self, requests: Sequence[tuple[ScoreQuery, bytes]]) -> list[Response]:
-        """What each would get alone. Most of the cost of a small queue is the same for any number of rows."""
+        """The answers that `score` would give. Scoring a few small inputs costs little more than one."""
         responses: dict[int, Response] = {}
-        alike: dict[ScoreOptions, dict[int, Cascades]] = {}
+        by_options: dict[ScoreOptions, dict[int, Cascades]] = {}
         for number, (query, body) in enumerate(requests):
-            with suppress(Exception, pl.exceptions.PanicException):
-                options, (cascades, stories, _) = query.scoring(), self._read(query, body)
+            with suppress(*ANY_FAILURE):
+                options = query.scoring()
+                cascades, stories, _ = self._read(query, body)
                 if stories is None:
-                    alike.setdefault(options, {})[number] = cascades
-        for options, group in alike.items():
-            with suppress(Exception, pl.exceptions.PanicException):
+                    by_options.setdefault(options, {})[number] = cascades
+        for options, group in by_options.items():
+            with suppress(*ANY_FAILURE):
                 queues = self._queues(list(group.values()), options)
-                responses |= zip(group, map(_response, queues, group.values()), strict=True)
+                for (number, cascades), rows in zip(group.items(), queues, strict=True):
+                    responses[number] = _response(rows, cascades)
         # Stories, and whatever failed above, are done alone, so that each problem goes to its own request.
         return [
-            responses.get(number) or or_problem(partial(self.score, query), query, body, preview=False)
+            responses.get(number) or answer_or_problem(partial(self.score, query), query, body, preview=False)
             for number, (query, body) in enumerate(requests)
         ]
 
@@ -66,8 +75,9 @@ class Answers:
         """Compile every kernel and decode every model that a request could need."""
         events = simulation.simulate(4, 300, seed=0).collect()
         table = events.with_columns(story="cascade").write_csv().encode()
+        kinds_of_edges = {part["edges"] for part in self._detector.describe()["parts"]}
         for hours in self._detector.horizons:
-            for edges in {part["edges"] for part in self._detector.describe()["parts"]}:
+            for edges in kinds_of_edges:
                 self.score(
                     ScoreQuery(horizon=f"{hours:f}h", edges=edges, extrapolate=True, as_of="now"), table
                 )
@@ -76,26 +86,32 @@ class Answers:
         answer(ScoreQuery(edges="observed"), events.drop("cascade").write_json().encode())
 
     def _queues(self, inputs: list[Cascades], options: ScoreOptions) -> list[pl.DataFrame]:
-        """A row depends on its own cascade alone. For this call, each id begins with a mark of its input."""
-        marks = [chr(ord("a") + number) for number in range(len(inputs))]
-        whole, mark = joined(inputs), pl.Series(np.repeat(marks, list(map(len, inputs))))
-        marked = replace(whole, info=whole.info.with_columns(cascade=mark + whole.ids))
-        rows, ids = self._detector.queue(marked, options, jobs=1), pl.col("cascade").str
-        parts = rows.with_columns(ids.slice(1), mark=ids.head(1)).partition_by(
-            "mark", as_dict=True, include_key=False
-        )
-        return [parts[mark,] for mark in marks]
+        """Each input's queue, from one pass over them all. A row depends on its own cascade alone."""
+        if len(inputs) == 1:
+            return [self._detector.queue(inputs[0], options, jobs=1)]
+        # For that pass, each id is prefixed with one letter that says which input it is from.
+        letters = [chr(ord("a") + number) for number in range(len(inputs))]
+        prefixes = pl.Series(np.repeat(letters, [len(cascades) for cascades in inputs]))
+        together = joined(inputs)
+        together = replace(together, info=together.info.with_columns(cascade=prefixes + together.ids))
+        rows = self._detector.queue(together, options, jobs=1)
+        rows = rows.with_columns(pl.col("cascade").str.slice(1), letter=pl.col("cascade").str.head(1))
+        queues = rows.partition_by("letter", as_dict=True, include_key=False)
+        return [queues[(letter,)] for letter in letters]
 
-    def _read(self, query: ScoreQuery, body: bytes) -> tuple[Cascades, Any, int | None]:
-        jobs = self._jobs if len(body) > SMALL_BYTES else 1
-        events, stories = unwrapped(Upload(query.filename, body))
+    def _read(self, query: ScoreQuery, body: bytes) -> _Input:
+        jobs = self._jobs if len(body) > SMALL_BODY_BYTES else 1
+        events, stories = events_and_stories(Upload(query.filename, body))
         cascades = read_cascades(events, query.reading(), query.observation(), self._limits, jobs)
         if query.stories == "link":
-            return cascades, query.stories, jobs
-        stories = stories or (events if query.stories else None)
-        return cascades, None if stories is None else read_stories(stories), jobs
+            return _Input(cascades, "link", jobs)
+        if stories or query.stories:
+            return _Input(cascades, read_stories(stories or events), jobs)
+        return _Input(cascades, None, jobs)
 
 
 def _response(rows: pl.DataFrame, cascades: Cascades) -> Response:
     counts = {cause: entry.count for cause, entry in cascades.ledger.entries.items()}
-    return Response(rows.write_json(), headers={READING: json.dumps(counts)}, media_type="application/json")
+    return Response(
+        rows.write_json(), headers={READING_HEADER: json.dumps(counts)}, media_type="application/json"
+    )

@@ -1,5 +1,6 @@
-"""The routes."""
+"""`create_app`: the routes of `serve`."""
 
+import os
 from functools import partial
 from importlib import metadata
 from typing import Annotated, Any
@@ -7,14 +8,17 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Query, Request
 from starlette.responses import HTMLResponse, Response
 
+from rumorshape.api.scoring import open_detector
+from rumorshape.checks import check_flag, check_whole
 from rumorshape.detector import Detector
+from rumorshape.service.checks import check_type
 from rumorshape.service.web import pages
 from rumorshape.service.web.admission import Admission
 from rumorshape.service.web.answers import Answers
 from rumorshape.service.web.base import new_app
 from rumorshape.service.web.guard import Access
 from rumorshape.service.web.limits import Limits
-from rumorshape.service.web.processes import Processes
+from rumorshape.service.web.processes import WorkerProcesses
 from rumorshape.service.web.queries import Problem, ScoreQuery, row_model
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -44,43 +48,59 @@ _BODY = {
         },
     },
 }
-_ON_LOOPBACK, _USUAL = Access(), Limits()
+_DEFAULT_ACCESS, _DEFAULT_LIMITS = Access(), Limits()
 
 
 def create_app(
-    detector: Detector,
-    access: Access = _ON_LOOPBACK,
-    limits: Limits = _USUAL,
+    detector: Detector | str | os.PathLike[str],
+    access: Access = _DEFAULT_ACCESS,
+    limits: Limits = _DEFAULT_LIMITS,
     jobs: int | None = None,
     *,
     processes: bool = False,
 ) -> FastAPI:
     """An ASGI application that is ready to answer: its kernels are compiled when this returns.
 
-    With `processes`, it scores small requests in processes of its own, as `serve` does.
+    `detector` is a detector or its file, and `jobs` the threads for one large request. With `processes`,
+    small requests are scored in processes of its own, as in `serve`.
+
+    >>> app = create_app(rs.Detector.bundled(), Access(hosts={"rumors.example.org"}), Limits(workers=1))
+    >>> list(app.openapi()["paths"])
+    ['/score', '/report', '/health']
     """
+    check_type("access", access, Access)
+    check_type("limits", limits, Limits)
+    check_flag("processes", processes)
+    if jobs is not None:
+        check_whole("jobs", jobs, least=1)
+    detector = open_detector(detector)
     answers, admission = Answers(detector, limits, jobs), Admission(limits)
     answers.warm_up()
-    others = Processes(detector, limits) if processes else None
+    worker_processes = WorkerProcesses(detector, limits) if processes else None
     version, described = metadata.version("rumorshape"), detector.describe()
     app = new_app("rumorshape", access, open_paths=("/health", "/openapi.json"))
     app.summary = "Which rumors to check first, from how they spread. A score is a reason to look, not proof."
     admission.add_progress_route(app)
-    posted: dict[str, Any] = {"requestBody": _BODY, "security": [{"bearer": []}] if access.token else []}
+    takes_a_body: dict[str, Any] = {
+        "requestBody": _BODY,
+        "security": [{"bearer": []}] if access.token else [],
+    }
     page, policy = pages.upload_page(described["name"], limits)
     rows = list[row_model(detector)]  # type: ignore[misc, valid-type]
 
-    @app.post("/score", response_model=rows, responses=_PROBLEMS, openapi_extra=posted, operation_id="score")
+    @app.post(
+        "/score", response_model=rows, responses=_PROBLEMS, openapi_extra=takes_a_body, operation_id="score"
+    )
     async def score(request: Request, query: Annotated[ScoreQuery, Query()]) -> Response:
         """Rank the body's cascades, those to check first at the top."""
-        elsewhere = partial(others.submit, query) if others else None
-        return await admission.answer(request, query, partial(answers.score, query), elsewhere)
+        submit = partial(worker_processes.submit, query) if worker_processes else None
+        return await admission.answer(request, query, partial(answers.score, query), submit)
 
     @app.post(
         "/report",
         response_class=HTMLResponse,
         responses=_PROBLEMS,
-        openapi_extra=posted,
+        openapi_extra=takes_a_body,
         operation_id="report",
     )
     async def write_report(request: Request, query: Annotated[ScoreQuery, Query()]) -> Response:

@@ -11,12 +11,16 @@ from rumorshape.service.web import pages
 from rumorshape.service.web.guard import Access, Guard
 from rumorshape.service.web.refusals import Refused
 
-# The address of each file names its version.
-_KEPT = {"Cache-Control": "private, max-age=31536000, immutable"}
+# Safe to cache for a year, since the address of each file names its version.
+_CACHED = {"Cache-Control": "private, max-age=31536000, immutable"}
+#: In place of Pydantic's words: by the parameter's name, or else by the type of the fault.
 _ADVICE = {
     "column": "Give ROLE=NAME",
     "filename": "Give a name without a folder",
     "stories": "Give true, for the body's story column, or link",
+    "float_parsing": "Give a number",
+    "int_parsing": "Give a whole number",
+    "bool_parsing": "Give true or false",
 }
 
 
@@ -35,11 +39,11 @@ def new_app(title: str, access: Access, open_paths: Collection[str] = ()) -> Fas
 
     @app.get("/static/rumorshape.css", include_in_schema=False)
     async def style() -> Response:
-        return Response(pages.STYLE, headers=_KEPT, media_type="text/css")
+        return Response(pages.STYLE, headers=_CACHED, media_type="text/css")
 
     @app.get("/static/rumorshape.js", include_in_schema=False)
     async def script() -> Response:
-        return Response(pages.SCRIPT, headers=_KEPT, media_type="text/javascript")
+        return Response(pages.SCRIPT, headers=_CACHED, media_type="text/javascript")
 
     return app
 
@@ -47,11 +51,12 @@ def new_app(title: str, access: Access, open_paths: Collection[str] = ()) -> Fas
 def _refuse_parameters(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
     fault = error.errors()[0]
-    name = fault["loc"][:2][-1]
+    name = fault["loc"][:2][-1]  # of ("query", name, ...), or else just ("body",)
     if fault["type"] == "extra_forbidden":
         models = [field.field_info.annotation for field in request.scope["route"].dependant.query_params]
         known = [option for model in models for option in getattr(model, "model_fields", ())]
         detail = f"There is no option {name!r}. The options are {', '.join(known)}."
     else:
-        detail = f"{name} is {fault['input']!r}. {_ADVICE.get(name, fault['msg'])}."
+        advice = _ADVICE.get(name) or _ADVICE.get(fault["type"]) or fault["msg"]
+        detail = f"{name} is {fault['input']!r}. {advice}."
     return Refused(422, detail).response

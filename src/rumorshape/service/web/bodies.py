@@ -13,7 +13,7 @@ from rumorshape.readers import ReadLog, ReadOptions, Upload, batches, unpacked_s
 from rumorshape.readers.limits import MEGABYTE
 from rumorshape.service.web.limits import Limits
 
-_ELSEWHERE = "Use the command line, or start the service with a larger --max-body."
+_LIMIT_ADVICE = "Use the command line, or start the service with a larger --max-body."
 
 
 class _Wrapped(msgspec.Struct, forbid_unknown_fields=True):
@@ -21,7 +21,7 @@ class _Wrapped(msgspec.Struct, forbid_unknown_fields=True):
     stories: msgspec.Raw = msgspec.Raw()
 
 
-def unwrapped(upload: Upload) -> tuple[Upload, Upload | None]:
+def events_and_stories(upload: Upload) -> tuple[Upload, Upload | None]:
     """The events and stories of ``{"events": [...], "stories": [...]}``. Any other body is the events."""
     if not re.match(rb'\s*\{\s*"(events|stories)"\s*:\s*\[', upload.data):
         return upload, None
@@ -29,22 +29,21 @@ def unwrapped(upload: Upload) -> tuple[Upload, Upload | None]:
         body = msgspec.json.decode(upload.data, type=_Wrapped)
     except (msgspec.MsgspecError, RecursionError) as error:
         raise InputError(f'{upload.name} is not {{"events": [...], "stories": [...]}}: {error}.') from None
-    return Upload(upload.name, bytes(body.events)), Upload(
-        "stories", bytes(body.stories)
-    ) if body.stories else None
+    stories = Upload("stories", bytes(body.stories)) if body.stories else None
+    return Upload(upload.name, bytes(body.events)), stories
 
 
 def read_cascades(
     upload: Upload, reading: ReadOptions, observation: Observation, limits: Limits, jobs: int | None
 ) -> Cascades:
-    """As `rumorshape.readers`, within `limits`."""
+    """The cascades that `rumorshape.read` would give, unless the upload is past `limits`."""
     check_expansion(upload, limits)
     log, held, posts = ReadLog(), [], 0
     for batch in batches([upload], log, reading):
         held.append(batch)
         posts += batch.height
         if posts > limits.posts:
-            raise LimitError(f"{upload.name} is over the limit of {limits.posts:,} posts. {_ELSEWHERE}")
+            raise LimitError(f"{upload.name} is over the limit of {limits.posts:,} posts. {_LIMIT_ADVICE}")
     if not held:
         raise no_posts(log)
     return assemble(pl.concat(held), log.sources, log.ledger, observation, jobs)
@@ -54,4 +53,4 @@ def check_expansion(upload: Upload, limits: Limits) -> None:
     """Refuse what would unpack too large. The readers' own limits are for files that a user chose."""
     if unpacked_size(upload, limits.expanded_bytes) > limits.expanded_bytes:
         megabytes = limits.expanded_bytes / MEGABYTE
-        raise LimitError(f"{upload.name} expands past the limit of {megabytes:g} MB. {_ELSEWHERE}")
+        raise LimitError(f"{upload.name} expands past the limit of {megabytes:g} MB. {_LIMIT_ADVICE}")

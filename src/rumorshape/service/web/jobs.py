@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from starlette.responses import Response
 
@@ -10,17 +9,20 @@ from rumorshape import progress
 from rumorshape.errors import RumorshapeError
 
 #: The header in which a page names its request, so that it can ask about it.
-HEADER = "Rumorshape-Job"
+JOB_HEADER = "Rumorshape-Job"
+
+#: What the page shows: a `description`, and the `share` that is done if that is known.
+Step = dict[str, str | float | None]
 
 
 class Cancelled(RumorshapeError):
-    """The client has gone. Work learns of it when it next reports progress."""
+    """The client has gone. This is raised in its work when that next reports progress."""
 
 
 class Job:
     def __init__(self) -> None:
         self._cancelled = False
-        self.step: dict[str, Any] = {"description": "Waiting for its turn"}
+        self.step: Step = {"description": "Waiting for its turn"}
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -28,11 +30,11 @@ class Job:
     def run(self, work: Callable[[bytes], Response], body: bytes) -> Response:
         self._stop_if_cancelled()
         self.step = {}
-        restore = progress.display.set(self._task)
+        token = progress.display.set(self._task)
         try:
             return work(body)
         finally:
-            progress.display.reset(restore)
+            progress.display.reset(token)
 
     def _stop_if_cancelled(self) -> None:
         if self._cancelled:

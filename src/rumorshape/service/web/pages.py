@@ -31,12 +31,12 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def _read(name: str) -> Markup:
+def _static(name: str) -> Markup:
     return Markup(resources.files(__package__).joinpath("static", name).read_text(encoding="utf-8"))
 
 
-STYLE = assets.style() + _read("upload.css")
-SCRIPT = assets.view_script() + _read("upload.js")
+STYLE = assets.style() + _static("upload.css")
+SCRIPT = assets.view_script() + _static("upload.js")
 _VERSION = sha256((STYLE + SCRIPT).encode()).hexdigest()[:12]
 
 #: For the ``<head>`` of a page that has ``<cascade-view>`` or ``<upload-step>``. `new_app` serves its files.
@@ -71,7 +71,7 @@ def upload_step(action: str, limits: Limits, fields: str = "", *, multiple: bool
 
 def upload_page(detector_name: str, limits: Limits) -> tuple[str, str]:
     """The page and its Content-Security-Policy, which the report in its frame inherits."""
-    script = _read("upload.js") + _read("page.js")
+    script = _static("upload.js") + _static("page.js")
     page = _TEMPLATES.get_template("page.html").render(
         style=STYLE,
         script=script,

@@ -3,7 +3,7 @@
 import logging
 import traceback
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import msgspec
 import polars as pl
@@ -13,23 +13,26 @@ from rumorshape import readers
 from rumorshape.errors import DetectorFileError, InputError, LimitError, RumorshapeError
 from rumorshape.service.web.queries import ReadQuery
 
+#: Whatever a bug could raise. A panic in Polars is not an `Exception`.
+ANY_FAILURE = (Exception, pl.exceptions.PanicException)
 
-def or_problem(
-    work: Callable[[bytes], Response], query: ReadQuery, body: bytes, *, preview: bool
-) -> Response:
+#: Makes the answer to a request from its body.
+Work = Callable[[bytes], Response]
+
+
+def answer_or_problem(work: Work, query: ReadQuery, body: bytes, *, preview: bool) -> Response:
     """With `preview`, the refusal of a table holds its first rows, so that a page can ask about them."""
+    if preview:
+        work = partial(_answer_or_preview, work, query)
     try:
         return work(body)
     except LimitError as error:
         return _problem(413, str(error))
-    except InputError as error:
-        if not preview:
-            return _problem(400, str(error))
-        first_rows = readers.preview(readers.Upload(query.filename, body), query.reading())
-        return _problem(400, str(error), preview=first_rows)
+    except DetectorFileError as error:
+        return _problem(500, str(error))
     except RumorshapeError as error:
-        return _problem(500 if isinstance(error, DetectorFileError) else 400, str(error))
-    except (Exception, pl.exceptions.PanicException) as error:
+        return _problem(400, str(error))
+    except ANY_FAILURE as error:
         # Without its message, which could quote the request.
         where = "".join(traceback.format_tb(error.__traceback__))
         logging.getLogger("uvicorn.error").error(
@@ -38,6 +41,17 @@ def or_problem(
         return _problem(500, "rumorshape failed on this input. The service's log says where.")
 
 
-def _problem(status: int, detail: str, **more: Any) -> Response:
-    content = msgspec.json.encode({"detail": detail.encode(errors="replace").decode(), **more})
+def _answer_or_preview(work: Work, query: ReadQuery, body: bytes) -> Response:
+    try:
+        return work(body)
+    except LimitError:
+        raise
+    except InputError as error:
+        first_rows = readers.preview(readers.Upload(query.filename, body), query.reading())
+        return _problem(400, str(error), preview=first_rows)
+
+
+def _problem(status: int, detail: str, **more: object) -> Response:
+    valid_unicode = detail.encode(errors="replace").decode()
+    content = msgspec.json.encode({"detail": valid_unicode, **more})
     return Response(content, status, media_type="application/json")

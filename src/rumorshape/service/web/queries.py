@@ -58,14 +58,19 @@ class ReadQuery(BaseModel):
         )
 
     def observation(self) -> Observation:
-        return Observation(_moment(self.as_of), _moment(self.since), self.edges, self.early_posts)
+        return Observation(
+            _with_plus_sign(self.as_of), _with_plus_sign(self.since), self.edges, self.early_posts
+        )
 
 
 # A query's values are text, so a duration cannot be a timedelta.
 _TYPED_AS = {"horizon": str | None, "ahead": str}
 _SCORING: dict[str, Any] = {
-    it.name: (_TYPED_AS.get(it.name, it.type), Field(default=it.default, description=it.metadata["help"]))
-    for it in fields(ScoreOptions)
+    option.name: (
+        _TYPED_AS.get(option.name, option.type),
+        Field(default=option.default, description=option.metadata["help"]),
+    )
+    for option in fields(ScoreOptions)
 }
 
 
@@ -84,8 +89,8 @@ class ScoreQuery(create_model("Scoring", __base__=ReadQuery, **_SCORING)):  # ty
         return ScoreOptions(**{name: getattr(self, name) for name in _SCORING})
 
 
-def _moment(text: str | None) -> str | None:
-    """A plus sign that was not escaped arrives as a space: 12:00:00 02:00."""
+def _with_plus_sign(text: str | None) -> str | None:
+    """A time with its zone's plus sign restored. If that was not escaped, it arrives as 12:00:00 02:00."""
     before, space, zone = (text or "").rpartition(" ")
     return f"{before}+{zone}" if space and ":" in before and zone[:1].isdecimal() else text
 
@@ -95,11 +100,12 @@ class Problem(BaseModel):
 
 
 def row_model(detector: Detector) -> type[BaseModel]:
-    always = queue_columns(detector.labels)
+    """A row of the queue, with this detector's labels."""
+    required = queue_columns(detector.labels)
     columns: dict[str, Any] = {
         column.name: (
             _json_type(column.dtype) | None,
-            Field(... if column in always else None, description=column.meaning),
+            Field(... if column in required else None, description=column.meaning),
         )
         for column in queue_columns(detector.labels, text=True)
     }

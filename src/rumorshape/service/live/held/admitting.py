@@ -118,7 +118,9 @@ def admit(
             edge_evidence[ANY_REPOST] = min(edge_evidence[ANY_REPOST], new.turn)
         if has_parent and edge_evidence[REPOST_OF_REPOST] == FOREVER:
             _, parent = _look_up(new.parent, cascade, cascade_position, posts, index)
-            if parent >= 0 and _states_parent(posts[parent], cascade, cascade_position, posts, index, id_zero):
+            if parent >= 0 and _states_parent(
+                posts[parent], cascade, cascade_position, posts, index, id_zero
+            ):
                 edge_evidence[SECOND_LEVEL] = min(edge_evidence[SECOND_LEVEL], new.turn)
                 if new.kind == REPOST and posts[parent].kind == REPOST:
                     edge_evidence[REPOST_OF_REPOST] = new.turn

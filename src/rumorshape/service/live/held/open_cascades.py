@@ -58,10 +58,11 @@ class OpenCascades:
     def posts_of(self, positions: Ints, ends: Ints) -> Records:
         """The posts of the cascade at each of `positions`, up to its time in `ends`."""
         last_posts = self.cascades.slots["last"][positions].astype(np.int64)
-        return self.posts.slots[_follow_links(self.posts.slots, last_posts, ends)]
+        posts: Records = self.posts.slots[_follow_links(self.posts.slots, last_posts, ends)]
+        return posts
 
     def admit(self, arrivals: Records, names: pl.Series, watermark: int, stream_began: int) -> pl.DataFrame:
-        """Add those `arrivals` whose turn has come. They are in order of turn, and `names` are their cascades'.
+        """Add those `arrivals` whose turn has come. They are in order of turn. `names` are their cascades.
 
         Return a row for each: its `outcome`, whether it made a `surge`, and its cascade's `position`, `key`
         and `start`.

@@ -19,7 +19,14 @@ from rumorshape.readers import limits
 from rumorshape.readers.formats.bluesky import POSTS, REPOSTS
 from rumorshape.service.live.microseconds import NEVER, SECOND
 from rumorshape.service.live.stream.frames import CURSOR_TOO_OLD, FIRST_TIME_CURSOR, Frame, first_frames
-from rumorshape.service.live.stream.pieces import PIECE_BYTES, PIECE_SECONDS, RESUMED_LATE, Piece, Position, gathered
+from rumorshape.service.live.stream.pieces import (
+    PIECE_BYTES,
+    PIECE_SECONDS,
+    RESUMED_LATE,
+    Piece,
+    Position,
+    gathered,
+)
 from rumorshape.service.live.stream.stream_time import StreamTime
 
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.1, 60.0

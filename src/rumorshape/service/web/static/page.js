@@ -34,6 +34,7 @@ function followHistory() {
 }
 
 step.addEventListener("uploaded", ({ detail }) => {
+  // A new report takes the place of one that is showing.
   const record = (state) => (element("start").hidden ? history.replaceState(state, "", "#") : history.pushState(state, "", "#"));
   onbeforeunload = null;
   try {

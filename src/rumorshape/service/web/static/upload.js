@@ -4,10 +4,10 @@ customElements.define(
   "upload-step",
   class extends HTMLElement {
     #file = null; // the file that the reading options are for
-    #waiting = []; // files chosen with it
-    #columnsStated = false;
+    #waiting = []; // files that were chosen with it and are not sent yet
+    #columnsStated = false; // whether the column pickers are sent with the file
     #request = null;
-    #listening = null;
+    #listening = null; // removes the document's drag listeners
 
     #find = (selector) => this.querySelector(selector);
 
@@ -17,13 +17,13 @@ customElements.define(
       const picker = this.#find("input[type=file]");
       this.#find(".choose").onclick = () => picker.click();
       picker.onchange = () => {
-        if (picker.files.length) this.#take([...picker.files]);
+        if (picker.files.length) this.#startWith([...picker.files]);
         picker.value = "";
       };
       this.#find(".cancel").onclick = () => {
         this.#waiting = [];
         this.#request.abort();
-        this.#settle();
+        this.#becomeIdle();
         this.#find(".choose").focus();
       };
       this.#find(".preview").onchange = () => (this.#columnsStated = true);
@@ -32,7 +32,7 @@ customElements.define(
         if (this.#file) this.#send();
       };
       const { signal } = (this.#listening = new AbortController());
-      for (const type of ["dragover", "dragleave", "drop"]) document.addEventListener(type, (event) => this.#drag(event), { signal });
+      for (const type of ["dragover", "dragleave", "drop"]) document.addEventListener(type, (event) => this.#onDrag(event), { signal });
     }
 
     disconnectedCallback() {
@@ -50,20 +50,20 @@ customElements.define(
       }
       this.#find(".reading").open = false;
       this.#find(".reading bdi").textContent = "the next file";
-      this.#preview(null);
-      this.#settle();
+      this.#showPreview(null);
+      this.#becomeIdle();
     }
 
-    #drag(event) {
+    #onDrag(event) {
       if (!event.dataTransfer.types.includes("Files")) return;
       event.preventDefault();
       this.classList.toggle("dragging", event.type === "dragover");
-      if (event.type === "drop") this.#take([...event.dataTransfer.files]);
+      if (event.type === "drop") this.#startWith([...event.dataTransfer.files]);
     }
 
-    #take(files) {
+    #startWith(files) {
       if (this.#file) this.clear();
-      if (files.length > 1 && !this.#find("input[type=file]").multiple) return this.#settle("Drop one file. To score several together, zip them.");
+      if (files.length > 1 && !this.#find("input[type=file]").multiple) return this.#becomeIdle("Drop one file. To score several together, zip them.");
       [this.#file, ...this.#waiting] = files;
       this.#find(".reading bdi").textContent = this.#file.name;
       this.#send();
@@ -76,48 +76,48 @@ customElements.define(
       return query;
     }
 
-    // What the pickers say, once the service has asked or the user has used them. An empty name says "none".
+    // A map from role to column, once the service has asked or the user has picked. "" means that no column has the role.
     #columns() {
       if (!this.#columnsStated) return [];
       const pickers = [...this.querySelectorAll(".preview table select")];
       const lacking = [...this.querySelectorAll(".lacks:checked")].map((box) => box.value);
-      const dropped = pickers.map((picker) => picker.dataset.guess).filter(Boolean);
+      const guessed = pickers.map((picker) => picker.dataset.guess).filter(Boolean);
       const picked = pickers.filter((picker) => picker.value).map((picker) => [picker.value, picker.dataset.column]);
-      return new Map([...dropped.map((role) => [role, ""]), ...picked, ...lacking.map((role) => [role, ""])]);
+      return new Map([...guessed.map((role) => [role, ""]), ...picked, ...lacking.map((role) => [role, ""])]);
     }
 
     #send() {
       this.#request?.abort();
       const { name, size } = this.#file;
-      if (size > this.dataset.megabytes * 2 ** 20) return this.#settle(`${name} is over ${this.dataset.megabytes} MB. Try zipping it.`);
+      if (size > this.dataset.megabytes * 2 ** 20) return this.#becomeIdle(`${name} is over ${this.dataset.megabytes} MB. Try zipping it.`);
       const request = (this.#request = new XMLHttpRequest());
       const job = crypto.getRandomValues(new Uint32Array(4)).join("-");
       const action = new URL(`${this.dataset.action}?${this.#query()}`, location);
       request.open("POST", action);
       request.setRequestHeader("Rumorshape-Job", job);
-      request.upload.onprogress = ({ loaded }) => this.#progress(`Sending ${name}…`, loaded / size);
-      request.upload.onload = () => this.#follow(request, new URL(`progress/${job}`, action));
-      request.onerror = () => this.#settle(`${name} could not be sent. Check that it is a file, and that the service is running.`);
-      request.onload = () => this.#receive(request);
-      this.#settle();
-      this.#progress(`Sending ${name}…`, 0);
+      request.upload.onprogress = ({ loaded }) => this.#showProgress(`Sending ${name}…`, loaded / size);
+      request.upload.onload = () => this.#pollProgress(request, new URL(`progress/${job}`, action));
+      request.onerror = () => this.#becomeIdle(`${name} could not be sent. Check that it is a file, and that the service is running.`);
+      request.onload = () => this.#onAnswer(request);
+      this.#becomeIdle();
+      this.#showProgress(`Sending ${name}…`, 0);
       this.#find(".again").hidden = true;
       this.#find(".cancel").focus();
       request.send(this.#file);
     }
 
-    async #follow(request, address) {
+    async #pollProgress(request, address) {
       const running = () => request.readyState !== XMLHttpRequest.DONE && request.readyState !== XMLHttpRequest.UNSENT;
       let step = {};
       while (running()) {
-        this.#progress(`${this.#file.name}: ${step.description ?? "Working"}…`, step.share);
+        this.#showProgress(`${this.#file.name}: ${step.description ?? "Working"}…`, step.share);
         await new Promise((resolve) => setTimeout(resolve, 300));
         // If the service has gone, the upload itself says so.
         if (running()) step = await fetch(address).then((answer) => answer.json()).catch(() => ({}));
       }
     }
 
-    #progress(words, share) {
+    #showProgress(words, share) {
       this.#find(".working").hidden = false;
       const [status, bar] = [this.#find("[role=status]"), this.#find("progress")];
       if (status.textContent !== words) status.textContent = words;
@@ -125,23 +125,24 @@ customElements.define(
       else bar.removeAttribute("value");
     }
 
-    #receive({ status, responseText: text }) {
+    #onAnswer({ status, responseText: text }) {
       const { name } = this.#file;
-      if (status === 401) return this.#settle("You are no longer signed in. Reload the page.");
+      if (status === 401) return this.#becomeIdle("You are no longer signed in. Reload the page.");
       if (status !== 200) {
         const problem = text.startsWith("{") ? JSON.parse(text) : { detail: `The service answered with status ${status}.` };
-        if (problem.preview && this.#find(".preview").hidden) this.#preview(problem.preview);
+        if (problem.preview && this.#find(".preview").hidden) this.#showPreview(problem.preview);
         this.#columnsStated ||= problem.detail.includes("--column");
         const unsent = this.#waiting.length ? ` Not sent yet: ${this.#waiting.map((file) => file.name).join(", ")}.` : "";
-        return this.#settle(problem.detail + unsent);
+        return this.#becomeIdle(problem.detail + unsent);
       }
-      this.#settle();
+      this.#becomeIdle();
       if (this.#find("input[type=file]").multiple) this.clear();
       this.dispatchEvent(new CustomEvent("uploaded", { bubbles: true, detail: { name, text, left: this.#waiting.length } }));
-      if (this.#waiting.length) this.#take(this.#waiting);
+      if (this.#waiting.length) this.#startWith(this.#waiting);
     }
 
-    #settle(problem) {
+    /** Hide the progress bar, and show `problem` if there is one. */
+    #becomeIdle(problem) {
       this.#find(".working").hidden = true;
       this.#find(".again").hidden = !this.#file;
       for (const label of this.querySelectorAll(".advised")) label.classList.remove("advised");
@@ -151,10 +152,10 @@ customElements.define(
       if (problem) alert.focus();
     }
 
-    // The service names options as the command line does.
+    // The service names options as the command line does. Name each by its field's title, and highlight that field.
     #inThePagesWords(problem) {
       if (problem.includes("--column") && !this.#find(".preview").hidden) {
-        // Keep each finding, and drop the advice that follows it.
+        // The pickers take the place of --column, so keep what each sentence found and drop its advice.
         const sentences = problem.split(/(?<=\.) (?=[A-Z])/).map((sentence, place) => {
           if (!sentence.includes("--column")) return sentence;
           const finding = sentence.match(/^((?:It|.*? has) .*?): give --column/)?.[1];
@@ -171,7 +172,7 @@ customElements.define(
       });
     }
 
-    #preview(preview) {
+    #showPreview(preview) {
       const table = this.#find(".preview table");
       table.replaceChildren();
       this.#find(".preview").hidden = !preview;
