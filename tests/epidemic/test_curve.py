@@ -4,6 +4,7 @@ from epidemic.naive import bursts, stars
 
 from rumorshape import epidemic
 from rumorshape.epidemic.least_squares.curve import arrival_minutes, best_scale, place_knots, summarise
+from rumorshape.errors import OptionError
 
 
 def test_the_curve_counts_each_account_once_and_each_unknown_account_apart():
@@ -11,6 +12,12 @@ def test_the_curve_counts_each_account_once_and_each_unknown_account_apart():
     assert epidemic.observed_curve(cascades, 1, [0, 1 / 60, 2 / 60, 5]).tolist() == [1, 2, 4, 4]
     assert epidemic.observed_curve(cascades, "1", [0, "1m", "2m", "5h"]).tolist() == [1, 2, 4, 4]
     assert arrival_minutes(cascades.delay[2:], cascades.account[2:]).tolist() == [0, 1, 2, 2]
+
+
+@pytest.mark.parametrize(("cascade", "times"), [([0, 1], [1]), (0, [np.nan])])
+def test_the_curve_is_of_one_cascade_at_known_times(cascade, times):
+    with pytest.raises(OptionError):
+        epidemic.observed_curve(stars([10], [30]), cascade, times)
 
 
 @pytest.mark.parametrize("seed", range(20))

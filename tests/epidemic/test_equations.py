@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 import numpy as np
+import polars as pl
 import pytest
 from epidemic.naive import RATES, SIZES, lsoda
 
@@ -58,10 +61,41 @@ def test_a_step_of_any_length_keeps_shares_positive_and_whole(hours):
         assert sum(after) == pytest.approx(1, abs=1e-12)
 
 
-@pytest.mark.parametrize(("name", "value"), [("rho", None), ("p", 1.5), ("S0", -1), ("b", np.nan)])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("rho", None), ("p", 1.5), ("S0", -1), ("b", np.nan), ("b", "1"), ("beta", 1e308), ("model", "sir")],
+)
 def test_solve_refuses_a_row_without_a_fit(name, value):
     with pytest.raises(OptionError, match=f"row's {name} is"):
         epidemic.solve("seiz", random_row(0) | {name: value}, [1.0])
+
+
+def test_solve_takes_a_table_of_one_row_and_only_of_the_model_named():
+    row = random_row(0) | {"r_si": 1.0}
+    assert epidemic.solve("seiz", pl.DataFrame([row]), [1]).equals(epidemic.solve("seiz", row, [1]))
+    with pytest.raises(OptionError, match="not one row"):
+        epidemic.solve("seiz", pl.DataFrame([row, row]), [1])
+    with pytest.raises(OptionError, match="model is 'seiz'"):
+        epidemic.solve("si", row, [1])
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [timedelta(0), "90m"],
+        np.array([0, 90], "timedelta64[m]"),
+        list(np.array([0, 90], "timedelta64[m]")),
+        pl.Series([timedelta(0), timedelta(minutes=90)]),
+    ],
+)
+def test_durations_of_any_type_are_not_taken_for_hours(times):
+    assert epidemic.solve("seiz", random_row(0), times)["hours"].to_list() == [0, 1.5]
+
+
+@pytest.mark.parametrize("times", [None, [None], [[1], [1, 2]], ["soon"], np.array(["2024-05-01"], "M8[ns]")])
+def test_what_is_not_a_time_is_refused(times):
+    with pytest.raises(OptionError, match="A time is"):
+        epidemic.solve("seiz", random_row(0), times)
 
 
 def test_solve_reaches_the_longest_horizon_and_no_further():

@@ -154,7 +154,7 @@ def test_the_longest_horizon_fits_and_a_longer_one_is_refused(model):
             epidemic.fit(cascades, model, hours)
 
 
-@pytest.mark.parametrize(("model", "hours"), [("sir", 1), ("si", -1), ("si", np.nan)])
+@pytest.mark.parametrize(("model", "hours"), [("sir", 1), ("si", -1), ("si", np.nan), ("si", [1, 2])])
 def test_an_unusable_option_is_refused(model, hours):
     with pytest.raises(OptionError):
         epidemic.fit(awkward(1, 1), model, hours)

@@ -8,7 +8,7 @@ from rumorshape.epidemic.least_squares import lanes
 def lane_by_lane(inputs):
     values = lanes.empty((2, 2))
     for row in range(2):
-        values[row, 1] = lanes.every(0)
+        values[row, 1] = lanes.full(0)
         for lane in range(lanes.WIDTH):
             values[row, 1] = lanes.put(values[row, 1], lane, inputs[row, lane])
     a, b = values[0, 1], values[1, 1]

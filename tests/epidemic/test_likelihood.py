@@ -193,7 +193,7 @@ def test_time_before_collection_began_is_not_taken_for_silence():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": "sirs"}, "Give one of si, sis"),
+        ({"model": "sirs"}, "Choose from si, sis"),
         ({"model": "sir", "method": "least-squares"}, "only si and seiz"),
         ({"intervals": True, "method": "least-squares"}, "without --intervals"),
         ({"intervals": "no"}, "True or False"),

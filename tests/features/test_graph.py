@@ -65,9 +65,14 @@ def test_a_chain_cut_at_a_horizon():
 def test_a_lone_root_has_nulls_and_not_zeros():
     found = measure([None], [0])
     assert {name for name, value in found.items() if value is None} == {
-        "structural_virality", "root_closeness", "mean_closeness", "level0_mean_minutes",
-        "level1_mean_minutes", "level0_minutes_per_user", "level1_minutes_per_user",
-    }  # fmt: skip
+        "structural_virality",
+        "root_closeness",
+        "mean_closeness",
+        "level0_mean_minutes",
+        "level1_mean_minutes",
+        "level0_minutes_per_user",
+        "level1_minutes_per_user",
+    }
 
 
 def test_a_post_with_no_account_counts_as_its_own():

@@ -1,5 +1,6 @@
 """The timing and structure kernels against slow, obvious twins, and against closed forms."""
 
+import re
 from pathlib import Path
 
 import networkx as nx
@@ -170,9 +171,15 @@ def test_what_is_undefined_is_null():
     assert nameless["returning_share"] is nameless["author_share"] is nameless["self_share"] is None
 
 
+def test_a_reason_has_no_plural_after_one():
+    counts = [it for family in FAMILIES.values() for it in family.measures if it.unit == "count"]
+    assert [it.name for it in counts if re.search(r"\b1 (original )?\w+s\b", it.reason(1, typical=5))] == []
+    assert FAMILIES["timing"].measures[0].reason(2, typical=1) == "it reached 2 posts (typical: 1)"
+
+
 def test_the_manual_defines_every_feature():
     page = (Path(__file__).parents[2] / "docs" / "features.md").read_text(encoding="utf-8")
-    columns = FAMILIES["timing"].columns + FAMILIES["structure"].columns
+    columns = FAMILIES["timing"].columns + FAMILIES["structure"].columns + FAMILIES["story"].columns
     assert [column for column in columns if f"`{column}`" not in page] == []
 
 

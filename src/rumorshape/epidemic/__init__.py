@@ -1,18 +1,12 @@
 """Epidemic models, fitted to the growth of a cascade or to a series of counts.
 
-`fit` is the paper's least squares, of SI and SEIZ. `likelihood` fits any of `models`. It is imported only by
-those who use it, since every kernel that is defined adds to the start of every command.
+`fit` is the paper's least squares, of SI and SEIZ. The `likelihood` package fits any of `models`. It is not
+imported here, because defining its kernels would slow the start of every command.
 """
 
 from rumorshape.epidemic.bins import Bins
 from rumorshape.epidemic.horizons import FIT_HOURS, MAX_HOURS
-from rumorshape.epidemic.least_squares.fits import (
-    PARAMETERS,
-    fit,
-    observed_curve,
-    parameters_of,
-    solve,
-)
+from rumorshape.epidemic.least_squares.fits import PARAMETERS, fit, observed_curve, solve
 from rumorshape.epidemic.statuses import STATUSES
 
 __all__ = [
@@ -23,6 +17,5 @@ __all__ = [
     "Bins",
     "fit",
     "observed_curve",
-    "parameters_of",
     "solve",
 ]

@@ -17,13 +17,20 @@ MOST_BINS = 50_000_000
 
 # A cascade's bins are whole minutes. Each is a share of the time before it, up to a share of the window.
 _SHARE_OF_ELAPSED, _SHARE_OF_WINDOW = 0.45, 1 / 12
+# The last bin is stretched by up to this factor, so that no sliver is left at the end of the window.
+_LAST_BIN_STRETCH = 1.25
 #: Absorbs rounding, so that a post exactly on the end of a bin belongs to it. Half a microsecond.
 _SLACK_HOURS = 5e-7 / 3600
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bins:
-    """Series stored end to end. Series ``s`` is bins ``offsets[s]:offsets[s + 1]``, from time zero on."""
+    """Series stored end to end. Series ``s`` is bins ``offsets[s]:offsets[s + 1]``, from time zero on.
+
+    >>> table = pl.DataFrame({"cascade": ["a", "a", "b", "b"], "time": [0, 1, 0, 1], "count": [4, 9, 1, 2]})
+    >>> rs.read_series(table, time_unit="h")["b"].counts.tolist()
+    [1.0, 2.0]
+    """
 
     ids: pl.Series
     offsets: Ints
@@ -31,9 +38,9 @@ class Bins:
     hours: Floats
     #: NaN where a bin was not observed.
     counts: Floats
-    #: For series that were read as such: whether each had a row that could not be used, and so has no bins,
-    #: and the hours from its first bin to its time zero.
+    #: Whether each series had a row that could not be used, and so has no bins. None for cascades.
     bad: Flags | None = None
+    #: The hours from each series' first row to its time zero. None for cascades.
     start_hours: Floats | None = None
 
     def __len__(self) -> int:
@@ -55,31 +62,47 @@ class Bins:
 
     @property
     def sizes(self) -> Floats:
+        """Each series' number of posts."""
         return self.totals(self.counts)
 
     def __getitem__(self, key: str | int) -> "Bins":
         """The one series with this id, or at this position."""
-        [position] = positions_of(key, self.ids)
-        own, row = slice(*self.offsets[position : position + 2]), slice(position, position + 1)
-        facts = (None if values is None else values[row] for values in (self.bad, self.start_hours))
-        offsets = np.array([0, own.stop - own.start])
-        return Bins(self.ids[row], offsets, self.hours[own], self.counts[own], *facts)  # type: ignore[arg-type]
+        position = position_of(key, self.ids)
+        first, last = self.offsets[position], self.offsets[position + 1]
+        return Bins(
+            ids=self.ids.slice(position, 1),
+            offsets=np.array([0, last - first]),
+            hours=self.hours[first:last],
+            counts=self.counts[first:last],
+            bad=None if self.bad is None else self.bad[[position]],
+            start_hours=None if self.start_hours is None else self.start_hours[[position]],
+        )
 
     def cut(self, hours: float) -> "Bins":
         """Only the bins that end within `hours` of their series' time zero."""
         lengths = pl.DataFrame({"series": self.series, "hours": self.hours})
         ends = lengths.select(pl.col("hours").cum_sum().over("series")).to_series()
-        kept = ends.to_numpy() <= hours * (1 + 1e-9)
+        kept = ends.to_numpy() <= hours * (1 + 1e-9)  # the sums are rounded
         offsets = np.concatenate([[0], np.cumsum(kept)])[self.offsets]
         return replace(self, offsets=offsets, hours=self.hours[kept], counts=self.counts[kept])
 
     def without_end(self, share: float) -> "Bins":
         """The same bins, with the last `share` of each series' observed ones hidden."""
         observed = ~np.isnan(self.counts)
-        so_far = np.concatenate([[0], np.cumsum(observed)])
-        before, total = so_far[self.offsets[:-1]], np.diff(so_far[self.offsets])
-        last_kept = (before + np.floor((1 - share) * total))[self.series]
-        return replace(self, counts=np.where(so_far[1:] <= last_kept, self.counts, np.nan))
+        observed_so_far = np.concatenate([[0], np.cumsum(observed)])
+        in_earlier_series = observed_so_far[self.offsets[:-1]]
+        in_own_series = np.diff(observed_so_far[self.offsets])
+        last_kept = in_earlier_series + np.floor((1 - share) * in_own_series)
+        kept = observed_so_far[1:] <= last_kept[self.series]
+        return replace(self, counts=np.where(kept, self.counts, np.nan))
+
+
+def position_of(key: str | int, ids: pl.Series) -> int:
+    """The position of the one cascade or series that `key`, an id or a position, chooses."""
+    positions = positions_of(key, ids)
+    if len(positions) != 1:
+        raise OptionError(f"{key!r} chooses {len(positions):,} cascades. Give one id or one position.")
+    return int(positions[0])
 
 
 def of(data: Cascades | Bins, horizon: Duration | None, bin: Duration | None) -> Bins:
@@ -93,25 +116,31 @@ def of(data: Cascades | Bins, horizon: Duration | None, bin: Duration | None) ->
 
 
 def from_rows(rows: pl.DataFrame) -> Bins:
-    """The series that `readers.series` read, with a bin that was not observed in each gap.
+    """The series in the rows of `readers.series`. A gap between rows becomes a bin that was not observed.
 
     An outbreak that begins late cannot have grown since the first bin. So where the empty bins at the start
     outlast the rise to half of the posts, time zero is the first bin with a post.
     """
     start, end, count = pl.col("start"), pl.col("end"), pl.col("count")
-    first_post, halfway = start.filter(count > 0).min(), end.filter(count.cum_sum() >= count.sum() / 2).min()
-    zero = pl.when(first_post > halfway - first_post).then(first_post).otherwise(0.0)
-    series = rows.group_by("cascade", maintain_order=True).agg(pl.first("bad"), zero=zero).with_row_index()
-    seen = rows.join(series, "cascade", maintain_order="left").filter(start >= pl.col("zero"))
-    gaps = seen.select("index", start=end.shift().over("index"), end=start).filter(end > start)
-    bins = pl.concat([seen, gaps], how="diagonal").sort("index", "start")
-    offsets = np.searchsorted(bins["index"].to_numpy(), np.arange(series.height + 1))
-    hours, counts = (
-        (bins["end"] - bins["start"]).to_numpy(writable=True),
-        bins["count"].to_numpy(writable=True),
+    first_post = start.filter(count > 0).min()
+    halfway = end.filter(count.cum_sum() >= count.sum() / 2).min()
+    time_zero = pl.when(first_post > halfway - first_post).then(first_post).otherwise(0.0)
+    series = (
+        rows.group_by("cascade", maintain_order=True)
+        .agg(pl.first("bad"), time_zero=time_zero)
+        .with_row_index("series")
     )
+
+    observed = rows.join(series, "cascade", maintain_order="left").filter(start >= pl.col("time_zero"))
+    gaps = observed.select("series", start=end.shift().over("series"), end=start).filter(end > start)
+    bins = pl.concat([observed, gaps], how="diagonal").sort("series", "start")
     return Bins(
-        series["cascade"], offsets, hours, counts, series["bad"].to_numpy(), series["zero"].to_numpy()
+        ids=series["cascade"],
+        offsets=np.searchsorted(bins["series"].to_numpy(), np.arange(series.height + 1)),
+        hours=(bins["end"] - bins["start"]).to_numpy(writable=True),
+        counts=bins["count"].to_numpy(writable=True),
+        bad=series["bad"].to_numpy(),
+        start_hours=series["time_zero"].to_numpy(),
     )
 
 
@@ -127,35 +156,45 @@ def from_cascades(cascades: Cascades, hours: Floats, bin_hours: float | None = N
         raise LimitError(
             f"That would make over {MOST_BINS:,} bins. Give a longer --bin or a shorter --horizon."
         )
-    unobserved = cascades.info["unobserved_hours"].fill_null(0.0).to_numpy().astype(np.float64)
-    return Bins(cascades.ids, *_count(cascades.delay, starts, ends, windows, unobserved, bin_hours or 0.0))
+    unobserved_hours = cascades.info["unobserved_hours"].fill_null(0.0).to_numpy().astype(np.float64)
+    offsets, lengths, counts = _count_posts(
+        cascades.delay, starts, ends, windows, unobserved_hours, bin_hours or 0.0
+    )
+    return Bins(cascades.ids, offsets, lengths, counts)
 
 
 @kernel
-def _bin_end(now: float, window: float, bin_hours: float) -> float:
-    minutes = 60.0 * min(_SHARE_OF_ELAPSED * now, _SHARE_OF_WINDOW * window)
-    length = bin_hours or max(np.floor(minutes + 0.5), 1.0) / 60.0
-    # A sliver at the end joins the bin before it.
-    return window if now + 1.25 * length > window else now + length
+def _bin_end(start_hours: float, window_hours: float, bin_hours: float) -> float:
+    """When the bin that begins at `start_hours` ends. A `bin_hours` of zero asks for growing bins."""
+    if bin_hours == 0.0:
+        minutes = 60.0 * min(_SHARE_OF_ELAPSED * start_hours, _SHARE_OF_WINDOW * window_hours)
+        bin_hours = max(np.floor(minutes + 0.5), 1.0) / 60.0
+    if start_hours + _LAST_BIN_STRETCH * bin_hours > window_hours:
+        return window_hours
+    return start_hours + bin_hours
 
 
 @kernel
-def _count(
-    delay: Floats, starts: Ints, ends: Ints, windows: Floats, unobserved: Floats, bin_hours: float
+def _count_posts(
+    delay: Floats, starts: Ints, ends: Ints, windows: Floats, unobserved_hours: Floats, bin_hours: float
 ) -> tuple[Ints, Floats, Floats]:
+    """The `offsets`, `hours` and `counts` of `Bins`."""
     offsets = np.zeros(len(windows) + 1, np.int64)
     for cascade in range(len(windows)):
-        now, bin = 0.0, offsets[cascade]
+        now, bins = 0.0, 0
         while now < windows[cascade]:
-            now, bin = _bin_end(now, windows[cascade], bin_hours), bin + 1
-        offsets[cascade + 1] = bin
+            now = _bin_end(now, windows[cascade], bin_hours)
+            bins += 1
+        offsets[cascade + 1] = offsets[cascade] + bins
+
     hours, counts = np.empty(offsets[-1]), np.empty(offsets[-1])
     for cascade in range(len(windows)):
         now, post = 0.0, starts[cascade]
         for bin in range(offsets[cascade], offsets[cascade + 1]):
-            end, first = _bin_end(now, windows[cascade], bin_hours), post
+            end, first_post = _bin_end(now, windows[cascade], bin_hours), post
             while post < ends[cascade] and delay[post] <= (end + _SLACK_HOURS) * 3600.0:
                 post += 1
-            hours[bin], counts[bin] = end - now, np.nan if now < unobserved[cascade] else post - first
+            hours[bin] = end - now
+            counts[bin] = np.nan if now < unobserved_hours[cascade] else post - first_post
             now = end
     return offsets, hours, counts

@@ -5,7 +5,7 @@ from rumorshape.kernels import Floats, kernel
 
 @kernel
 def factorise(matrix: Floats) -> None:
-    """Overwrite the lower triangle of a positive definite `matrix` with L and 1/D, where it is L·D·Lᵀ."""
+    """Factorise a positive definite `matrix` as L·D·Lᵀ in place: L below the diagonal, and 1/D on it."""
     for pivot in range(len(matrix)):
         matrix[pivot, pivot] = 1.0 / max(matrix[pivot, pivot], 1e-30)
         for j in range(len(matrix) - 1, pivot, -1):
@@ -17,7 +17,7 @@ def factorise(matrix: Floats) -> None:
 
 @kernel
 def solve(factors: Floats, vector: Floats) -> None:
-    """Overwrite `vector` with its product with the inverse of the matrix that `factorise` was given."""
+    """Solve A·x = `vector` in place, where `factors` is A after `factorise`."""
     for j in range(len(vector)):
         for k in range(j):
             vector[j] -= factors[j, k] * vector[k]

@@ -1,4 +1,4 @@
-"""The models as the optimiser sees them: unknowns, their bounds, and where the search starts.
+"""What the search looks for in SI and in SEIZ: the unknowns, their bounds, and where it starts.
 
 Every unknown is positive and is searched on a logarithmic scale. N is not among them: the equations in
 shares do not contain it, so its best value follows from the curve by linear least squares.
@@ -9,43 +9,55 @@ from typing import NamedTuple
 import numpy as np
 
 from rumorshape.epidemic.equations import Rates, State
-from rumorshape.kernels import Floats, Ints, kernel
+from rumorshape.kernels import Floats, kernel
 
-#: The unknowns. Sizes are relative to S₀, and the odds are (1−p)/p and (1−l)/l. SI frees the first two.
-BETA, I_RATIO, B, RHO, EPSILON, P_ODDS, L_ODDS, E_RATIO, Z_RATIO = range(9)
 UNKNOWNS = 9
+#: A ratio is an initial size over S₀, and the odds are (1−p)/p and (1−l)/l. SI searches for the first two
+#: and leaves the others at zero.
+BETA, I_RATIO, B, RHO, EPSILON, P_ODDS, L_ODDS, E_RATIO, Z_RATIO = range(UNKNOWNS)
 RATES = (BETA, B, RHO, EPSILON)
 
-SLOWEST_RATE, FASTEST_RATE = 1e-8, 600.0
+# The lowest and highest value of each sort of unknown. Rates are per hour.
+_RATE, _ODDS, _RATIO = (1e-8, 600.0), (1e-4, 1e4), (1e-5, 1e3)
+_SI_RATIO = (1e-7, 1e7)
 
 
-class Model(NamedTuple):
+class Round(NamedTuple):
+    """One round of the search."""
+
+    knot_detail: int
+    moves: int
+    #: How many of the best lanes go on to the next round.
+    kept: int
+
+
+class SearchPlan(NamedTuple):
     #: A row for each lane. Rates are per half-time: the time that the curve takes to half its final size.
     starts: Floats
-    lowest: Floats
-    highest: Floats
-    #: A row for each round of the search: the detail of its knots, its moves, and how many lanes go on.
-    rounds: Ints
+    #: The lowest and the highest value of each unknown that is searched for.
+    bounds: Floats
+    coarse: Round
+    fine: Round
 
 
 @kernel
 def initial_value_problem(unknowns: Floats) -> tuple[State, Rates]:
     """The initial shares and the rates that `unknowns` stand for."""
     S = 1.0 / (1.0 + unknowns[E_RATIO] + unknowns[I_RATIO] + unknowns[Z_RATIO])
-    state = S, S * unknowns[E_RATIO], S * unknowns[I_RATIO], S * unknowns[Z_RATIO]
+    state = State(S, S * unknowns[E_RATIO], S * unknowns[I_RATIO], S * unknowns[Z_RATIO])
     p, l = 1.0 / (1.0 + unknowns[P_ODDS]), 1.0 / (1.0 + unknowns[L_ODDS])
     return state, (unknowns[BETA], unknowns[B], unknowns[RHO], unknowns[EPSILON], p, l)
 
 
-SI = Model(
+SI = SearchPlan(
     starts=np.array([(rate, ratio) for rate in (0.03, 0.3, 1.5, 6.0) for ratio in (0.003, 0.1, 0.5, 3.0)]),
-    lowest=np.array([SLOWEST_RATE, 1e-7]),
-    highest=np.array([FASTEST_RATE, 1e7]),
-    rounds=np.array([(8, 6, 4), (24, 3, 2)]),
+    bounds=np.array([_RATE, _SI_RATIO]),
+    coarse=Round(knot_detail=8, moves=6, kept=4),
+    fine=Round(knot_detail=24, moves=3, kept=2),
 )
 
 # Of 800 candidates, these starts together gave the closest fits to Twitter15's curves. No label was used.
-SEIZ = Model(
+SEIZ = SearchPlan(
     starts=np.array(
         [
             (0.002, 0.001, 3, 70, 0.003, 1, 0.1, 0.1, 6e-5),
@@ -66,7 +78,7 @@ SEIZ = Model(
             (4, 0.3, 0.1, 4, 0.003, 30, 0.8, 0.007, 0.008),
         ]
     ),
-    lowest=np.array([SLOWEST_RATE, 1e-5, SLOWEST_RATE, SLOWEST_RATE, SLOWEST_RATE, 1e-4, 1e-4, 1e-5, 1e-5]),
-    highest=np.array([FASTEST_RATE, 1e3, FASTEST_RATE, FASTEST_RATE, FASTEST_RATE, 1e4, 1e4, 1e3, 1e3]),
-    rounds=np.array([(10, 8, 4), (24, 5, 2)]),
+    bounds=np.array([_RATE, _RATIO, _RATE, _RATE, _RATE, _ODDS, _ODDS, _RATIO, _RATIO]),
+    coarse=Round(knot_detail=10, moves=8, kept=4),
+    fine=Round(knot_detail=24, moves=5, kept=2),
 )

@@ -1,4 +1,4 @@
-"""Any model fitted by likelihood to new posts per bin, with intervals. Nothing here names a model."""
+"""Fits any of `models` by likelihood to new posts per bin, with intervals."""
 
 from rumorshape.epidemic.likelihood.fits import compare_models, fit_bins, fitted_curve, model_named
 

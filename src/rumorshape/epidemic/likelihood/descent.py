@@ -1,181 +1,170 @@
-"""Levenberg-Marquardt on the logarithms of the unknowns, of which the dispersion is the first."""
+"""Levenberg-Marquardt from one point `x`. The loss is the negative log-likelihood, less a constant."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from rumorshape.epidemic import cholesky
 from rumorshape.epidemic.likelihood.noise import bin_loss, log_gamma
-from rumorshape.epidemic.models.definition import DISPERSION, POINTS, POSTS, ROWS, points
-from rumorshape.kernels import Floats, Ints, fast_kernel, kernel
+from rumorshape.epidemic.likelihood.objective import NUDGE, Objective, expect
+from rumorshape.epidemic.models.definition import DISPERSION, FIRST_BIN, POINTS, points
+from rumorshape.kernels import Floats, fast_kernel, kernel
 
 
-class Problem(NamedTuple):
-    """One series and one model."""
+class Tether(NamedTuple):
+    """A penalty that keeps the logarithm of one row of the table near a value, as a profile needs."""
 
-    hours: Floats  # the length of each bin
-    counts: Floats  # NaN where a bin was not observed
-    steps: Ints  # the fewest steps of the model in each bin
-    lowest: Floats
-    highest: Floats
-    #: The model's table, then a row of expected posts for each bin. Column k has unknown k − 1 nudged.
-    values: Floats
-    exact: bool
-    begin: Callable[[Floats], None]
-    advance: Callable[[Floats, float, float], None]
+    row: int
+    log_value: float
+    stiffness: float
 
 
-#: Holds one row of `Problem.values` near a value: the row, the value's logarithm, and the stiffness.
-Pin = tuple[int, float, float]
-NO_PIN = (DISPERSION, 0.0, 0.0)
+NO_TETHER = Tether(DISPERSION, 0.0, 0.0)
 
-#: Added to every bin's expected posts, so that a stray post costs much but not everything.
-LEAST_MEAN = 1e-12
+# A `system` holds the derivatives of the loss, indexed like the table's points: ``x[j]`` is at j + 1. Its
+# other rows are the curvature, and this one is the gradient.
+_GRADIENT = 0
 
-_NUDGE = 3e-8
+# The most by which one move changes the logarithm of an unknown.
 _LONGEST_MOVE = 2.0
-# Steps are halved until that changes the log-likelihood by less than this, or there are this many in a bin.
-_STEP_ERROR, _MOST_CUTS = 0.03, 256
 _MOST_MOVES = 150
-# A search ends when a move would gain less than this, plus this share of the way down to its goal.
+_FIRST_DAMPING, _LEAST_DAMPING = 1e-2, 1e-7
+# A descent ends when a move would gain less than this, plus this share of the way down to its goal.
 _TOLERANCE, _SHARE_OF_GOAL = 2e-3, 0.004
-
-
-@kernel
-def expect(problem: Problem, x: Floats, cuts: int) -> None:
-    """Fill `problem.values` for the unknowns `x`, with each step cut in `cuts`."""
-    values, advance = problem.values, problem.advance
-    for j in range(len(x)):
-        value = math.exp(x[j])
-        for k in points(values):
-            values[DISPERSION + j, k] = value
-        values[DISPERSION + j, j + 1] = value * (1.0 + _NUDGE)
-    problem.begin(values)
-    for bin in range(len(problem.hours)):
-        steps = cuts * problem.steps[bin]
-        hours = problem.hours[bin] / steps
-        for k in points(values):
-            values[ROWS + bin, k] = LEAST_MEAN
-        for _ in range(steps):
-            advance(values, hours, problem.counts[bin])
-            for k in points(values):
-                values[ROWS + bin, k] += max(values[POSTS, k], 0.0)
+# Steps are halved until that changes the loss by less than this, plus this share of the way down to the goal.
+_STEP_ERROR, _STEP_ERROR_SHARE_OF_GOAL = 0.03, 0.2
+_MOST_SUBSTEPS = 256
 
 
 @fast_kernel
-def _linearise(values: Floats, counts: Floats, pin: Pin, system: Floats) -> tuple[float, float]:
-    """The loss, and the pin's penalty. `system` gets their gradient (row 0) and curvature, from column 1."""
-    free = len(system) - 1
+def _linearise(table: Floats, counts: Floats, tether: Tether, system: Floats) -> tuple[float, float]:
+    """Return the loss and the tether's penalty, and fill `system` with the derivatives of their sum."""
     system[:] = 0.0
-    change = np.empty(POINTS)
-    size = 1.0 / values[DISPERSION, 0]
+    log_slopes = np.empty(POINTS)  # of one row's logarithm, in each unknown's logarithm
+    size = 1.0 / table[DISPERSION, 0]
     at_size = log_gamma(size)
-    loss, size_slope, size_curvature = 0.0, 0.0, 0.0
-    miss = math.log(values[pin[0], 0]) - pin[1]
-    for bin in range(len(counts) + 1):
-        if bin == len(counts):
-            row, slope, curvature = pin[0], pin[2] * miss, pin[2]
-        elif math.isnan(counts[bin]):
+    loss, dispersion_slope, dispersion_curvature = 0.0, 0.0, 0.0
+    miss = math.log(table[tether.row, 0]) - tether.log_value
+    # Each observed bin is one term of the sum, and the tether is the last.
+    for term in range(len(counts) + 1):
+        if term == len(counts):
+            row, slope, curvature = tether.row, tether.stiffness * miss, tether.stiffness
+        elif math.isnan(counts[term]):
             continue
         else:
-            row = ROWS + bin
-            own, slope, curvature, own_slope, own_curvature = bin_loss(
-                counts[bin], values[row, 0], size, at_size
-            )
-            loss += own
-            size_slope += own_slope
-            size_curvature += own_curvature
-        base = values[row, 0]
-        scale = 1.0 / (base * _NUDGE)
-        for k in points(values):
-            change[k] = (values[row, k] - base) * scale
-        for j in range(free + 1):
-            weight = curvature * change[j] if j else slope
+            row = FIRST_BIN + term
+            of_bin = bin_loss(counts[term], table[row, 0], size, at_size)
+            slope, curvature = of_bin.mean_slope, of_bin.mean_curvature
+            loss += of_bin.loss
+            dispersion_slope += of_bin.dispersion_slope
+            dispersion_curvature += of_bin.dispersion_curvature
+        value = table[row, 0]
+        scale = 1.0 / (value * NUDGE)
+        for k in points(table):
+            log_slopes[k] = (table[row, k] - value) * scale
+        for j in range(len(system)):
+            weight = slope if j == _GRADIENT else curvature * log_slopes[j]
             for k in points(system):
-                system[j, k] += weight * change[k]
-    system[0, 1] += size_slope
+                system[j, k] += weight * log_slopes[k]
+    system[_GRADIENT, DISPERSION] += dispersion_slope
     # Where the loss is flat or concave in the dispersion, this still gives a move of bounded length.
-    system[1, 1] += max(size_curvature, abs(size_slope) / (0.9 * _LONGEST_MOVE))
-    return loss, 0.5 * pin[2] * miss * miss
+    system[DISPERSION, DISPERSION] += max(dispersion_curvature, abs(dispersion_slope) / (0.9 * _LONGEST_MOVE))
+    return loss, 0.5 * tether.stiffness * miss * miss
 
 
 @kernel
 def _propose(
-    problem: Problem, x: Floats, system: Floats, damping: float, matrix: Floats, trial: Floats
+    objective: Objective, x: Floats, system: Floats, damping: float, matrix: Floats, trial: Floats
 ) -> tuple[float, float]:
-    """Put the next point to try in `trial`. Return the damping that it took, and the gain expected."""
-    free = len(x)
+    """Put the next point to try in `trial`, with more `damping` if the move would be too long.
+
+    Return the damping used, and the gain that the move should bring. `matrix` is scratch space.
+    """
+    move = trial  # it holds the move, until x is added to it
     while True:
-        for j in range(free):
-            trial[j] = -system[0, j + 1]
+        for j in range(len(x)):
+            move[j] = -system[_GRADIENT, j + 1]
             for k in range(j + 1):
                 matrix[j, k] = system[j + 1, k + 1]
             # An unknown that presses against its bound is held still, so that the others allow for it.
-            held = x[j] <= problem.lowest[j] if trial[j] < 0.0 else x[j] >= problem.highest[j]
+            held = x[j] <= objective.lowest[j] if move[j] < 0.0 else x[j] >= objective.highest[j]
             matrix[j, j] = 1e30 if held else matrix[j, j] * (1.0 + 1e-12) + damping
         cholesky.factorise(matrix)
-        cholesky.solve(matrix, trial)
+        cholesky.solve(matrix, move)
         longest, gain = 0.0, 0.0
-        for j in range(free):
-            longest = max(longest, abs(trial[j]))
-            gain += 0.5 * trial[j] * (damping * trial[j] - system[0, j + 1])
-            trial[j] = min(max(x[j] + trial[j], problem.lowest[j]), problem.highest[j])
+        for j in range(len(x)):
+            longest = max(longest, abs(move[j]))
+            gain += 0.5 * move[j] * (damping * move[j] - system[_GRADIENT, j + 1])
+            trial[j] = min(max(x[j] + move[j], objective.lowest[j]), objective.highest[j])
         if not (longest > _LONGEST_MOVE and damping < 1e30):
             return damping, gain
         damping *= max(2.0, longest / _LONGEST_MOVE)
 
 
 @kernel
+def _damping_factor(gain: float, expected_gain: float) -> float:
+    """Less damping after a move that gained about what was expected, and more after a poor one."""
+    if not gain > 0.0:
+        return 8.0
+    if gain > 0.6 * expected_gain:
+        return 0.2
+    return 1.0 if gain > 0.25 * expected_gain else 3.0
+
+
+@kernel
 def descend(
-    problem: Problem, x: Floats, cuts: int, pin: Pin, damping: float, moves: int, goal: float
+    objective: Objective, x: Floats, substeps: int, tether: Tether, damping: float, moves: int, goal: float
 ) -> tuple[float, float, bool]:
     """Improve `x` in place for up to `moves` moves. Far above the loss `goal`, it gives up sooner.
 
-    Return its loss without the pin's penalty, the damping to go on with, and whether it has converged.
+    Return its loss without the tether's penalty, the damping to go on with, and whether it has converged.
     """
-    free = len(x)
-    system, trial_system = np.empty((free + 1, POINTS)), np.empty((free + 1, POINTS))
-    matrix, trial = np.empty((free, free)), x.copy()
-    loss, total, expected_gain, slight = math.inf, math.inf, 0.0, 0
+    system, trial_system = np.empty((len(x) + 1, POINTS)), np.empty((len(x) + 1, POINTS))
+    matrix, trial = np.empty((len(x), len(x))), x.copy()
+    loss, penalised_loss, expected_gain = math.inf, math.inf, 0.0
+    slight_moves = 0  # in a row, that were expected to gain less than the tolerance
     for move in range(moves + 1):
-        expect(problem, trial, cuts)
-        trial_loss, penalty = _linearise(problem.values, problem.counts, pin, trial_system)
-        gain = total - trial_loss - penalty
+        expect(objective, trial, substeps)
+        trial_loss, penalty = _linearise(objective.table, objective.counts, tether, trial_system)
+        gain = penalised_loss - trial_loss - penalty
         if gain > 0.0:
-            loss, total = trial_loss, trial_loss + penalty
+            loss, penalised_loss = trial_loss, trial_loss + penalty
             system, trial_system = trial_system, system
-            for j in range(free):
+            for j in range(len(x)):
                 x[j] = trial[j]
-            if move:
-                damping *= 0.2 if gain > 0.6 * expected_gain else 1.0 if gain > 0.25 * expected_gain else 3.0
-        elif move:
-            damping *= 8.0
-        else:
+        elif move == 0:
             break  # the model overflows at this start
-        damping, expected_gain = _propose(problem, x, system, max(damping, 1e-7), matrix, trial)
-        tolerance = _TOLERANCE + _SHARE_OF_GOAL * max(total - goal, 0.0)
-        slight = slight + 1 if expected_gain < tolerance else 0
-        if slight > 2 or (slight and damping < 10 * tolerance):
+        if move > 0:
+            damping *= _damping_factor(gain, expected_gain)
+        damping, expected_gain = _propose(objective, x, system, max(damping, _LEAST_DAMPING), matrix, trial)
+        tolerance = _TOLERANCE + _SHARE_OF_GOAL * max(penalised_loss - goal, 0.0)
+        slight_moves = slight_moves + 1 if expected_gain < tolerance else 0
+        # Heavy damping makes any move slight, so then it takes three to be sure.
+        if slight_moves >= (1 if damping < 10 * tolerance else 3):
             return loss, damping, True
     return loss, damping, False
 
 
 @kernel
-def settle(problem: Problem, x: Floats, cuts: int, pin: Pin, goal: float) -> tuple[float, int, bool]:
+def descend_fully(
+    objective: Objective, x: Floats, substeps: int, tether: Tether, goal: float
+) -> tuple[float, int, bool]:
     """`descend` to the end, with steps short enough that the search gains nothing from their error.
 
-    Return the loss, the cuts that it took, and whether it has converged. `problem.values` are then for `x`.
+    Return the loss, the substeps that it took, and whether it has converged. The table is then that of `x`.
     """
     system = np.empty((len(x) + 1, POINTS))
     while True:
-        loss, _, converged = descend(problem, x, cuts, pin, 1e-2, _MOST_MOVES, goal)
-        expect(problem, x, cuts if problem.exact else 2 * cuts)
-        if problem.exact:
-            return loss, cuts, converged
-        finer_loss, _ = _linearise(problem.values, problem.counts, pin, system)
+        loss, _, converged = descend(objective, x, substeps, tether, _FIRST_DAMPING, _MOST_MOVES, goal)
+        expect(objective, x, substeps if objective.exact else 2 * substeps)
+        if objective.exact:
+            return loss, substeps, converged
+        finer_loss, _ = _linearise(objective.table, objective.counts, tether, system)
         error = abs(finer_loss - loss)
-        if not error > _STEP_ERROR + 0.2 * max(finer_loss - goal, 0.0) or cuts >= _MOST_CUTS:
-            return finer_loss if error < math.inf else math.inf, cuts, converged and error <= _STEP_ERROR
-        cuts *= 2
+        allowed_error = _STEP_ERROR + _STEP_ERROR_SHARE_OF_GOAL * max(finer_loss - goal, 0.0)
+        if not error > allowed_error or substeps >= _MOST_SUBSTEPS:
+            if not error < math.inf:  # the model overflowed
+                return math.inf, substeps, False
+            return finer_loss, substeps, converged and error <= _STEP_ERROR
+        substeps *= 2

@@ -1,4 +1,4 @@
-"""The models that are fitted by likelihood. A new one is a file like `si`, and a line below."""
+"""The models that are fitted by likelihood. To add one, write a file like `si` and list it below."""
 
 from rumorshape.epidemic.models import hawkes, seir, seiz, si, sir, sis
 from rumorshape.epidemic.models.definition import Model

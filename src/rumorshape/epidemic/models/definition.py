@@ -1,11 +1,13 @@
 """What a model gives the likelihood fitter: its unknowns, where to start, and two kernels.
 
-The kernels work on a table of `values`, with a row for each quantity and a column for each point: the
-point being tried, and its neighbours for derivatives. After `POSTS` and the dispersion come the model's
-unknowns, then what it derives from them, then any rows that it needs for its state.
+The kernels work on a `table` with a row for each quantity and a column for each point. Point 0 is the one
+being tried. For derivatives, the point that has the number of an unknown's row has that unknown nudged.
 
-- ``begin(values)`` fills in the derived rows and the state at time zero.
-- ``advance(values, hours, seen)`` moves the state on, and puts the step's expected posts in `POSTS`. `seen`
+The rows are `POSTS`, `DISPERSION`, the model's unknowns, the quantities that it derives from them, and then
+any that it needs for its state. A model may use the rows below `FIRST_BIN`.
+
+- ``begin(table)`` fills in the derived rows and the state at time zero.
+- ``advance(table, hours, seen)`` moves the state on, and puts the step's expected posts in `POSTS`. `seen`
   is the count of the bin, or NaN where that was not observed.
 """
 
@@ -13,29 +15,34 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from rumorshape.kernels import Floats, fast_kernel, kernel
+from rumorshape.kernels import Floats, fast_kernel, inlined_kernel, kernel
 
-ROWS, POINTS = 24, 12
 POSTS, DISPERSION, FIRST_UNKNOWN = range(3)
+#: From this row on, the fitter keeps each bin's expected posts.
+FIRST_BIN = 24
+#: The number of columns: enough for point 0, the dispersion and ten unknowns.
+POINTS = 12
 
 #: A drained compartment stops here, because some processors are very slow on subnormal numbers.
 TRACE = 1e-60
 
 
-class Kind(IntEnum):
+class Dimension(IntEnum):
     """What an unknown is, which sets its bounds and the unit of its starts."""
 
     RATE = 0  # per hour
     SIZE = 1  # in accounts or posts
     FLOW = 2  # in posts per hour
-    RATIO = 3
+    RATIO = 3  # without a unit
     CHANCE = 4  # the kernels and the starts hold its odds
 
 
 @dataclass(frozen=True)
 class Model:
+    """An epidemic model. `unknowns` and `derived` are in the order of their rows in the table."""
+
     title: str
-    unknowns: Mapping[str, Kind]
+    unknowns: Mapping[str, Dimension]
     derived: Sequence[str]
     #: The quantities that the data must pin down for a fit to count as identified.
     essential: Sequence[str]
@@ -43,28 +50,34 @@ class Model:
     advance: Callable[[Floats, float, float], None]
     #: Whether one step is exact at any length. If not, a bin gets as many steps as it needs.
     exact: bool
-    #: Each start is a share of the posts, then the unknowns. Their unit of time is the time by which that
-    #: share had arrived, and their unit of size is all the posts. The models' own were picked from many
-    #: candidates, for how often they together reach the best fit of real and simulated series.
+    #: Each start is a share of the posts, followed by a value for each unknown. Those values are scaled to
+    #: the series: their unit of time is the time by which that share had arrived, and their unit of size is
+    #: all the posts. Each model's starts were picked from many candidates, as the set that most often
+    #: reaches the best fit of real and simulated series.
     starts: Sequence[Sequence[float]]
 
     @property
-    def quantities(self) -> tuple[str, ...]:
-        """The names of the rows of the table, from `DISPERSION` on."""
-        return ("dispersion", *self.unknowns, *self.derived)
+    def parameters(self) -> tuple[str, ...]:
+        """What a fit reports, in the order of its columns."""
+        return (*self.unknowns, *self.derived, "dispersion")
+
+    def row_of(self, parameter: str) -> int:
+        if parameter == "dispersion":
+            return DISPERSION
+        return FIRST_UNKNOWN + self.parameters.index(parameter)
 
 
 @kernel
-def points(values: Floats) -> range:
-    """The columns of the table. The test tells the compiler their number, so it takes several at once."""
-    return range(POINTS if values.shape[1] == POINTS else 0)
+def points(table: Floats) -> range:
+    """The columns of the table. The condition shows the compiler their number, so it vectorises the loop."""
+    return range(POINTS if table.shape[1] == POINTS else 0)
 
 
 @fast_kernel
 def growth(x: float) -> tuple[float, float]:
     """eˣ and (eˣ − 1) / x: the end and the mean over a step of something that grows from 1 to eˣ.
 
-    It is a series for x / 64, doubled six times, since a call of `exp` would take one point at a time.
+    A call of `exp` would not be vectorised. So this is a Taylor series for x / 64, doubled six times.
     """
     y = min(max(x, -64.0), 64.0) * (1 / 64)
     square = y * y
@@ -73,4 +86,12 @@ def growth(x: float) -> tuple[float, float]:
     for _ in range(6):
         mean *= 0.5 + 0.5 * end
         end *= end
+    # Below −64, where x was clipped, the mean falls as −1 / x.
     return end, mean * (64.0 / max(-x, 64.0))
+
+
+@inlined_kernel
+def mean_growth(x: float) -> float:
+    """(eˣ − 1) / x."""
+    _, mean = growth(x)
+    return mean

@@ -8,39 +8,70 @@ Unlike the compartment models, it expects each bin's posts from the counts that 
 
 import math
 
-from rumorshape.epidemic.models.definition import FIRST_UNKNOWN, POSTS, TRACE, Kind, Model, growth, points
-from rumorshape.kernels import Floats, kernel
+from rumorshape.epidemic.models.definition import (
+    FIRST_UNKNOWN,
+    POSTS,
+    TRACE,
+    Dimension,
+    Model,
+    growth,
+    points,
+)
+from rumorshape.kernels import Floats, inlined_kernel, kernel
 
-# PENDING is the posts that those so far have yet to prompt directly, so that λ = μ + θ·PENDING.
-BRANCHING, THETA, MU, ROOT, PENDING = range(FIRST_UNKNOWN, FIRST_UNKNOWN + 5)
+BRANCHING, THETA, MU, ROOT = range(FIRST_UNKNOWN, FIRST_UNKNOWN + 4)
+# The posts that the earlier ones have yet to prompt directly, so that λ = μ + θ·PENDING.
+PENDING = ROOT + 1
+# Factors that depend only on the length of a step, and the length that they were computed for. They are most
+# of the work, and bins are often equal.
+END, MEAN, MEAN_OF_MEANS, UNSPENT, FACTORS_HOURS = range(PENDING + 1, PENDING + 6)
 
 
 @kernel
-def begin(values: Floats) -> None:
-    for k in points(values):
-        values[PENDING, k] = values[ROOT, k]
+def begin(table: Floats) -> None:
+    for k in points(table):
+        table[PENDING, k] = table[ROOT, k]
+    table[FACTORS_HOURS, 0] = math.nan
 
 
-@kernel
-def advance(values: Floats, hours: float, seen: float) -> None:
-    """The mean of the process over the bin. What its posts leave pending is then scaled to those seen."""
-    for k in points(values):
-        n, decay, unprompted = values[BRANCHING, k], values[THETA, k] * hours, values[MU, k] * hours
-        pending, x = values[PENDING, k], (n - 1.0) * decay
+@inlined_kernel
+def _compute_factors(table: Floats, hours: float) -> None:
+    table[FACTORS_HOURS, 0] = hours
+    for k in points(table):
+        decay = table[THETA, k] * hours
+        # Counting what new posts add to it, PENDING grows eˣ-fold over the step.
+        x = (table[BRANCHING, k] - 1.0) * decay
         end, mean = growth(x)
-        mean_of_means = (mean - 1.0) / x if abs(x) > 1e-3 else 0.5 + x * (1 / 6 + x * (1 / 24))
-        posts = unprompted + decay * (pending * mean + n * unprompted * mean_of_means)
-        from_before = pending * growth(-decay)[0]
-        from_this_bin = pending * end + n * unprompted * mean - from_before
-        values[POSTS, k] = posts
-        values[PENDING, k] = max(
-            from_before + from_this_bin * (1.0 if math.isnan(seen) else seen / posts), TRACE
-        )
+        table[END, k] = end
+        table[MEAN, k] = mean
+        table[MEAN_OF_MEANS, k] = (mean - 1.0) / x if abs(x) > 1e-3 else 0.5 + x * (1 / 6 + x * (1 / 24))
+        table[UNSPENT, k], _ = growth(-decay)
+
+
+@kernel
+def advance(table: Floats, hours: float, seen: float) -> None:
+    """The mean of the process over the bin. What its posts leave pending is then scaled to those seen."""
+    if hours != table[FACTORS_HOURS, 0]:
+        _compute_factors(table, hours)
+    for k in points(table):
+        n, pending = table[BRANCHING, k], table[PENDING, k]
+        decay, unprompted = table[THETA, k] * hours, table[MU, k] * hours
+        posts = unprompted + decay * (pending * table[MEAN, k] + n * unprompted * table[MEAN_OF_MEANS, k])
+        from_before = pending * table[UNSPENT, k]
+        from_this_bin = pending * table[END, k] + n * unprompted * table[MEAN, k] - from_before
+        seen_per_expected = 1.0 if math.isnan(seen) else seen / posts
+        table[POSTS, k] = posts
+        table[PENDING, k] = max(from_before + from_this_bin * seen_per_expected, TRACE)
 
 
 MODEL = Model(
     title="Hawkes",
-    unknowns={"branching_ratio": Kind.RATIO, "theta": Kind.RATE, "mu": Kind.FLOW, "root_posts": Kind.SIZE},
+    unknowns={
+        "branching_ratio": Dimension.RATIO,
+        "theta": Dimension.RATE,
+        "mu": Dimension.FLOW,
+        "root_posts": Dimension.SIZE,
+    },
     derived=(),
     essential=("branching_ratio", "theta"),
     begin=begin,

@@ -5,29 +5,39 @@ S' = −βSI/N        E' = βSI/N − σE        I' = σE − γI        R₀ = 
 
 import math
 
-from rumorshape.epidemic.models.definition import FIRST_UNKNOWN, POSTS, TRACE, Kind, Model, growth, points
+from rumorshape.epidemic.models.definition import (
+    FIRST_UNKNOWN,
+    POSTS,
+    TRACE,
+    Dimension,
+    Model,
+    growth,
+    mean_growth,
+    points,
+)
 from rumorshape.kernels import Floats, kernel
 
 BETA, SIGMA, GAMMA, S0, E0, I0, N, R0, S, E, I = range(FIRST_UNKNOWN, FIRST_UNKNOWN + 11)
 
 
 @kernel
-def begin(values: Floats) -> None:
-    for k in points(values):
-        values[N, k] = values[S0, k] + values[E0, k] + values[I0, k]
-        values[R0, k] = values[BETA, k] / values[GAMMA, k]
-        values[S, k], values[E, k], values[I, k] = values[S0, k], values[E0, k], values[I0, k]
+def begin(table: Floats) -> None:
+    for k in points(table):
+        table[N, k] = table[S0, k] + table[E0, k] + table[I0, k]
+        table[R0, k] = table[BETA, k] / table[GAMMA, k]
+        table[S, k], table[E, k], table[I, k] = table[S0, k], table[E0, k], table[I0, k]
 
 
 @kernel
-def advance(values: Floats, hours: float, _seen: float) -> None:
+def advance(table: Floats, hours: float, _seen: float) -> None:
     """With S held at its mean over the step, E and I are linear: each is a sum of two exponentials."""
-    for k in points(values):
-        contacts = values[BETA, k] / values[N, k] * hours
-        onsets, recoveries = values[SIGMA, k] * hours, values[GAMMA, k] * hours
-        exposed, infected = values[E, k], values[I, k]
-        exposures = contacts * values[S, k] * growth(-contacts * infected)[1]
+    for k in points(table):
+        contacts = table[BETA, k] / table[N, k] * hours
+        onsets, recoveries = table[SIGMA, k] * hours, table[GAMMA, k] * hours
+        exposed, infected = table[E, k], table[I, k]
+        exposures = contacts * table[S, k] * mean_growth(-contacts * infected)
 
+        # The two exponents are centre ± gap.
         centre, lead = -0.5 * (onsets + recoveries), 0.5 * (recoveries - onsets)
         gap = math.sqrt(lead * lead + onsets * exposures + 1e-10)
         slow_end, slow_mean = growth(centre + gap)
@@ -36,22 +46,28 @@ def advance(values: Floats, hours: float, _seen: float) -> None:
         slow_I = (infected * (gap - lead) + onsets * exposed) * (0.5 / gap)
         fast_E, fast_I = exposed - slow_E, infected - slow_I
 
-        # Hardly a change in a short step. In a long one it keeps the exposed from outnumbering those in S.
         mean_I = max(slow_I * slow_mean + fast_I * fast_mean, TRACE)
         spared, mean_spared = growth(-contacts * mean_I)
-        excess = (exposures - contacts * values[S, k] * mean_spared) * mean_I
-        kept = 1.0 - excess / (exposed + exposures * mean_I)
+        excess = (exposures - contacts * table[S, k] * mean_spared) * mean_I
+        # Close to 1 in a short step. In a long one it keeps E from gaining more than S lost.
+        correction = 1.0 - excess / (exposed + exposures * mean_I)
 
-        values[POSTS, k] = kept * onsets * (slow_E * slow_mean + fast_E * fast_mean)
-        values[S, k] = max(values[S, k] * spared, TRACE)
-        values[E, k] = max(kept * (slow_E * slow_end + fast_E * fast_end), TRACE)
-        values[I, k] = max(slow_I * slow_end + fast_I * fast_end, TRACE)
+        table[POSTS, k] = correction * onsets * (slow_E * slow_mean + fast_E * fast_mean)
+        table[S, k] = max(table[S, k] * spared, TRACE)
+        table[E, k] = max(correction * (slow_E * slow_end + fast_E * fast_end), TRACE)
+        table[I, k] = max(slow_I * slow_end + fast_I * fast_end, TRACE)
 
 
 MODEL = Model(
     title="SEIR",
-    unknowns=dict.fromkeys(("beta", "sigma", "gamma"), Kind.RATE)
-    | dict.fromkeys(("S0", "E0", "I0"), Kind.SIZE),
+    unknowns={
+        "beta": Dimension.RATE,
+        "sigma": Dimension.RATE,
+        "gamma": Dimension.RATE,
+        "S0": Dimension.SIZE,
+        "E0": Dimension.SIZE,
+        "I0": Dimension.SIZE,
+    },
     derived=("N", "r0"),
     essential=("beta", "sigma", "gamma", "S0", "r0"),
     begin=begin,

@@ -4,51 +4,60 @@ The equations and their step are in `epidemic.equations`, which the least-square
 """
 
 from rumorshape.epidemic.equations import Rates, adopt, meet, r_si
-from rumorshape.epidemic.models.definition import FIRST_UNKNOWN, POSTS, Kind, Model, points
+from rumorshape.epidemic.models.definition import FIRST_UNKNOWN, POSTS, Dimension, Model, points
 from rumorshape.kernels import Floats, inlined_kernel, kernel
 
-BETA, B, RHO, EPSILON, P_ODDS, L_ODDS, S0, E0, I0, Z0, N, R_SI, P, L, S, E, I, Z, NEWLY_EXPOSED = range(
-    FIRST_UNKNOWN, FIRST_UNKNOWN + 19
-)
+BETA, B, RHO, EPSILON, P_ODDS, L_ODDS, S0, E0, I0, Z0, N, R_SI = range(FIRST_UNKNOWN, FIRST_UNKNOWN + 12)
+# The state, in which S, E, I and Z are shares of N.
+P, L, S, E, I, Z, NEWLY_EXPOSED, I_BEFORE = range(R_SI + 1, R_SI + 9)
 
 
 @inlined_kernel
-def _rates(values: Floats, k: int) -> Rates:
-    return values[BETA, k], values[B, k], values[RHO, k], values[EPSILON, k], values[P, k], values[L, k]
+def _rates(table: Floats, k: int) -> Rates:
+    return table[BETA, k], table[B, k], table[RHO, k], table[EPSILON, k], table[P, k], table[L, k]
 
 
 @kernel
-def begin(values: Floats) -> None:
-    for k in points(values):
-        values[N, k] = values[S0, k] + values[E0, k] + values[I0, k] + values[Z0, k]
+def begin(table: Floats) -> None:
+    for k in points(table):
+        table[N, k] = table[S0, k] + table[E0, k] + table[I0, k] + table[Z0, k]
         for compartment in range(4):
-            values[S + compartment, k] = values[S0 + compartment, k] / values[N, k]
-        values[P, k] = values[P_ODDS, k] / (1.0 + values[P_ODDS, k])
-        values[L, k] = values[L_ODDS, k] / (1.0 + values[L_ODDS, k])
-        values[R_SI, k] = r_si(_rates(values, k))
+            table[S + compartment, k] = table[S0 + compartment, k] / table[N, k]
+        table[P, k] = table[P_ODDS, k] / (1.0 + table[P_ODDS, k])
+        table[L, k] = table[L_ODDS, k] / (1.0 + table[L_ODDS, k])
+        table[R_SI, k] = r_si(_rates(table, k))
 
 
 @kernel
-def advance(values: Floats, hours: float, _seen: float) -> None:
+def advance(table: Floats, hours: float, _seen: float) -> None:
     """`equations.step`, a part at a time, which is faster. Nobody leaves I, so the posts are its change."""
-    for k in points(values):
-        values[POSTS, k] = values[I, k]
-        values[E, k], values[I, k] = adopt(values[E, k], values[I, k], _rates(values, k), 0.5 * hours)
-    for k in points(values):
-        values[S, k], values[I, k], values[Z, k], values[NEWLY_EXPOSED, k] = meet(
-            values[S, k], values[I, k], values[Z, k], _rates(values, k), hours
+    for k in points(table):
+        table[I_BEFORE, k] = table[I, k]
+        table[E, k], table[I, k] = adopt(table[E, k], table[I, k], _rates(table, k), 0.5 * hours)
+    for k in points(table):
+        table[S, k], table[I, k], table[Z, k], table[NEWLY_EXPOSED, k] = meet(
+            table[S, k], table[I, k], table[Z, k], _rates(table, k), hours
         )
-    for k in points(values):
-        exposed, values[I, k] = adopt(values[E, k], values[I, k], _rates(values, k), 0.5 * hours)
-        values[E, k] = exposed + values[NEWLY_EXPOSED, k]
-        values[POSTS, k] = values[N, k] * (values[I, k] - values[POSTS, k])
+    for k in points(table):
+        exposed, table[I, k] = adopt(table[E, k], table[I, k], _rates(table, k), 0.5 * hours)
+        table[E, k] = exposed + table[NEWLY_EXPOSED, k]
+        table[POSTS, k] = table[N, k] * (table[I, k] - table[I_BEFORE, k])
 
 
 MODEL = Model(
     title="SEIZ",
-    unknowns=dict.fromkeys(("beta", "b", "rho", "epsilon"), Kind.RATE)
-    | dict.fromkeys(("p", "l"), Kind.CHANCE)
-    | dict.fromkeys(("S0", "E0", "I0", "Z0"), Kind.SIZE),
+    unknowns={
+        "beta": Dimension.RATE,
+        "b": Dimension.RATE,
+        "rho": Dimension.RATE,
+        "epsilon": Dimension.RATE,
+        "p": Dimension.CHANCE,
+        "l": Dimension.CHANCE,
+        "S0": Dimension.SIZE,
+        "E0": Dimension.SIZE,
+        "I0": Dimension.SIZE,
+        "Z0": Dimension.SIZE,
+    },
     derived=("N", "r_si"),
     essential=("r_si", "beta", "b", "rho", "epsilon", "p", "l", "S0"),
     begin=begin,

@@ -3,34 +3,43 @@
 S' = −βSI/N        I' = βSI/N
 """
 
-from rumorshape.epidemic.models.definition import FIRST_UNKNOWN, POSTS, TRACE, Kind, Model, growth, points
+from rumorshape.epidemic.models.definition import (
+    FIRST_UNKNOWN,
+    POSTS,
+    TRACE,
+    Dimension,
+    Model,
+    mean_growth,
+    points,
+)
 from rumorshape.kernels import Floats, kernel
 
 BETA, S0, I0, N, S, I = range(FIRST_UNKNOWN, FIRST_UNKNOWN + 6)
 
 
 @kernel
-def begin(values: Floats) -> None:
-    for k in points(values):
-        values[N, k] = values[S0, k] + values[I0, k]
-        values[S, k], values[I, k] = values[S0, k], values[I0, k]
+def begin(table: Floats) -> None:
+    for k in points(table):
+        table[N, k] = table[S0, k] + table[I0, k]
+        table[S, k], table[I, k] = table[S0, k], table[I0, k]
 
 
 @kernel
-def advance(values: Floats, hours: float, _seen: float) -> None:
-    """The logistic curve."""
-    for k in points(values):
-        contacts = values[BETA, k] * hours
-        odds = contacts * values[I, k] / values[N, k] * growth(contacts)[1]
-        remaining = values[S, k] / (1.0 + odds)
-        values[POSTS, k] = remaining * odds
-        values[S, k] = max(remaining, TRACE)
-        values[I, k] += remaining * odds
+def advance(table: Floats, hours: float, _seen: float) -> None:
+    """I is a logistic curve, so the step is exact."""
+    for k in points(table):
+        contacts = table[BETA, k] * hours
+        # The odds that someone in S posts within the step.
+        odds = contacts * table[I, k] / table[N, k] * mean_growth(contacts)
+        remaining = table[S, k] / (1.0 + odds)
+        table[POSTS, k] = remaining * odds
+        table[S, k] = max(remaining, TRACE)
+        table[I, k] += remaining * odds
 
 
 MODEL = Model(
     title="SI",
-    unknowns={"beta": Kind.RATE, "S0": Kind.SIZE, "I0": Kind.SIZE},
+    unknowns={"beta": Dimension.RATE, "S0": Dimension.SIZE, "I0": Dimension.SIZE},
     derived=("N",),
     essential=("beta", "S0"),
     begin=begin,

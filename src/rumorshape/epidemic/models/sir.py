@@ -3,40 +3,50 @@
 S' = −βSI/N        I' = βSI/N − γI        R₀ = β/γ
 """
 
-from rumorshape.epidemic.models.definition import FIRST_UNKNOWN, POSTS, TRACE, Kind, Model, growth, points
+from rumorshape.epidemic.models.definition import (
+    FIRST_UNKNOWN,
+    POSTS,
+    TRACE,
+    Dimension,
+    Model,
+    growth,
+    mean_growth,
+    points,
+)
 from rumorshape.kernels import Floats, kernel
 
 BETA, GAMMA, S0, I0, N, R0, S, I = range(FIRST_UNKNOWN, FIRST_UNKNOWN + 8)
 
 
 @kernel
-def begin(values: Floats) -> None:
-    for k in points(values):
-        values[N, k] = values[S0, k] + values[I0, k]
-        values[R0, k] = values[BETA, k] / values[GAMMA, k]
-        values[S, k], values[I, k] = values[S0, k], values[I0, k]
+def begin(table: Floats) -> None:
+    for k in points(table):
+        table[N, k] = table[S0, k] + table[I0, k]
+        table[R0, k] = table[BETA, k] / table[GAMMA, k]
+        table[S, k], table[I, k] = table[S0, k], table[I0, k]
 
 
 @kernel
-def advance(values: Floats, hours: float, _seen: float) -> None:
-    """I is an exponential while S is held at its mean over the step, and so is S while I is."""
-    for k in points(values):
-        contacts, recoveries = values[BETA, k] / values[N, k] * hours, values[GAMMA, k] * hours
-        mean_S = values[S, k] * growth(-contacts * values[I, k])[1]
-        end, mean = growth(contacts * mean_S - recoveries)
-        mean_I = values[I, k] * mean
+def advance(table: Floats, hours: float, _seen: float) -> None:
+    """With S held at its mean over the step, I is an exponential. So is S, with I held at its mean."""
+    for k in points(table):
+        contacts = table[BETA, k] / table[N, k] * hours
+        recoveries = table[GAMMA, k] * hours
+        mean_S = table[S, k] * mean_growth(-contacts * table[I, k])
+        I_growth, mean_I_growth = growth(contacts * mean_S - recoveries)
+        mean_I = table[I, k] * mean_I_growth
         spared, mean_spared = growth(-contacts * mean_I)
-        posts = contacts * mean_I * values[S, k] * mean_spared
-        # Hardly a change in a short step. In a long one it keeps I from gaining more than S lost.
-        kept = (values[I, k] + posts) / (values[I, k] + contacts * mean_I * mean_S)
-        values[POSTS, k] = posts
-        values[S, k] = max(values[S, k] * spared, TRACE)
-        values[I, k] = max(values[I, k] * end * kept, TRACE)
+        posts = contacts * mean_I * table[S, k] * mean_spared
+        # Close to 1 in a short step. In a long one it keeps I from gaining more than S lost.
+        correction = (table[I, k] + posts) / (table[I, k] + contacts * mean_I * mean_S)
+        table[POSTS, k] = posts
+        table[S, k] = max(table[S, k] * spared, TRACE)
+        table[I, k] = max(table[I, k] * I_growth * correction, TRACE)
 
 
 MODEL = Model(
     title="SIR",
-    unknowns={"beta": Kind.RATE, "gamma": Kind.RATE, "S0": Kind.SIZE, "I0": Kind.SIZE},
+    unknowns={"beta": Dimension.RATE, "gamma": Dimension.RATE, "S0": Dimension.SIZE, "I0": Dimension.SIZE},
     derived=("N", "r0"),
     essential=("beta", "gamma", "S0", "r0"),
     begin=begin,

@@ -4,47 +4,43 @@ S' = −βSI/N + γI        I' = βSI/N − γI        R₀ = β/γ
 """
 
 import math
+from dataclasses import replace
 
-from rumorshape.epidemic.models.definition import FIRST_UNKNOWN, POSTS, TRACE, Kind, Model, growth, points
+from rumorshape.epidemic.models import sir
+from rumorshape.epidemic.models.definition import POSTS, TRACE, growth, points
+from rumorshape.epidemic.models.sir import BETA, GAMMA, I0, R0, I, N, S
 from rumorshape.kernels import Floats, kernel
 
-BETA, GAMMA, S0, I0, N, R0, S, I, CROWDING = range(FIRST_UNKNOWN, FIRST_UNKNOWN + 9)
+# SIS has SIR's unknowns, rows and state at time zero, and this one row more.
+CROWDING = I + 1
+# I0 is the last unknown, so later points have nothing nudged.
+_POINTS_IN_USE = I0 + 1
+# After this many e-foldings I has reached its limit, and from then on only turns over.
+_FOLDINGS_TO_LIMIT = 40.0
 
 
 @kernel
-def begin(values: Floats) -> None:
-    for k in points(values):
-        values[N, k] = values[S0, k] + values[I0, k]
-        values[R0, k] = values[BETA, k] / values[GAMMA, k]
-        values[S, k], values[I, k] = values[S0, k], values[I0, k]
-
-
-@kernel
-def advance(values: Floats, hours: float, _seen: float) -> None:
+def advance(table: Floats, hours: float, _seen: float) -> None:
     """I is a logistic curve with the rate β − γ. The posts are its change plus those who left it."""
-    for k in points(values):
-        gamma, contact = values[GAMMA, k], values[BETA, k] / values[N, k]
-        rate = values[BETA, k] - gamma
-        # Once I has settled, it only turns over.
-        moving_hours = min(hours, 40.0 / abs(rate))
+    for k in points(table):
+        gamma, contact = table[GAMMA, k], table[BETA, k] / table[N, k]
+        rate = table[BETA, k] - gamma
+        moving_hours = min(hours, _FOLDINGS_TO_LIMIT / abs(rate))
         end, mean = growth(rate * moving_hours)
-        crowding = contact * values[I, k] * moving_hours * mean
-        change = values[I, k] * moving_hours * mean * (contact * values[S, k] - gamma) / (1.0 + crowding)
-        values[S, k] = max(values[S, k] - change, TRACE)
-        values[I, k] = max(values[I, k] * end / (1.0 + crowding), TRACE)
-        values[POSTS, k] = change + gamma * (hours - moving_hours) * values[I, k]
-        values[CROWDING, k] = crowding
-    # Those who left while I moved. A logarithm takes one point at a time, so it has a loop of its own.
-    for k in range(I0 + 1):
-        values[POSTS, k] += values[N, k] / values[R0, k] * math.log1p(values[CROWDING, k])
+        crowding = contact * table[I, k] * moving_hours * mean
+        change = table[I, k] * moving_hours * mean * (contact * table[S, k] - gamma) / (1.0 + crowding)
+        table[S, k] = max(table[S, k] - change, TRACE)
+        table[I, k] = max(table[I, k] * end / (1.0 + crowding), TRACE)
+        table[POSTS, k] = change + gamma * (hours - moving_hours) * table[I, k]
+        table[CROWDING, k] = crowding
+    # Add those who left I while it moved. A logarithm is not vectorised, so it has a loop of its own.
+    for k in range(_POINTS_IN_USE):
+        table[POSTS, k] += table[N, k] / table[R0, k] * math.log1p(table[CROWDING, k])
 
 
-MODEL = Model(
+MODEL = replace(
+    sir.MODEL,
     title="SIS",
-    unknowns={"beta": Kind.RATE, "gamma": Kind.RATE, "S0": Kind.SIZE, "I0": Kind.SIZE},
-    derived=("N", "r0"),
-    essential=("beta", "gamma", "S0", "r0"),
-    begin=begin,
     advance=advance,
     exact=True,
     starts=[
