@@ -121,7 +121,7 @@ def boosted(training: Cascades, young: Cascades) -> np.ndarray:
 
 
 @cache
-def examples(name: str) -> recipe.Examples:
+def examples(name: str) -> recipe.ForecastExamples:
     return recipe.examples_of(CORPORA[name], corpus(name))
 
 

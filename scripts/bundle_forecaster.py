@@ -16,7 +16,7 @@ from rumorshape.cascades import Cascades
 from rumorshape.cascades.columns import REPOST
 from rumorshape.cascades.stories import Stories, story_of
 from rumorshape.forecasting import Forecaster, training
-from rumorshape.forecasting.examples import Examples, draw
+from rumorshape.forecasting.examples import ForecastExamples, draw
 from rumorshape.forecasting.features import Snapshots
 from rumorshape.forecasting.forecaster import BUNDLED
 from rumorshape.forecasting.network import Network
@@ -43,13 +43,16 @@ class Corpus:
         cascades = rs.read(folder if (folder / "tree").exists() else folder / "events.parquet")
         return cascades.take(cascades.ids.arg_sort().to_numpy()).cut(self.hours)
 
-    def is_fair(self, seen: Snapshots) -> Flags:
-        """The moments at which a cascade's pace had it bound for the floor and far from the cap."""
-        last_hour = seen.activity()[1]
+    def is_unbiased(self, snapshots: Snapshots) -> Flags:
+        """The moments at which a cascade's pace had it bound for the floor and far from the cap.
+
+        At other moments, that it is in the corpus at all says something of its future.
+        """
+        last_hour = snapshots.activity().last_hour
         return (
-            (seen.total >= min(self.floor, 5))
-            & (seen.total + 10 * last_hour >= self.floor)
-            & (seen.total + last_hour < 0.6 * self.cap)
+            (snapshots.total >= min(self.floor, 5))
+            & (snapshots.total + 10 * last_hour >= self.floor)
+            & (snapshots.total + last_hour < 0.6 * self.cap)
         )
 
     def stories(self, cascades: Cascades, data: Path) -> Cascades:
@@ -72,15 +75,15 @@ CORPORA = (
 STORIES = Corpus("stories", floor=10)
 
 
-def examples_of(corpus: Corpus, cascades: Cascades, draws: int = DRAWS) -> Examples:
+def examples_of(corpus: Corpus, cascades: Cascades, draws: int = DRAWS) -> ForecastExamples:
     random = np.random.default_rng(0)
     reposts = np.add.reduceat(cascades.kind == REPOST, cascades.offsets[:-1], dtype=np.int64)
-    seen, to_come = draw(cascades, draws, random, (reposts < corpus.start_lost_from).astype(np.float64))
-    return Examples.of(seen, to_come, random, corpus.is_fair)
+    drawn = draw(cascades, draws, random, (reposts < corpus.start_lost_from).astype(np.float64))
+    return ForecastExamples.of(drawn, random, corpus.is_unbiased)
 
 
-def network_of(parts: Iterable[Examples]) -> Network:
-    random, examples = np.random.default_rng(0), Examples.joined(list(parts))
+def network_of(parts: Iterable[ForecastExamples]) -> Network:
+    random, examples = np.random.default_rng(0), ForecastExamples.joined(list(parts))
     return training.fit(training.untrained(examples, random), examples, STEPS, training.FIRST_RATE, random)
 
 

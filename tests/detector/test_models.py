@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import lightgbm
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -35,7 +34,6 @@ def test_stored_trees_predict_as_lightgbm_does(labels):
     features[400:][random.random((200, 5)) < 0.2] = np.nan  # also where training had no gap
     fitted = paper.classifier(0).fit(features[:400].astype(np.float32), truth[:400])
     forest = Forest.fit(features[:400], truth[:400], np.ones(400), labels, paper.settings(0))
-    assert isinstance(fitted, lightgbm.LGBMClassifier)
     ours = np.exp(log_softmax(forest.scores(features)))
     np.testing.assert_allclose(ours, fitted.predict_proba(features), atol=1e-5)
 
@@ -110,6 +108,15 @@ def test_thresholds_match_the_closed_form(precision, threshold):
 def test_few_groups_earn_no_verdict_however_many_rows():
     assert np.isinf(held_out(groups=4).threshold(0, 0.8, np.ones(2)))
     assert np.isfinite(held_out(groups=40).threshold(0, 0.8, np.ones(2)))
+
+
+def test_a_mistake_too_heavy_for_half_precision_is_stored_and_still_bars_verdicts():
+    """Such weights arise where the suspect label is nearly all of one period and nearly none of another."""
+    truth = np.repeat([0, 1], [200, 2])
+    sure = np.log(np.tile([0.99, 0.01], (202, 1)))
+    stored = HeldOut.of(sure, examples(truth), np.where(truth == 0, 1, 1e6), 0)
+    stored.check(labels=2)
+    assert np.isinf(stored.threshold(0, 0.8, np.ones(2)))
 
 
 def test_a_rare_suspect_needs_more_evidence_than_the_record_holds():

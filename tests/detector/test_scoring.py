@@ -11,7 +11,7 @@ import rumorshape as rs
 from rumorshape.cascades.columns import REPLY
 from rumorshape.detector import STATUSES, Detector, queue_columns
 from rumorshape.detector.interface import BUNDLED
-from rumorshape.detector.queue import assessment
+from rumorshape.detector.queue import assessment, scores
 from rumorshape.errors import OptionError
 
 
@@ -74,7 +74,7 @@ def test_a_row_does_not_depend_on_its_batch(detector, request, monkeypatch):
     detector, cascades = request.getfixturevalue(detector), corpus(20, seed=1, loyalty=0.1)
     together = detector.score(cascades, extrapolate=True, jobs=1)
     apart = detector.score((cascades.take(np.array([n])) for n in reversed(range(20))), extrapolate=True)
-    monkeypatch.setattr(assessment, "_ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(scores, "_ROWS_AT_ONCE", 3)
     monkeypatch.setattr(assessment, "_MEASURED_AT_ONCE", 7)
     assert together.equals(apart)
     assert together.equals(detector.score(cascades, extrapolate=True, jobs=3))

@@ -5,9 +5,11 @@ from detector.corpus import corpus, events, read, share_right, train, with_info
 
 import rumorshape as rs
 from rumorshape.cascades.fingerprints import fingerprints
-from rumorshape.detector.learning import lessons
+from rumorshape.detector.learning import part_data
+from rumorshape.detector.learning.across_corpora import train_across
 from rumorshape.detector.models import shape
 from rumorshape.errors import LabelError, OptionError
+from rumorshape.validation import metrics
 
 QUICK = {"horizons": (24,), "edges": ("observed",), "jobs": 1}
 
@@ -35,7 +37,7 @@ def test_the_papers_method_learns_it_too(unseen):
 
 def test_more_cascades_than_landmarks_still_all_count(monkeypatch, unseen):
     monkeypatch.setattr(shape, "_LANDMARKS", 30)
-    monkeypatch.setattr(lessons, "MOST_ROWS", 100)
+    monkeypatch.setattr(part_data, "MOST_ROWS", 100)
     assert share_right(train(corpus(), **QUICK).score(unseen, extrapolate=True), unseen) > 0.85
 
 
@@ -54,7 +56,7 @@ def test_sixty_random_labels_give_no_verdicts(unseen, caplog):
         shuffled = cascades.labels.select("cascade", pl.col("label").shuffle(seed))
         scored = train(cascades.with_labels(shuffled), **QUICK).score(unseen)
         assert set(scored["verdict"]) == {"undecided"}
-    assert "does not beat the prior" in caplog.text
+    assert "does not beat the base rate" in caplog.text
     assert "not been shown to beat the base rate" in scored["why"][0]
 
 
@@ -142,6 +144,17 @@ def test_a_withheld_label_is_never_a_verdict(unseen):
     assert set(scored["verdict"]) == {"undecided"}
 
 
+def test_a_misspelt_label_to_withhold_is_refused(training):
+    with pytest.raises(LabelError, match=r"withhold has 'flase'.*'false', 'true'"):
+        train(training, withhold=["flase"])
+
+
+def test_numpy_numbers_are_taken_as_plain_ones():
+    cascades = corpus(30)
+    plain = train(cascades, **QUICK, seed=3)
+    assert train(cascades, **QUICK | {"horizons": np.array([24])}, seed=np.int64(3)).digest == plain.digest
+
+
 def test_cascades_without_reshares_train_a_detector_that_knows_nothing():
     table, labels = events(30)
     roots = read(table.filter(pl.col("parent").is_null()), labels)
@@ -180,7 +193,14 @@ def test_no_labels_and_young_cascades_name_the_fix():
         {"horizons": (0,)},
         {"edges": "flat"},
         {"withhold": "false"},
+        {"withhold": [False]},
+        {"withhold": 5},
+        {"suspect": False},
+        {"name": 5},
+        {"history": "no"},
+        {"forecaster": "mine.forecaster"},
         {"seed": -1},
+        {"seed": "1"},
         {"jobs": 0},
     ],
 )
@@ -274,3 +294,20 @@ def test_without_labels_only_the_forecaster_is_learned(tmp_path):
     )
     assert ours["p_false"].equals(bundled["p_false"])
     assert not ours["to_come"].equals(bundled["to_come"])
+
+
+def test_without_labels_the_options_still_count_and_learning_nothing_is_said(caplog):
+    assert rs.train(rs.simulate(5), name="ours").describe()["name"] == "ours"
+    assert "Nothing was learned" in caplog.text
+    with pytest.raises(OptionError, match="method"):
+        rs.train("absent.csv", method="deep")
+
+
+def test_the_bundled_recipe_finds_what_corpora_agree_on(unseen):
+    all_four = corpus(72, labels=("false", "non-rumor", "true", "unverified"), slowdown=2.5)
+    corpora = {"a": all_four, "b": corpus(36, seed=2, slowdown=3), "c": corpus(36, seed=3, slowdown=9)}
+    detector = train_across(corpora, {}, name="across", horizons=[24.0])
+    scored = detector.score(unseen, extrapolate=True).join(unseen.labels, on="cascade")
+    assert metrics.auc((scored["label"] == "false").to_numpy(), scored["p_false"].to_numpy()) > 0.9
+    assert detector.base_rate == pytest.approx(0.2)
+    assert not detector.gives_verdicts()

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rumorshape.errors import InputError
+from rumorshape.errors import InputError, OptionError
 from rumorshape.forecasting import Forecaster, adapt, learn
 from rumorshape.forecasting.examples import draw
 from rumorshape.forecasting.network import WINDOW_HOURS
@@ -44,8 +44,8 @@ def test_only_windows_that_were_observed_are_learned_from(steady):
 
 
 def test_a_short_collection_adapts_the_ages_that_it_saw_and_leaves_the_rest(steady, make):
-    adapted, comparison = adapt(steady(200, 10.0, per_hour=20.0))
-    assert comparison.kept and comparison.error_after < comparison.error_before / 2
+    adapted, adaptation = adapt(steady(200, 10.0, per_hour=20.0))
+    assert adaptation.kept and adaptation.error_after < adaptation.error_before / 2
     young = steady(100, 3.0, seed=1, per_hour=20.0)
     curves = adapted.curves(young, 3.0, np.array([4.0, 72.0]))["expected"].mean(axis=0)
     assert curves[0] == pytest.approx(80, rel=0.1)
@@ -73,14 +73,24 @@ def test_it_is_not_kept_where_the_later_cascades_are_unlike_the_earlier(make):
     random = np.random.default_rng(0)
     lasting = [48 * random.random(200) for _ in range(70)]
     stopping = [random.random(4) for _ in range(30)]
-    adapted, comparison = adapt(make(lasting + stopping, 48.0))
-    assert adapted is None and comparison.error_after > comparison.error_before
+    adapted, adaptation = adapt(make(lasting + stopping, 48.0))
+    assert adapted is None and adaptation.error_after > adaptation.error_before
 
 
 def test_too_little_to_learn_from_is_said(steady, make):
     samples = make([[1, 2, 3]] * 200, 50.0, incomplete=True)
     for cascades in steady(10, 50.0), steady(200, 0.2), samples, samples.take([]):
-        adapted, comparison = adapt(cascades)
-        assert adapted is None and "too few" in comparison.summary
+        adapted, adaptation = adapt(cascades)
+        assert adapted is None and "too few" in adaptation.summary
+    assert adapt(steady(42, 50.0))[1].summary.endswith("there are 29 and 13.")
     with pytest.raises(InputError, match="15 minutes"):
         learn(samples)
+
+
+@pytest.mark.parametrize("function", [adapt, learn])
+def test_bad_arguments_are_named(function, steady):
+    with pytest.raises(InputError, match=r"rs\.read"):
+        function("events.csv")
+    for name, value in ("seed", -1), ("jobs", 0):
+        with pytest.raises(OptionError, match=name):
+            function(steady(3, 1.0), **{name: value})

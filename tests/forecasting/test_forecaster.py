@@ -98,12 +98,8 @@ def test_posts_are_counted_up_to_the_age_and_without_the_root(make):
 
 def test_a_cascade_that_is_over_has_nothing_to_come(make):
     cascades = make([[1, 2, 3]] * 3 + [[]], [np.inf, 15 * 24, 13 * 24, 15 * 24])
-    assert BUNDLED.forecast(cascades, np.inf, 1e4)[ESTIMATES].sum_horizontal().sign().to_list() == [
-        0,
-        0,
-        1,
-        0,
-    ]
+    to_come = BUNDLED.forecast(cascades, np.inf, 1e4)[ESTIMATES].sum_horizontal()
+    assert to_come.sign().to_list() == [0, 0, 1, 0]
 
 
 def test_a_lone_post_is_not_forecast_to_explode(make):
@@ -132,10 +128,23 @@ def test_time_that_was_not_observed_is_not_silence(make):
     assert watched == 0 < unwatched
 
 
-def test_no_cascades_give_no_rows_and_a_negative_window_is_refused(awkward):
+def test_no_cascades_give_no_rows(awkward):
     assert BUNDLED.forecast(awkward.take([]), 1.0, 1.0).shape == (0, 7)
-    with pytest.raises(OptionError, match="0 or more"):
-        BUNDLED.forecast(awkward, 1.0, -1.0)
+
+
+@pytest.mark.parametrize(
+    ("hours", "ahead", "message"),
+    [
+        (1.0, -1.0, "ahead_hours holds -1"),
+        (1.0, "1d", "ahead_hours is '1d'"),
+        (np.nan, 1.0, "hours holds nan"),
+        ([1.0, 2.0], 1.0, "2 hours for 400 cascades"),
+    ],
+)
+def test_bad_hours_are_named(awkward, hours, ahead, message):
+    for method in BUNDLED.forecast, BUNDLED.curves:
+        with pytest.raises(OptionError, match=message):
+            method(awkward, hours, ahead)
 
 
 def test_a_stored_forecaster_of_version_1_gives_the_same_values():

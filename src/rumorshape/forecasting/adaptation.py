@@ -6,29 +6,42 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rumorshape.cascades import Cascades
-from rumorshape.errors import InputError
+from rumorshape.checks import check_flag, check_seed
+from rumorshape.errors import InputError, OptionError
 from rumorshape.forecasting import training
-from rumorshape.forecasting.examples import Examples, draw
-from rumorshape.forecasting.features import HOUR, LARGEST_POSTS, Snapshots
-from rumorshape.forecasting.forecaster import Forecaster, estimate
+from rumorshape.forecasting.examples import Draws, ForecastExamples, draw
+from rumorshape.forecasting.features import HOUR, LARGEST_POSTS
+from rumorshape.forecasting.forecaster import Forecaster, check_cascades, estimate
 from rumorshape.forecasting.network import MEDIAN, WINDOW_HOURS, Network
-from rumorshape.kernels import Floats
+from rumorshape.kernels import Floats, threads
 
-#: On each side of the comparison, `adapt` needs this many cascades with a window that was observed.
-FEWEST_CASCADES = 20
-
-_DRAWS = 60_000
+# `adapt` learns from the earlier cascades, and tests on this share of later ones.
 _LATER_SHARE = 0.3
-_COMPARED_HOURS = np.array([hours for hours in WINDOW_HOURS if hours <= 72])
-_SMALL_POSTS, _LEAST_SMALL_SHARE = 5, 0.1
+# It needs this many of each, with a window that was observed to its end.
+_FEWEST_CASCADES = 20
+_DRAWS = 60_000
+_TEST_DRAWS = 10_000
+_TESTED_HOURS = np.array([hours for hours in WINDOW_HOURS if hours <= 72])
+
+# A cascade with fewer posts is small. In a collection of everything, at least this share stays small.
+_SMALL_POSTS = 5
+_LEAST_SMALL_SHARE = 0.1
+# An adapted network answers for cascades up to this multiple of the size and age that it learned from.
+_REACH = 2.0
+
+# More cascades bear longer training before the network learns them by heart.
+_STEPS_PER_CASCADE = 5
+_FEWEST_STEPS = 300
+_MOST_STEPS = 3000
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """How an adapted forecaster did beside the one that it started from, on the later cascades."""
+class Adaptation:
+    """How an adapted forecaster did on the later cascades, beside the one that it started from."""
 
+    #: Whether it was clearly better.
     kept: bool
-    #: One sentence for the user.
+    #: The outcome in words, for the user.
     summary: str
     later_cascades: int = 0
     #: Mean squared errors of log₂(1 + posts to come), over the observed windows of up to three days.
@@ -39,24 +52,26 @@ class Comparison:
 def learn(cascades: Cascades, *, seed: int = 0, jobs: int | None = None) -> Forecaster:
     """A forecaster that knows these cascades and nothing else, for a fair test on others.
 
-    It takes `jobs` as `adapt` does, but so small a network learns fastest on one thread.
+    `jobs` changes nothing: so small a network learns fastest on one thread.
 
     >>> from rumorshape.forecasting import learn
     >>> learn(rs.read(rs.simulate(30))).forecast(rs.read(rs.simulate(5, seed=1)), 1.0, 24.0).height
     5
     """
+    check_cascades(cascades)
+    check_seed(seed)
+    threads(jobs)
     random = np.random.default_rng(seed)
-    seen, to_come = draw(cascades, _DRAWS, random, _weights(_lateness(cascades, random)))
-    if not len(to_come):
+    draws = draw(cascades, _DRAWS, random, _recency_weights(_lateness(cascades, random)))
+    if not len(draws.to_come):
         raise InputError(
             "No forecast can be learned: no cascade was observed in full for more than 15 minutes. "
             "Collect for longer, or give the end of the collection with --as-of."
         )
-    examples = Examples.of(seen, to_come, random)
-    network = training.fit(
-        training.untrained(examples, random), examples, _steps(seen), training.FIRST_RATE, random
-    )
-    return Forecaster((network,), (network,))
+    examples = ForecastExamples.of(draws, random)
+    start = training.untrained(examples, random)
+    network = training.fit(start, examples, _steps(draws), training.FIRST_RATE, random)
+    return Forecaster(cascades=(network,), stories=(network,))
 
 
 def adapt(
@@ -66,46 +81,53 @@ def adapt(
     jobs: int | None = None,
     stories: bool = False,
     start: Forecaster | None = None,
-) -> tuple[Forecaster | None, Comparison]:
-    """`start`, or the bundled forecaster, adapted to `cascades`; None if that is no better on the later ones.
+) -> tuple[Forecaster | None, Adaptation]:
+    """A forecaster adapted to `cascades`, or None if it is no better on the later ones, and how it did.
 
-    With `stories`, each cascade is a merged story, and only the part for stories changes.
+    Args:
+        cascades: As `read` gives them. Labels are ignored.
+        seed: For the ages at which cascades are cut, and for training.
+        jobs: Threads; by default one for each core. The result does not depend on it.
+        stories: Each row is a merged story. Only the networks for stories then change.
+        start: The forecaster to adapt; by default the bundled one.
 
     >>> from rumorshape.forecasting import adapt
-    >>> forecaster, comparison = adapt(rs.read(rs.simulate(200)))
-    >>> comparison.kept
+    >>> forecaster, adaptation = adapt(rs.read(rs.simulate(200)))
+    >>> adaptation.kept
     True
     """
-    random, start = np.random.default_rng(seed), start or Forecaster.bundled()
-    noun = "stories" if stories else "cascades"
-    networks = start.stories if stories else start.cascades
+    check_cascades(cascades)
+    check_seed(seed)
+    check_flag("stories", stories)
+    if not isinstance(start, Forecaster | None):
+        raise OptionError(f"start is {start!r}. Give a Forecaster, such as a detector's.")
+    random, start, jobs = np.random.default_rng(seed), start or Forecaster.bundled(), threads(jobs)
+    noun, networks = ("stories", start.stories) if stories else ("cascades", start.cascades)
+
     lateness = _lateness(cascades, random)
     is_later = lateness > 1 - _LATER_SHARE
-    earlier = draw(cascades, _DRAWS, random, _weights(lateness / (1 - _LATER_SHARE)) * ~is_later)
-    later = draw(cascades, _DRAWS // 6, random, is_later.astype(np.float64))
-    if min(len(np.unique(seen.starts)) for seen, _ in (earlier, later)) < FEWEST_CASCADES:
-        return None, Comparison(
-            False,
-            f"The forecaster is not adapted to these {noun}: too few were observed in full for long enough.",
+    earlier = draw(cascades, _DRAWS, random, _recency_weights(lateness / (1 - _LATER_SHARE)) * ~is_later)
+    later = draw(cascades, _TEST_DRAWS, random, is_later.astype(np.float64))
+    earlier_count, later_count = (len(np.unique(draws.snapshots.starts)) for draws in (earlier, later))
+    if min(earlier_count, later_count) < _FEWEST_CASCADES:
+        summary = (
+            f"The forecaster is not adapted: there are too few {noun}. It needs {_FEWEST_CASCADES} in the "
+            f"earlier {1 - _LATER_SHARE:.0%} and {_FEWEST_CASCADES} in the rest, observed in full for over "
+            f"15 minutes, and there are {earlier_count:,} and {later_count:,}."
         )
+        return None, Adaptation(kept=False, summary=summary)
 
+    # Where hardly any cascade stayed small, they were chosen for having spread. What the small ones among
+    # them went on to do then says nothing about a feed, so small cascades are left to the general network.
     fewest_posts = 0 if np.mean(cascades.sizes < _SMALL_POSTS) >= _LEAST_SMALL_SHARE else _SMALL_POSTS
-    trial = _adapted(networks, *earlier, fewest_posts, random)
-    before, after = _errors(networks, *later, jobs), _errors(trial, *later, jobs)
-    # A cascade's rows go together, so the standard error of the gain is taken over cascades.
-    gains = np.bincount(np.unique(later[0].starts, return_inverse=True)[1], before - after)
-    kept = bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
-    figures = f"on {len(gains):,} later {noun} its error went from {before.mean():.2f} to {after.mean():.2f}"
-    outcome = (
-        f"is adapted to these {noun}" if kept else f"is not adapted to these {noun}, for lack of a clear gain"
-    )
-    comparison = Comparison(
-        kept, f"The forecaster {outcome}: {figures}.", len(gains), float(before.mean()), float(after.mean())
-    )
-    if not kept:
-        return None, comparison
-    networks = _adapted(networks, *draw(cascades, _DRAWS, random, _weights(lateness)), fewest_posts, random)
-    return replace(start, **{noun: networks}), comparison
+    general = networks[-1]
+    trial = _fitted_further(general, earlier, fewest_posts, random)
+    adaptation = _compared(networks, (trial, general), later, noun, jobs)
+    if not adaptation.kept:
+        return None, adaptation
+    everything = draw(cascades, _DRAWS, random, _recency_weights(lateness))
+    networks = _fitted_further(general, everything, fewest_posts, random), general
+    return replace(start, stories=networks) if stories else replace(start, cascades=networks), adaptation
 
 
 def _lateness(cascades: Cascades, random: np.random.Generator) -> Floats:
@@ -115,42 +137,59 @@ def _lateness(cascades: Cascades, random: np.random.Generator) -> Floats:
     return np.where(np.isnan(places), random.random(len(places)), places)
 
 
-def _weights(lateness: Floats) -> Floats:
+def _recency_weights(lateness: Floats) -> Floats:
     """Platforms change, so the latest cascades count about three times as much as the earliest."""
     return 0.3 + 0.7 * lateness
 
 
-def _adapted(
-    networks: Sequence[Network],
-    seen: Snapshots,
-    to_come: Floats,
-    fewest_posts: int,
-    random: np.random.Generator,
-) -> tuple[Network, Network]:
-    """A network fitted further, with the general one behind it for sizes and ages unlike these.
-
-    Where hardly any cascade stayed small, they were chosen for having spread. What the small ones among them
-    went on to do then says nothing about a feed, so `fewest_posts` leaves those to the general network.
-    """
-    general = networks[-1]
-    fitted = training.fit(
-        general, Examples.of(seen, to_come, random), _steps(seen) // 2, training.FURTHER_RATE, random
-    )
-    # Past `LARGEST_POSTS`, every cascade is forecast as one of that size.
-    most_posts = 2 * float(seen.total.max()) if seen.total.max() < LARGEST_POSTS else np.inf
-    oldest_hours = 2 * float(seen.age_seconds.max()) / HOUR
+def _fitted_further(
+    general: Network, draws: Draws, fewest_posts: int, random: np.random.Generator
+) -> Network:
+    """A network that covers only sizes and ages like those of `draws`."""
+    examples = ForecastExamples.of(draws, random)
+    fitted = training.fit(general, examples, _steps(draws) // 2, training.FURTHER_RATE, random)
+    largest, oldest_seconds = float(draws.snapshots.total.max()), float(draws.snapshots.age_seconds.max())
     return replace(
-        fitted, fewest_posts=fewest_posts, most_posts=most_posts, oldest_hours=oldest_hours
-    ), general
+        fitted,
+        fewest_posts=fewest_posts,
+        # Past `LARGEST_POSTS`, every cascade is forecast as one of that size.
+        most_posts=_REACH * largest if largest < LARGEST_POSTS else np.inf,
+        oldest_hours=_REACH * oldest_seconds / HOUR,
+    )
 
 
-def _steps(seen: Snapshots) -> int:
-    """More cascades bear longer training before the network learns them by heart."""
-    return int(np.clip(5 * len(np.unique(seen.starts[seen.posts >= _SMALL_POSTS])), 300, 3000))
+def _steps(draws: Draws) -> int:
+    snapshots = draws.snapshots
+    cascades = len(np.unique(snapshots.starts[snapshots.posts >= _SMALL_POSTS]))
+    return int(np.clip(_STEPS_PER_CASCADE * cascades, _FEWEST_STEPS, _MOST_STEPS))
 
 
-def _errors(networks: Sequence[Network], seen: Snapshots, to_come: Floats, jobs: int | None) -> Floats:
-    medians = estimate(networks, seen, np.ones(len(to_come), np.bool_), _COMPARED_HOURS, jobs)[MEDIAN].T
-    misses = np.log2(1 + medians) - np.log2(1 + to_come[:, : len(_COMPARED_HOURS)])
+def _compared(
+    old: Sequence[Network], new: Sequence[Network], later: Draws, noun: str, jobs: int
+) -> Adaptation:
+    """The `new` networks are kept if their gain exceeds its standard error."""
+    before, after = _errors(old, later, jobs), _errors(new, later, jobs)
+    # Draws of one cascade are not independent, so the standard error is taken over cascades.
+    _, cascade = np.unique(later.snapshots.starts, return_inverse=True)
+    gains = np.bincount(cascade, before - after)
+    kept = bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
+    outcome = (
+        f"is adapted to these {noun}" if kept else f"is not adapted to these {noun}, for lack of a clear gain"
+    )
+    figures = f"on {len(gains):,} later {noun} its error went from {before.mean():.2f} to {after.mean():.2f}"
+    return Adaptation(
+        kept=kept,
+        summary=f"The forecaster {outcome}: {figures}.",
+        later_cascades=len(gains),
+        error_before=float(before.mean()),
+        error_after=float(after.mean()),
+    )
+
+
+def _errors(networks: Sequence[Network], draws: Draws, jobs: int) -> Floats:
+    """For each draw, the mean squared error of the median over the tested windows that were observed."""
+    every = np.ones(len(draws.to_come), np.bool_)
+    medians = estimate(networks, draws.snapshots, every, _TESTED_HOURS, jobs)[MEDIAN].T
+    misses = np.log2(1 + medians) - np.log2(1 + draws.to_come[:, : len(_TESTED_HOURS)])
     errors: Floats = np.nanmean(misses**2, axis=1)
     return errors

@@ -1,171 +1,169 @@
 """Examples to learn from: cascades cut at random ages, with the posts that followed.
 
-Whether an example is drawn may depend on what came before its age, and never on what came after. Else the
-forecasts would be biased toward whatever was favoured.
+Whether an example is drawn may depend on what came before its age, and never on what came after. Otherwise
+the forecasts would be biased toward whichever outcome was favoured.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from rumorshape.cascades.columns import Cascades, spans
+from rumorshape.cascades.columns import Cascades
 from rumorshape.forecasting.features import HOUR, Singles, Snapshots, posts_after
 from rumorshape.forecasting.network import WINDOW_HOURS
+from rumorshape.forecasting.partial_views import partial_views
 from rumorshape.kernels import Flags, Floats, Ints, kernel
 
-# Bands of posts so far, each with its share of the draws. Else a million lone posts crowd out the rest.
-_BANDS = ((1, 2, 0.1), (2, 5, 0.25), (5, 20, 1.0), (20, 100, 1.0), (100, np.inf, 1.0))
-_DRAWS_PER_CASCADE = 100
-_USUAL_HOURS, _ANY_HOURS = (1 / 6, 72.0), (1 / 3600, 2000.0)
-# This share of the examples is also shown as an export might hold it: in part.
+
+class _Band(NamedTuple):
+    """Cascades with from `fewest` to under `most` posts so far, and their share of the draws."""
+
+    fewest: int
+    most: float
+    share: float
+
+
+# Each band is drawn apart, or a million lone posts would crowd out the rest.
+_BANDS = (
+    _Band(1, 2, 0.1),
+    _Band(2, 5, 0.25),
+    _Band(5, 20, 1.0),
+    _Band(20, 100, 1.0),
+    _Band(100, np.inf, 1.0),
+)
+_MOST_DRAWS_PER_CASCADE = 100
+# Most ages are those at which a desk looks, and the rest run from a second to months.
+_USUAL_SHARE = 0.8
+_USUAL_HOURS = (1 / 6, 72.0)
+_ANY_HOURS = (1 / 3600, 2000.0)
+# Further ages are drawn soon after a random post, to show cascades that are active however old they are.
+_AFTER_A_POST_SHARE = 0.25
+_AFTER_A_POST_HOURS = (1 / 60, 24.0)
+# This share of the examples is shown again with posts hidden. Those are copies, so their posts are limited.
 _PARTIAL_SHARE = 0.2
 _MOST_PARTIAL_POSTS = 3_000_000
 
 
+class Draws(NamedTuple):
+    """Cascades cut at random ages. A cascade may be drawn many times."""
+
+    snapshots: Snapshots
+    #: ``[row, window]``: the posts that followed. NaN where the window was not observed to its end.
+    to_come: Floats
+
+
 @dataclass(frozen=True)
-class Examples:
+class ForecastExamples:
+    """What a network is fitted to."""
+
     features: Singles
-    #: ``[example, window]``, scaled down like the features. NaN where the window was not observed to its end.
+    #: As `Draws.to_come`, but scaled down like the features.
     to_come: Singles
 
-    def __len__(self) -> int:
-        return len(self.features)
-
     @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
-        return cls(
-            np.concatenate([it.features for it in parts]), np.concatenate([it.to_come for it in parts])
-        )
+    def joined(cls, parts: Sequence["ForecastExamples"]) -> "ForecastExamples":
+        features = np.concatenate([part.features for part in parts])
+        return cls(features, np.concatenate([part.to_come for part in parts]))
 
     @classmethod
     def of(
         cls,
-        seen: Snapshots,
-        to_come: Floats,
+        draws: Draws,
         random: np.random.Generator,
-        is_fair: Callable[[Snapshots], Flags] = lambda seen: np.ones(len(seen.starts), np.bool_),
-    ) -> "Examples":
-        """The rows that `is_fair` passes, and some of them again with posts hidden."""
-        fair = np.flatnonzero(is_fair(seen))
-        hidden = random.permutation(fair)[: int(_PARTIAL_SHARE * len(fair))]
-        hidden = hidden[np.cumsum(seen.posts[hidden]) <= _MOST_PARTIAL_POSTS]
-        parts = []
-        for shown, rows in ((seen.take(fair), fair), (_in_part(seen.take(hidden), random), hidden)):
-            (features, scales), kept = shown.features(), is_fair(shown)
-            parts.append(cls(features[kept], (to_come[rows] / scales[:, None])[kept].astype(np.float32)))
-        return cls.joined(parts)
+        is_usable: Callable[[Snapshots], Flags] = lambda snapshots: np.ones(len(snapshots.starts), np.bool_),
+    ) -> "ForecastExamples":
+        """The draws that pass `is_usable`, and some of them again with posts hidden."""
+
+        def examples(snapshots: Snapshots, to_come: Floats) -> "ForecastExamples":
+            features, scales = snapshots.features()
+            usable = is_usable(snapshots)
+            return cls(features[usable], (to_come / scales[:, None])[usable].astype(np.float32))
+
+        snapshots, to_come = draws
+        rows = np.flatnonzero(is_usable(snapshots))
+        again = random.permutation(rows)[: int(_PARTIAL_SHARE * len(rows))]
+        again = again[np.cumsum(snapshots.posts[again]) <= _MOST_PARTIAL_POSTS]
+        whole = examples(snapshots.take(rows), to_come[rows])
+        partial = examples(partial_views(snapshots.take(again), random), to_come[again])
+        return cls.joined([whole, partial])
 
 
-def draw(
-    cascades: Cascades, draws: int, random: np.random.Generator, weights: Floats
-) -> tuple[Snapshots, Floats]:
-    """Cascades at random ages, about `draws` for each band of size, and ``[row, window]`` of the later posts.
+def draw(cascades: Cascades, draws: int, random: np.random.Generator, weights: Floats) -> Draws:
+    """Cascades that are still active at random ages, with up to `draws` for each band of size.
 
-    `weights`, from 0 to 1, are the cascades' chances. One of which the input holds only a sample is left
-    out, since its later posts are a sample too.
+    `weights`, from 0 to 1, are the cascades' chances. A cascade of which the input holds only a sample is
+    left out, since its later posts are a sample too.
     """
     info, sizes = cascades.info, cascades.sizes
-    unobserved = info["unobserved_hours"].fill_null(0).to_numpy()
-    latest = cascades.hours() - WINDOW_HOURS[0]
-    usable = (weights > 0) & ~info["incomplete"].to_numpy() & (latest > unobserved)
+    # The ages at which a cascade was being observed, and went on being so for the shortest window.
+    youngest = info["unobserved_hours"].fill_null(0).to_numpy()
+    oldest = cascades.hours() - WINDOW_HOURS[0]
+    usable = (weights > 0) & ~info["incomplete"].to_numpy() & (oldest > youngest)
 
     positions, hours = [], []
-    for fewest, most, share in _BANDS:
-        able = np.flatnonzero(usable & (sizes >= fewest))
-        count = min(int(share * draws), _DRAWS_PER_CASCADE * len(able))
-        chosen = random.choice(able, count, p=weights[able] / weights[able].sum()) if count else able
-        ages = unobserved[chosen] + _log_uniform(latest[chosen] - unobserved[chosen], random)
+    for band in _BANDS:
+        candidates = np.flatnonzero(usable & (sizes >= band.fewest))
+        count = min(int(band.share * draws), _MOST_DRAWS_PER_CASCADE * len(candidates))
+        if not count:
+            continue
+        chosen = random.choice(candidates, count, p=weights[candidates] / weights[candidates].sum())
+        ages = youngest[chosen] + _random_hours(oldest[chosen] - youngest[chosen], random)
         ends = _ends(cascades.offsets, cascades.delay, chosen, ages[:, None] * HOUR)
         posts = ends[:, 0] - cascades.offsets[chosen]
-        in_band = (fewest <= posts) & (posts < most)
+        in_band = (band.fewest <= posts) & (posts < band.most)
         positions.append(chosen[in_band])
         hours.append(ages[in_band])
 
-    # Ages soon after any post show the cascades that are active, however old.
-    post = random.choice(len(cascades.delay), min(draws // 4, len(cascades.delay)), replace=False)
+    count = min(int(_AFTER_A_POST_SHARE * draws), len(cascades.delay))
+    post = random.choice(len(cascades.delay), count, replace=False)
     chosen = np.searchsorted(cascades.offsets, post, side="right") - 1
-    ages = cascades.delay[post] / HOUR + np.exp(random.uniform(np.log(1 / 60), np.log(24), len(post)))
-    active = usable[chosen] & (post > cascades.offsets[chosen]) & (ages <= latest[chosen])
-    active &= random.random(len(post)) < weights[chosen]
+    soonest, latest = np.log(_AFTER_A_POST_HOURS)
+    ages = cascades.delay[post] / HOUR + np.exp(random.uniform(soonest, latest, count))
+    is_response = post > cascades.offsets[chosen]
+    kept = usable[chosen] & is_response & (ages <= oldest[chosen]) & (random.random(count) < weights[chosen])
+    positions.append(chosen[kept])
+    hours.append(ages[kept])
 
-    seen, to_come = _snapshots(
-        cascades, np.concatenate([*positions, chosen[active]]), np.concatenate([*hours, ages[active]])
-    )
-    going = np.flatnonzero(seen.activity()[0])
-    return seen.take(going), to_come[going]
+    snapshots, to_come = _cut(cascades, np.concatenate(positions), np.concatenate(hours))
+    active = np.flatnonzero(snapshots.activity().is_active)
+    return Draws(snapshots.take(active), to_come[active])
 
 
-def _log_uniform(longest: Floats, random: np.random.Generator) -> Floats:
-    """Hours up to `longest`: mostly those at which a desk looks, and one in five from a second to months."""
-    low, high = np.where(random.random(len(longest))[:, None] < 0.8, _USUAL_HOURS, _ANY_HOURS).T
+def _random_hours(longest: Floats, random: np.random.Generator) -> Floats:
+    """Hours up to `longest`, uniform on the log scale over a range of tenfold or more."""
+    is_usual = random.random(len(longest)) < _USUAL_SHARE
+    low, high = np.where(is_usual[:, None], _USUAL_HOURS, _ANY_HOURS).T
     high = np.minimum(high, longest)
-    hours: Floats = np.exp(random.uniform(np.log(np.minimum(low, high / 10)), np.log(high)))
+    low = np.minimum(low, high / 10)
+    hours: Floats = np.exp(random.uniform(np.log(low), np.log(high)))
     return hours
 
 
-def _snapshots(cascades: Cascades, positions: Ints, hours: Floats) -> tuple[Snapshots, Floats]:
-    """The cascades at `positions`, each cut at its `hours`, and ``[row, window]`` of the later posts."""
+def _cut(cascades: Cascades, positions: Ints, hours: Floats) -> Draws:
+    """The cascades at `positions`, each cut at its `hours`."""
     info, starts = cascades.info, cascades.offsets[positions]
-    until = hours[:, None] + np.array([0.0, *WINDOW_HOURS])
-    ends = _ends(cascades.offsets, cascades.delay, positions, until * HOUR)
-    seen = Snapshots(
-        starts,
-        ends[:, 0].copy(),
-        hours * HOUR,
-        info["unobserved_hours"].fill_null(0).to_numpy()[positions] * HOUR,
-        (ends[:, 0] - starts).astype(np.float64),
-        info["root_missing"].to_numpy()[positions],
-        cascades.delay,
-        cascades.account,
-        cascades.kind,
+    until_hours = hours[:, None] + np.array([0.0, *WINDOW_HOURS])
+    ends = _ends(cascades.offsets, cascades.delay, positions, until_hours * HOUR)
+    snapshots = Snapshots(
+        starts=starts,
+        ends=ends[:, 0].copy(),
+        age_seconds=hours * HOUR,
+        unobserved_seconds=info["unobserved_hours"].fill_null(0).to_numpy()[positions] * HOUR,
+        total=(ends[:, 0] - starts).astype(np.float64),
+        root_missing=info["root_missing"].to_numpy()[positions],
+        delay=cascades.delay,
+        account=cascades.account,
+        kind=cascades.kind,
     )
-    observed = until[:, 1:] <= cascades.hours()[positions, None]
-    return seen, np.where(observed, ends[:, 1:] - ends[:, :1], np.nan)
-
-
-def _in_part(seen: Snapshots, random: np.random.Generator) -> Snapshots:
-    """The rows as a search or a stream might give them: a sample, a late start, or no root either."""
-    rows, sizes = len(seen.starts), seen.posts
-    offsets, posts = spans(seen.starts, seen.ends)
-    row = np.repeat(np.arange(rows), sizes)
-    delay, age = seen.delay[posts], seen.age_seconds
-    rank = (np.arange(len(posts)) - offsets[row]) / sizes[row]
-
-    way = random.integers(6, size=rows)
-    at_random, newest, oldest, late, late_and_counted, rootless = (way == it for it in range(6))
-    share = ((0.5 / sizes) ** random.uniform(0, 1.2, rows))[row]
-    window = np.minimum(
-        np.exp(random.uniform(np.log(10), np.log(7 * 24 * HOUR), rows)), age * random.random(rows)
-    )
-    unobserved = np.where(late | late_and_counted | rootless, age - window, 0.0)
-    kept: Flags = np.select(
-        [at_random[row], newest[row], oldest[row]],
-        [random.random(len(posts)) < share, rank > 1 - share, rank < share],
-        delay >= unobserved[row],
-    )
-    kept[offsets[:-1]] = False
-    rootless &= np.bincount(row[kept], minlength=rows) > 0
-    kept[offsets[:-1]] = ~rootless
-
-    sizes = np.bincount(row[kept], minlength=rows)
-    ends = np.cumsum(sizes)
-    origin = delay[kept][ends - sizes]  # without a root, delays count from the earliest post
-    return Snapshots(
-        ends - sizes,
-        ends,
-        age - origin,
-        np.where(rootless, 0.0, np.maximum(unobserved, seen.unobserved_seconds)),
-        np.where(late | rootless, sizes, seen.total),
-        seen.root_missing | rootless,
-        (delay - origin[row])[kept],
-        seen.account[posts][kept],
-        seen.kind[posts][kept],
-    )
+    observed = until_hours[:, 1:] <= cascades.hours()[positions, None]
+    return Draws(snapshots, np.where(observed, ends[:, 1:] - ends[:, :1], np.nan))
 
 
 @kernel
 def _ends(offsets: Ints, delay: Floats, positions: Ints, seconds: Floats) -> Ints:
+    """``[row, column]``: where the cascade at ``positions[row]`` stops at each of that row's `seconds`."""
     ends = np.empty(seconds.shape, np.int64)
     for row, cascade in enumerate(positions):
         start, end = offsets[cascade], offsets[cascade + 1]

@@ -1,6 +1,7 @@
 """What a forecast sees of a cascade: its age, its size, and how its posts are spread over its life.
 
-Parents are left out. Each corpus inferred them in its own way, so depth told the corpus and misled elsewhere.
+Parents are left out. Each corpus inferred them in its own way, so a network learned to tell the corpus from
+the depth, and was misled on other data.
 """
 
 import math
@@ -28,26 +29,44 @@ OLDEST_SECONDS = 365 * DAY
 #: A cascade that has been silent for this long is over.
 OVER_AFTER_SECONDS = 14 * DAY
 
-# Posts are counted in these last shares of the cascade's age, and in these last seconds.
-_SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)
-_SECONDS = (300.0, HOUR, 6 * HOUR, 16 * HOUR, DAY)
-# The time since each of these latest posts is measured.
-_LATEST = (1, 3, 10)
-# How many features `_makeup` gives.
-_MAKEUP = 7
+# The features are, in this order: those of size and age, those of `_describe_makeup`, and three groups.
+_SIZE_AND_AGE_FEATURES = 8
+_MAKEUP_FEATURES = 7
+# The posts in each of these last shares of the cascade's age.
+_RECENT_SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)
+# The posts in each of these last numbers of seconds.
+_RECENT_SECONDS = (300.0, HOUR, 6 * HOUR, 16 * HOUR, DAY)
+# The time since each of these posts, counted back from the latest.
+_LATEST_POSTS = (1, 3, 10)
 
-COUNT = 8 + _MAKEUP + len(_SHARES) + len(_SECONDS) + len(_LATEST)
+COUNT = (
+    _SIZE_AND_AGE_FEATURES
+    + _MAKEUP_FEATURES
+    + len(_RECENT_SHARES)
+    + len(_RECENT_SECONDS)
+    + len(_LATEST_POSTS)
+)
+
+
+class Activity(NamedTuple):
+    #: Whether each cascade may still get posts, because it has not been silent for too long.
+    is_active: Flags
+    #: Its posts in the last hour, without the root.
+    last_hour: Ints
 
 
 class Snapshots(NamedTuple):
-    """Cascades as seen at some age, one a row. Row ``r`` is posts ``starts[r]:ends[r]``."""
+    """Cascades as seen at some age, one a row. Row ``r`` is posts ``starts[r]:ends[r]``.
+
+    The last three fields have an entry for each post, and the others one for each row.
+    """
 
     starts: Ints
     ends: Ints
     age_seconds: Floats
     #: From the root to the start of collection.
     unobserved_seconds: Floats
-    #: The posts that are known to exist, which is more than are here if these are a sample.
+    #: The posts that are known to exist, which are more than the row has if it is a sample.
     total: Floats
     root_missing: Flags
     delay: Floats
@@ -59,18 +78,18 @@ class Snapshots(NamedTuple):
         """Each cascade at `hours`, which is no more than it was observed for."""
         info, starts, ends = cascades.info, cascades.offsets[:-1], cascades.ends(hours)
         counted = info["counted"].fill_null(0).to_numpy()
-        # The platform counted at the end of the observation, which an earlier age must not know of.
+        # The platform counted responses at the end of the observation, so an earlier age must not use that.
         total = np.maximum(ends - starts, (counted + 1.0) * (hours >= cascades.hours()))
         return cls(
-            starts,
-            ends,
-            hours * HOUR,
-            info["unobserved_hours"].fill_null(0).to_numpy() * HOUR,
-            total,
-            info["root_missing"].to_numpy(writable=True),
-            cascades.delay,
-            cascades.account,
-            cascades.kind,
+            starts=starts,
+            ends=ends,
+            age_seconds=hours * HOUR,
+            unobserved_seconds=info["unobserved_hours"].fill_null(0).to_numpy() * HOUR,
+            total=total,
+            root_missing=info["root_missing"].to_numpy(writable=True),
+            delay=cascades.delay,
+            account=cascades.account,
+            kind=cascades.kind,
         )
 
     @property
@@ -78,12 +97,17 @@ class Snapshots(NamedTuple):
         return self.ends - self.starts
 
     def take(self, rows: Ints) -> "Snapshots":
-        *per_row, delay, account, kind = self
-        return Snapshots._make([*(column[rows] for column in per_row), delay, account, kind])
+        return self._replace(
+            starts=self.starts[rows],
+            ends=self.ends[rows],
+            age_seconds=self.age_seconds[rows],
+            unobserved_seconds=self.unobserved_seconds[rows],
+            total=self.total[rows],
+            root_missing=self.root_missing[rows],
+        )
 
-    def activity(self) -> tuple[Flags, Ints]:
-        """Whether each row is not yet over, and its posts in the last hour, without the root."""
-        return _activity(self)
+    def activity(self) -> Activity:
+        return Activity(*_activity(self))
 
     def features(self) -> tuple[Singles, Floats]:
         """``[row, feature]``, and the factor by which each row was scaled down."""
@@ -93,70 +117,73 @@ class Snapshots(NamedTuple):
 
 
 @kernel
-def _activity(seen: Snapshots) -> tuple[Flags, Ints]:
-    starts, ends, delay = seen.starts, seen.ends, seen.delay
-    going, last_hour = np.empty(len(starts), np.bool_), np.zeros(len(starts), np.int64)
+def _activity(snapshots: Snapshots) -> tuple[Flags, Ints]:
+    starts, ends, delay = snapshots.starts, snapshots.ends, snapshots.delay
+    is_active, last_hour = np.empty(len(starts), np.bool_), np.zeros(len(starts), np.int64)
     for row in range(len(starts)):
-        age, posts = seen.age_seconds[row], ends[row] - starts[row]
-        silence = age - max(delay[ends[row] - 1], seen.unobserved_seconds[row])
-        # A sample of one post in ten must be silent ten times as long to show as much.
-        going[row] = silence < min(OVER_AFTER_SECONDS * seen.total[row] / posts, OLDEST_SECONDS)
+        age, posts = snapshots.age_seconds[row], ends[row] - starts[row]
+        silence = age - max(delay[ends[row] - 1], snapshots.unobserved_seconds[row])
+        # A sample of one post in ten must be silent ten times as long to count as over.
+        is_active[row] = silence < min(OVER_AFTER_SECONDS * snapshots.total[row] / posts, OLDEST_SECONDS)
         if posts > 1 and silence < HOUR:
             last_hour[row] = posts_after(delay[starts[row] + 1 : ends[row]], age - HOUR)
-    return going, last_hour
+    return is_active, last_hour
 
 
 @kernel
-def _describe_all(seen: Snapshots, features: Singles, scales: Floats) -> None:
+def _describe_all(snapshots: Snapshots, features: Singles, scales: Floats) -> None:
     for row in range(len(scales)):
-        scales[row] = describe(seen, row, seen.age_seconds[row], features[row])
+        scales[row] = describe(snapshots, row, snapshots.age_seconds[row], features[row])
 
 
 @kernel
-def describe(seen: Snapshots, row: int, age: float, features: Singles) -> float:
+def describe(snapshots: Snapshots, row: int, age: float, features: Singles) -> float:
     """Fill in the features of one row at `age` seconds, and return the factor that it was scaled down by."""
-    start, end = seen.starts[row], seen.ends[row]
-    delay = seen.delay[start + 1 : end]
-    reshares, total = len(delay), seen.total[row]
+    start, end = snapshots.starts[row], snapshots.ends[row]
+    delay = snapshots.delay[start + 1 : end]
+    responses, total = len(delay), snapshots.total[row]
     largest = min(LARGEST_POSTS, 2 + _FASTEST_PER_SECOND * max(age, 0.0))
     scale = max(total / largest, 1.0)
-    thinning = max((reshares + 1) / largest, 1.0)  # the same for the posts in hand, which may be a sample
-    unobserved = min(seen.unobserved_seconds[row], age)
+    # The same factor for the posts in hand, which may be a sample.
+    thinning = max((responses + 1) / largest, 1.0)
+    unobserved = min(snapshots.unobserved_seconds[row], age)
 
     features[0] = _log_time(age)
     features[1] = math.log(total / scale)
-    features[2] = math.log(total / scale * thinning / (reshares + 1))  # how sparse a sample it is
+    features[2] = math.log(total / scale * thinning / (responses + 1))  # how sparse a sample it is
     features[3] = unobserved > 0
     features[4] = _log_time(age) - _log_time(age - unobserved)  # how little of its life was observed
-    features[5] = seen.root_missing[row] and unobserved == 0
-    features[6] = _log_time(delay[0] if reshares else age)
-    features[7] = _log_time(delay[reshares // 2] if reshares else age)
-    _makeup(seen, start, end, age, largest, features[8:])
-    column = 8 + _MAKEUP
-    for share in _SHARES:
+    features[5] = snapshots.root_missing[row] and unobserved == 0
+    features[6] = _log_time(delay[0] if responses else age)  # the first response
+    features[7] = _log_time(delay[responses // 2] if responses else age)  # the middle one
+    _describe_makeup(snapshots, start, end, age, largest, features[_SIZE_AND_AGE_FEATURES:])
+    column = _SIZE_AND_AGE_FEATURES + _MAKEUP_FEATURES
+    for share in _RECENT_SHARES:
         features[column] = math.log(1 + posts_after(delay, age * (1 - share)) / thinning)
         column += 1
-    for seconds in _SECONDS:
+    for seconds in _RECENT_SECONDS:
         features[column] = math.log(1 + posts_after(delay, age - seconds) / thinning)
         column += 1
-    for latest in _LATEST:
-        post = reshares - int(latest * thinning)
+    for latest in _LATEST_POSTS:
+        post = responses - int(latest * thinning)
         features[column] = _log_time(age - delay[post] if post >= 0 else age)
         column += 1
     return float(scale)
 
 
 @kernel
-def _makeup(seen: Snapshots, start: int, end: int, age: float, largest: float, features: Singles) -> None:
-    """What kinds of posts they are, and whose. Of a large cascade, only the latest are looked at."""
+def _describe_makeup(
+    snapshots: Snapshots, start: int, end: int, age: float, largest: float, features: Singles
+) -> None:
+    """The replies, further roots and returning accounts among the posts, or the latest of very many."""
     first = max(start + 1, end - int(LARGEST_POSTS))
     # The order of simultaneous posts means nothing, so all of a tie are taken.
-    while first > start + 1 and seen.delay[first - 1] == seen.delay[first]:
+    while first > start + 1 and snapshots.delay[first - 1] == snapshots.delay[first]:
         first -= 1
     replies = roots = recent = recent_replies = recent_roots = 0
     for post in range(first, end):
-        is_recent = seen.delay[post] > age / 2
-        is_reply, is_root = seen.kind[post] == REPLY, seen.kind[post] == POST
+        is_recent = snapshots.delay[post] > age / 2
+        is_reply, is_root = snapshots.kind[post] == REPLY, snapshots.kind[post] == POST
         replies += is_reply
         roots += is_root
         recent += is_recent
@@ -164,7 +191,9 @@ def _makeup(seen: Snapshots, start: int, end: int, age: float, largest: float, f
         recent_roots += is_recent & is_root
     posts = end - first + 1
     repeats = 0
-    for is_new in first_posts(seen.account[start if first == start + 1 else first : end]):
+    # The root's author counts only if no post was left out.
+    first_account = start if first == start + 1 else first
+    for is_new in first_posts(snapshots.account[first_account:end]):
         repeats += not is_new
     shrink = min(largest / posts, 1.0)
     features[0] = replies / posts
@@ -191,4 +220,5 @@ def posts_after(delay: Floats, seconds: float) -> int:
 
 @kernel
 def _log_time(seconds: float) -> float:
+    """Ten seconds are added, so that the first moments do not stretch the scale."""
     return math.log(10 + min(max(seconds, 0.0), OLDEST_SECONDS))

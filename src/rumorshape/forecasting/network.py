@@ -12,25 +12,30 @@ from rumorshape.kernels import Flags, Floats, Ints, kernel
 
 #: The network forecasts these windows. Any other is interpolated.
 WINDOW_HOURS = (0.25, 1.0, 4.0, 12.0, 24.0, 72.0, 240.0, 720.0, 8760.0)
-#: For each window it gives the log of the mean, and log(1 + x) of the others.
+#: The outputs for each window: the log of the mean, and log(1 + x) of the median and the interval's ends.
 ESTIMATES = MEAN, MEDIAN, LOW, HIGH = (0, 1, 2, 3)
 _PER_WINDOW = len(ESTIMATES)
 OUTPUTS = len(WINDOW_HOURS) * _PER_WINDOW
 
-# The age of a post with no response is rounded to a 64th of a doubling, so that a million need few forecasts.
-_AGE_STEPS = 64 / math.log(2)
-_LONE_AGES = int(_AGE_STEPS * math.log(1 + OVER_AFTER_SECONDS)) + 2
-_LARGEST_LOG = 16.0
+# A lone post has no response. Its age is rounded to a 64th of a doubling, and each such age is forecast once,
+# since a real feed has a million lone posts.
+_LONE_AGE_STEPS = 64 / math.log(2)
+_LONE_AGES = int(_LONE_AGE_STEPS * math.log(1 + OVER_AFTER_SECONDS)) + 2
+_LARGEST_OUTPUT = 16.0
 
 
 @dataclass(frozen=True)
 class Network:
-    """Two hidden layers of rectified units. A layer is ``[input, output]``, and its last row the biases."""
+    """Two hidden layers of rectified units. A layer is ``[input, output]``, and its last row the biases.
 
+    Stored forecasters have these fields under these names.
+    """
+
+    #: Each feature has `center` taken away and is divided by `spread`.
     center: Singles
     spread: Singles
     layers: tuple[Singles, Singles, Singles]
-    #: What it learned from, and so answers for, if another network stands behind it.
+    #: The sizes and ages that an adapted network answers for. The general network takes the rest.
     fewest_posts: int = 0
     most_posts: float = math.inf
     oldest_hours: float = math.inf
@@ -45,21 +50,23 @@ class Network:
         if inputs != OUTPUTS or np.any(self.spread <= 0):
             raise ValueError("the network is not a forecaster")
 
-    def covers(self, seen: Snapshots) -> Flags:
-        in_size = (self.fewest_posts <= seen.total) & (seen.total <= self.most_posts)
-        return in_size & (seen.age_seconds <= self.oldest_hours * HOUR)
+    def covers(self, snapshots: Snapshots) -> Flags:
+        in_size = (self.fewest_posts <= snapshots.total) & (snapshots.total <= self.most_posts)
+        return in_size & (snapshots.age_seconds <= self.oldest_hours * HOUR)
 
-    def fill(self, seen: Snapshots, rows: Ints, ahead_hours: Floats, out: Floats) -> None:
+    def fill(self, snapshots: Snapshots, rows: Ints, ahead_hours: Floats, out: Floats) -> None:
         """Write these rows of ``out[estimate, ahead, row]``."""
-        windows = np.log(WINDOW_HOURS)
-        place = np.interp(np.log(np.maximum(ahead_hours, WINDOW_HOURS[0])), windows, np.arange(len(windows)))
+        # Where each length of time lies among the windows, on the log scale, as a fractional position.
+        log_ahead = np.log(np.maximum(ahead_hours, WINDOW_HOURS[0]))
+        place = np.interp(log_ahead, np.log(WINDOW_HOURS), np.arange(len(WINDOW_HOURS)))
+        # Less time than the shortest window gets a share of that window's posts.
         share = np.minimum(ahead_hours / WINDOW_HOURS[0], 1.0)
-        _forecast(seen, rows, self.center, self.spread, self.layers, place, share, out)
+        _forecast(snapshots, rows, self.center, self.spread, self.layers, place, share, out)
 
 
 @kernel
 def _forecast(
-    seen: Snapshots,
+    snapshots: Snapshots,
     rows: Ints,
     center: Singles,
     spread: Singles,
@@ -69,36 +76,38 @@ def _forecast(
     out: Floats,
 ) -> None:
     inputs = np.empty(len(center), np.float32)
-    lower, upper = np.empty(layers[0].shape[1], np.float32), np.empty(layers[1].shape[1], np.float32)
+    first_hidden = np.empty(layers[0].shape[1], np.float32)
+    second_hidden = np.empty(layers[1].shape[1], np.float32)
     outputs = np.empty(OUTPUTS, np.float32)
+    # ``[age step, whether the root is missing]``: the row in which such a lone post was forecast.
     row_of_age = np.full((_LONE_AGES, 2), -1)
     for row in rows:
-        age = seen.age_seconds[row]
-        if seen.total[row] == 1 and seen.unobserved_seconds[row] == 0:
-            step = int(_AGE_STEPS * math.log(1 + max(age, 0.0)) + 0.5)
-            twin = row_of_age[step, int(seen.root_missing[row])]
-            if twin >= 0:
+        age = snapshots.age_seconds[row]
+        if snapshots.total[row] == 1 and snapshots.unobserved_seconds[row] == 0:
+            step = int(_LONE_AGE_STEPS * math.log(1 + max(age, 0.0)) + 0.5)
+            same_age = row_of_age[step, int(snapshots.root_missing[row])]
+            if same_age >= 0:
                 for estimate in range(out.shape[0]):
                     for ahead in range(out.shape[1]):
-                        out[estimate, ahead, row] = out[estimate, ahead, twin]
+                        out[estimate, ahead, row] = out[estimate, ahead, same_age]
                 continue
-            row_of_age[step, int(seen.root_missing[row])] = row
-            age = math.exp(step / _AGE_STEPS) - 1
-        scale = describe(seen, row, age, inputs)
+            row_of_age[step, int(snapshots.root_missing[row])] = row
+            age = math.exp(step / _LONE_AGE_STEPS) - 1
+        scale = describe(snapshots, row, age, inputs)
         for column in range(len(inputs)):
             inputs[column] = (inputs[column] - center[column]) / spread[column]
-        _apply(layers[0], inputs, -np.inf, lower)
-        _apply(layers[1], lower, 0.0, upper)
-        _apply(layers[2], upper, 0.0, outputs)
-        _put_in_order(outputs)
+        _apply(layers[0], inputs, -np.inf, first_hidden)
+        _apply(layers[1], first_hidden, 0.0, second_hidden)
+        _apply(layers[2], second_hidden, 0.0, outputs)
+        _make_windows_grow(outputs)
         for ahead in range(len(place)):
             factor = scale * share[ahead]
-            median = max(_between(outputs, MEDIAN, place[ahead]) - 1, 0.0) * factor
-            low = math.floor(max(_between(outputs, LOW, place[ahead]) - 1, 0.0) * factor + 0.5)
-            high = math.floor(max(_between(outputs, HIGH, place[ahead]) - 1, 0.0) * factor)
-            # The four are fitted apart, so nothing else keeps the median inside the interval.
+            median = max(_interpolated(outputs, MEDIAN, place[ahead]) - 1, 0.0) * factor
+            low = math.floor(max(_interpolated(outputs, LOW, place[ahead]) - 1, 0.0) * factor + 0.5)
+            high = math.floor(max(_interpolated(outputs, HIGH, place[ahead]) - 1, 0.0) * factor)
+            # The estimates are fitted apart, so nothing else keeps the median inside the interval.
             low, high = min(low, math.floor(median)), max(high, math.floor(median + 0.5))
-            out[MEAN, ahead, row] = _between(outputs, MEAN, place[ahead]) * factor
+            out[MEAN, ahead, row] = _interpolated(outputs, MEAN, place[ahead]) * factor
             out[MEDIAN, ahead, row] = min(median, high)
             out[LOW, ahead, row] = low
             out[HIGH, ahead, row] = high
@@ -120,15 +129,15 @@ def _apply(layer: Singles, inputs: Singles, floor: float, outputs: Singles) -> N
 
 
 @kernel
-def _put_in_order(outputs: Singles) -> None:
-    """A longer window holds no fewer posts."""
+def _make_windows_grow(outputs: Singles) -> None:
+    """Raise each estimate to that of the next shorter window, if it is lower."""
     for output in range(len(outputs)):
         shorter = outputs[output - _PER_WINDOW] if output >= _PER_WINDOW else -np.inf
-        outputs[output] = min(max(outputs[output], shorter), _LARGEST_LOG)
+        outputs[output] = min(max(outputs[output], shorter), _LARGEST_OUTPUT)
 
 
 @kernel
-def _between(outputs: Singles, estimate: int, place: float) -> float:
+def _interpolated(outputs: Singles, estimate: int, place: float) -> float:
     """The estimate at a fractional position among the windows, taken back from the log scale."""
     window = min(int(place), len(WINDOW_HOURS) - 2)
     shorter = np.float64(outputs[_PER_WINDOW * window + estimate])

@@ -1,7 +1,8 @@
 """The members of a detector file, field by field.
 
-Released files fix these names and types. The classes in `models` are built from them by attribute, so
-whoever renames a field there must map it here. A field that is added here needs a default.
+Released files fix these names and types. The classes of the same names in `models` say what each field means,
+and are converted to and from these by attribute. To rename a field there, rename it here too and keep the
+stored name with ``msgspec.field(name=...)``. A new field needs a default, so that older files still open.
 """
 
 import math
@@ -92,16 +93,17 @@ class History(Struct):
     leaning: Array
     rarity: Array
     authors: Array
-    record: Array
+    author_shares: Array = msgspec.field(name="record")
 
 
 def encode(model: object, layout: type) -> bytes:
+    """`model` as the bytes of `layout`, which is one of the structs above."""
     return arrays.encode(_converted(model, layout))
 
 
-def decode(data: bytes, layout: type, kind: type[_T]) -> _T:
-    return _converted(arrays.decode(data, layout), kind)
+def decode(data: bytes, layout: type, model_class: type[_T]) -> _T:
+    return _converted(arrays.decode(data, layout), model_class)
 
 
-def _converted(value: object, kind: type[_T]) -> _T:
-    return msgspec.convert(value, kind, from_attributes=True, dec_hook=lambda _kind, array: array)
+def _converted(value: object, to: type[_T]) -> _T:
+    return msgspec.convert(value, to, from_attributes=True, dec_hook=lambda _type, array: array)

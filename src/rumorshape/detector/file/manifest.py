@@ -11,6 +11,8 @@ from rumorshape.features.pinned import Pin
 
 FORMAT = "rumorshape detector"
 FORMAT_VERSION = 2
+#: The feature families of a part that judges whole stories.
+STORY_FAMILIES = ("story",)
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 
@@ -22,18 +24,18 @@ class LaterFigures(Struct, frozen=True):
     auc: float | None
 
 
-class Figures(Struct, frozen=True):
+class HeldOutFigures(Struct, frozen=True):
     """How a part did on the training cascades, each scored with its group held out."""
 
     cascades: int
     accuracy: float
     #: The accuracy of always answering with the commonest label.
     majority: float
-    #: For the suspect label; None if those cascades had no other label, or none of it.
+    #: For the suspect label; None if all of the cascades had that label, or none had.
     auc: float | None
     calibration_error: float
     beats_prior: bool
-    #: The same two figures from the number of posts alone.
+    #: The accuracy and AUC of a guess from the number of posts alone.
     size_accuracy: float | None = None
     size_auc: float | None = None
     #: None without dates, or where no later period had both the suspect label and another.
@@ -41,21 +43,29 @@ class Figures(Struct, frozen=True):
 
 
 class PartEntry(Struct, frozen=True):
+    """What the manifest says of one part."""
+
     hours: Positive
     edges: Edges
     families: tuple[str, ...]
     fewest_posts: int
     #: The distance to the nearest training cascade beyond which a cascade is out of scope.
     farthest: float
-    shape: Figures
-    #: Over the cascades with a known account; None where the part does not use history.
-    history: Figures | None
+    #: On shape alone.
+    shape: HeldOutFigures
+    #: With history, over the cascades that had a known account. None where the part does not use history.
+    history: HeldOutFigures | None
     #: The labels' shares that it assumes, by default the detector's. Stories have shares of their own.
     prior: tuple[Positive, ...] | None = None
 
     @property
+    def judges_stories(self) -> bool:
+        return "story" in self.families
+
+    @property
     def member(self) -> str:
-        return f"parts/{'story' if 'story' in self.families else self.edges}-{self.hours!r}h"
+        """The part's name in the archive."""
+        return f"parts/{'story' if self.judges_stories else self.edges}-{self.hours!r}h"
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -71,12 +81,14 @@ class Manifest(Struct, frozen=True, kw_only=True):
     #: Labels that are never given as a verdict.
     withheld: tuple[str, ...] = ()
     families: dict[str, Pin]
+    #: The names of the training inputs, or else the number of cascades.
     trained_on: str
     #: The first and the last root that it learned from; None without a calendar.
     trained_from: Annotated[datetime, Meta(tz=True)] | None = None
     trained_until: Annotated[datetime, Meta(tz=True)] | None = None
     #: What the held-out figures hold out: ``story``, ``week``, ``random``, ``given`` groups or a ``corpus``.
     split: str
+    #: How many such groups there were.
     groups: int
     #: Labelled cascades that no part learned from, by cause.
     unused: dict[str, int]
@@ -107,7 +119,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
         return self.parts + self.story_parts
 
 
-def from_version_1(stated: dict[str, Any]) -> dict[str, Any]:
-    """The manifest in today's layout, such that the detector gives the probabilities that it gave."""
-    parts = [it | {"families": families(stated["method"], it["edges"] == "flat")} for it in stated["parts"]]
-    return stated | {"format_version": FORMAT_VERSION, "parts": parts, "judges_as_version_1": True}
+def from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """A manifest of version 1 in today's layout. The detector keeps the probabilities that it gave."""
+    parts = [
+        part | {"families": families(fields["method"], part["edges"] == "flat")} for part in fields["parts"]
+    ]
+    return fields | {"format_version": FORMAT_VERSION, "parts": parts, "judges_as_version_1": True}

@@ -9,35 +9,36 @@ from rumorshape.detector.file.contents import Contents, history_digest
 from rumorshape.progress import notes
 
 # Version 1 kept the history in the detector's own file, as this member.
-_INSIDE = "history"
+_HISTORY_MEMBER = "history"
 
 
 def load(path: Path) -> Contents:
+    """A history that is missing or wrong is a warning, since a detector is meant to be shared without it."""
     archive = Archive.open(path)
-    if _INSIDE in archive.members:
+    if _HISTORY_MEMBER in archive.members:
         with archive.decoding():
-            return Contents(archive, archive.unpack(_INSIDE))
+            return Contents(archive, archive.unpack(_HISTORY_MEMBER))
     if archive.manifest.history_digest is None:
         return Contents(archive, None)
-    beside = write.history_path(path)
+    history_path = write.history_path(path)
     try:
-        with beside.open("rb") as file:
-            history = file.read(min(beside.stat().st_size, MOST_BYTES))
+        with history_path.open("rb") as file:
+            history = file.read(min(history_path.stat().st_size, MOST_BYTES))
     except OSError as error:
         cause = f"cannot be opened ({error.strerror})"
     else:
         if history_digest(history) == archive.manifest.history_digest:
             return Contents(archive, history)
         cause = "is damaged or belongs to another detector"
-    notes.warning(f"The spreader history {beside} {cause}, so the detector scores on shape alone.")
+    notes.warning(f"The spreader history {history_path} {cause}, so the detector scores on shape alone.")
     return Contents(archive, None)
 
 
 def save(contents: Contents, path: Path) -> None:
     """Neither file is replaced until both are written."""
     archive, history = contents.archive, contents.stored_history
-    if history is not None and _INSIDE in archive.members:
-        archive = archive.repacked({_INSIDE: None}, history_digest=history_digest(history))
+    if history is not None and _HISTORY_MEMBER in archive.members:
+        archive = archive.repacked({_HISTORY_MEMBER: None}, history_digest=history_digest(history))
     if not archive.manifest.accounts and (stale := write.history_path(path)).exists():
         notes.warning(
             f"This detector has no history. Delete {stale}, which is personal data, if nothing needs it."

@@ -1,9 +1,10 @@
 """The options of training: their defaults, and the check that is made before any input is read."""
 
 from collections.abc import Collection, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Literal, get_args
 
+from rumorshape.checks import check_seed
 from rumorshape.detector.models.shape import Method
 from rumorshape.errors import OptionError
 from rumorshape.events import Edges
@@ -16,8 +17,6 @@ HORIZONS = (0.25, 1.0, 4.0, 24.0, 48.0, 72.0, 120.0, 240.0)
 ALL_EDGES: tuple[Edges, ...] = get_args(Edges)
 
 _LONGEST_HORIZON_HOURS = 1_000_000
-# LightGBM takes its seed as a signed 32-bit integer.
-_LARGEST_SEED = 2**31 - 1
 
 
 def check_training_options(
@@ -51,8 +50,7 @@ def check_training_options(
         raise OptionError(f"withhold is {withhold!r}. Give a list of labels, such as [{suspect!r}].")
     if not isinstance(name, str | None):
         raise OptionError(f"name is {name!r}. Give text.")
-    if not (isinstance(seed, Integral) and 0 <= seed <= _LARGEST_SEED):
-        raise OptionError(f"--seed is {seed!r}. Give a whole number from 0 to {_LARGEST_SEED}.")
+    check_seed(seed)
 
 
 def _is_list_of(values: object, kind: type) -> bool:

@@ -1,182 +1,236 @@
-"""Fit one part: its models on all rows, and everything that judges them on rows that they did not see."""
+"""Fit one part: its experts on all the rows, and its heads and scope on the experts' held-out scores."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rumorshape.detector.file.manifest import Figures
-from rumorshape.detector.learning.memory import UnseenEvidence
-from rumorshape.detector.learning.validation import (
+from rumorshape.detector.file.manifest import HeldOutFigures
+from rumorshape.detector.learning.held_out import (
+    CountedRows,
     Predictions,
     calibrated,
-    figures,
-    grounds_for_verdicts,
+    held_out_figures,
+    held_out_for_thresholds,
     later_auc,
 )
+from rumorshape.detector.learning.histories import HeldOutEvidence
 from rumorshape.detector.models.calibration import Calibration, Freedom, Regression
 from rumorshape.detector.models.examples import Examples
-from rumorshape.detector.models.part import PERCENTILES, Head, Part, centred, faded, story_means
+from rumorshape.detector.models.part import PERCENTILES, Head, Part, as_expert_scores, faded, story_means
 from rumorshape.detector.models.scope import Scope, Traits
 from rumorshape.detector.models.shape import FEW_CASCADES, Method, ShapeModel
-from rumorshape.detector.models.similarity import MIDDLE, Landmarks, quantiles
-from rumorshape.detector.models.verdicts import chance_of_luck
+from rumorshape.detector.models.similarity import Landmarks, quantiles
+from rumorshape.detector.models.verdicts import p_value_of_gain
 from rumorshape.kernels import Flags, Floats, Ints
 
-_FEWEST_STORIES = 20
+_FEWEST_STORIES_TO_CALIBRATE = 20
 _FEWEST_WITH_HISTORY = 20
 # History is personal data, so it is kept only if its gain over shape alone is unlikely to be luck.
 _HISTORY_SIGNIFICANCE = 0.15
 _HALF_LIVES_DAYS = (7.0, 30.0, 90.0, 365.0, 730.0)
+# History is used where it knows as much of a cascade as it did of all but this share of the training rows.
+_LEAST_KNOWN_QUANTILE = 0.01
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedPart:
+    """A part, with what its entry in the manifest needs. `PartEntry` explains the fields."""
+
     part: Part
-    shape: Figures
-    history: Figures | None = None
+    shape: HeldOutFigures
+    history: HeldOutFigures | None = None
     prior: tuple[float, ...] | None = None
 
 
 def fit_part(
     features: Floats,
     traits: Traits,
-    evidence: UnseenEvidence | None,
+    evidence: HeldOutEvidence | None,
     examples: Examples,
     *,
     same_period: bool = False,
     method: Method,
     suspect: int,
     seed: int,
-) -> Fitted:
-    def fit(rows: Flags) -> ShapeModel:
-        return ShapeModel.fit(features[rows], examples[rows], method, len(examples), seed)
-
-    every = np.ones(len(examples), np.bool_)
-    model, distance = fit(every), np.empty(len(examples))
-    scores = Predictions(*np.zeros((2, len(examples), model.experts, examples.labels)))
-    for held in examples.folds():
-        rest = fit(~held)
-        scores.by_fold[held], distance[held] = (
-            rest.scores(features[held]),
-            rest.landmarks.distance(features[held]),
-        )
-    for _, earlier, tested in examples.later_splits():
-        scores.later[tested] = fit(earlier).scores(features[tested])
-
+) -> FittedPart:
+    """With `evidence` it gets a history head too, if that helps: on later cascades unless `same_period`."""
+    model, scores, distance = _fit_experts(features, examples, method, seed)
     freedom: Freedom = "scale" if method == "paper" else "shift"
-    answers = calibrated(scores, examples, freedom)
+    on_shape, counted = calibrated(scores, examples, freedom), CountedRows.all_of(examples)
     calibration = Calibration(
         Regression.fit(scores.by_fold, examples, freedom),
-        grounds_for_verdicts(answers, examples, suspect, every, every),
+        held_out_for_thresholds(on_shape, examples, suspect, counted),
     )
     part = Part(
         model=model,
         scope=Scope.fit(traits, distance),
-        shape_head=Head(calibration, _calibrate_stories(answers, examples, suspect)),
+        shape_head=Head(calibration, _story_calibration(on_shape, examples, suspect)),
         history_head=None,
         least_known=0.0,
-        percentiles=percentiles(features, examples.truth, examples.labels),
-        leaning=leaning(model.landmarks, features, np.exp(answers.by_fold[:, suspect])),
+        percentiles=percentiles(features, examples.truth, examples.label_count),
+        leaning=leaning(model.landmarks, features, np.exp(on_shape.by_fold[:, suspect])),
     )
-    fitted = Fitted(
-        part,
-        figures(answers, examples, traits.posts, suspect, every, every),
-        prior=tuple(examples.prior.tolist()),
-    )
+    figures = held_out_figures(on_shape, examples, traits.posts, suspect, counted)
+    fitted = FittedPart(part, figures, prior=tuple(examples.prior.tolist()))
     if evidence is None:
         return fitted
-    return _with_history(fitted, scores, answers, evidence, examples, traits.posts, suspect, same_period)
+    return _with_history_head(
+        fitted, scores, on_shape, evidence, examples, traits.posts, suspect, same_period
+    )
 
 
-def percentiles(features: Floats, truth: Ints, labels: int) -> NDArray[np.float32]:
-    """``[label, feature, percentile]``; NaN for a label that has no row."""
+def percentiles(features: Floats, truth: Ints, label_count: int) -> NDArray[np.float32]:
+    """`Part.percentiles`. They are NaN for a label that has no row."""
     levels, undefined = np.array(PERCENTILES) / 100, np.full((1, features.shape[1]), np.nan)
     return np.stack(
-        [quantiles(np.vstack([features[truth == code], undefined]), levels) for code in range(labels)]
+        [quantiles(np.vstack([features[truth == label], undefined]), levels) for label in range(label_count)]
     )
 
 
 def leaning(landmarks: Landmarks, features: Floats, suspicion: Floats) -> NDArray[np.float32]:
-    ranks = landmarks.ranks(features) / MIDDLE - 1
+    """`Part.leaning`, from the suspect label's probability for each row."""
+    ranks = landmarks.centred_ranks(features)
     return np.asarray((suspicion - suspicion.mean()) @ ranks / len(ranks), np.float32)
 
 
-def _with_history(
-    fitted: Fitted,
-    scores: Predictions,
+def _fit_experts(
+    features: Floats, examples: Examples, method: Method, seed: int
+) -> tuple[ShapeModel, Predictions, Floats]:
+    """The model of all the rows, each row's held-out scores, and its distance to the other folds."""
+
+    def fit(rows: Flags) -> ShapeModel:
+        return ShapeModel.fit(features[rows], examples[rows], method, len(examples), seed)
+
+    model = fit(np.ones(len(examples), np.bool_))
+    axes = len(examples), model.experts, examples.label_count
+    scores, distance = Predictions(np.zeros(axes), np.zeros(axes)), np.empty(len(examples))
+    for held in examples.folds():
+        of_other_folds = fit(~held)
+        scores.by_fold[held] = of_other_folds.scores(features[held])
+        distance[held] = of_other_folds.landmarks.distance(features[held])
+    for _, earlier, tested in examples.later_splits():
+        scores.later[tested] = fit(earlier).scores(features[tested])
+    return model, scores, distance
+
+
+def _with_history_head(
+    fitted: FittedPart,
+    shape_scores: Predictions,
     on_shape: Predictions,
-    evidence: UnseenEvidence,
+    evidence: HeldOutEvidence,
     examples: Examples,
     posts: Ints,
     suspect: int,
     same_period: bool,
-) -> Fitted:
-    """With a calendar, history must help on later cascades, and those also say how fast it fades."""
-    known, known_later = evidence.by_fold.known > 0, evidence.later.known > 0
-    forward = examples.periods is not None and not same_period
-    tested = known_later if forward else known
-    if min(known.sum(), tested.sum()) < _FEWEST_WITH_HISTORY or len(np.unique(examples.fold[known])) < 2:
+) -> FittedPart:
+    """`fitted` with a head that reads the history too, or unchanged if history does not help."""
+    known = CountedRows(evidence.by_fold.known > 0, evidence.later.known > 0)
+    must_help_later = examples.periods is not None and not same_period
+    tested = known.later if must_help_later else known.by_fold
+    too_few_rows = min(known.by_fold.sum(), tested.sum()) < _FEWEST_WITH_HISTORY
+    if too_few_rows or len(np.unique(examples.fold[known.by_fold])) < 2:
         return fitted
+
     # Having a known account may itself go with a label, so these rows have a prior of their own.
-    shares = np.bincount(examples.truth[known], examples.weights()[known], examples.labels) + 0.5
-    informed = replace(examples, prior=shares / shares.sum())
-    freedom: Freedom = "shift" if known.sum() < FEW_CASCADES else "mix"
-    both = Predictions(
-        np.concatenate([scores.by_fold, evidence.by_fold.scores], axis=1),
-        np.concatenate([scores.later, evidence.later.scores], axis=1),
+    known_weights = examples.weights()[known.by_fold]
+    label_totals = np.bincount(examples.truth[known.by_fold], known_weights, examples.label_count) + 0.5
+    with_own_prior = replace(examples, prior=label_totals / label_totals.sum())
+    freedom: Freedom = "shift" if known.by_fold.sum() < FEW_CASCADES else "mix"
+    scores = Predictions(
+        np.concatenate([shape_scores.by_fold, evidence.by_fold.scores], axis=1),
+        np.concatenate([shape_scores.later, evidence.later.scores], axis=1),
     )
-    fresh, some = calibrated(both, informed, freedom, known), informed[tested]
+    unfaded = calibrated(scores, with_own_prior, freedom, usable=known.by_fold)
 
-    def aged(half_life_days: float) -> Floats:
-        return faded(fresh.later, on_shape.later, evidence.later.age_days, half_life_days)
+    def later_with(half_life_days: float) -> Floats:
+        return faded(unfaded.later, on_shape.later, evidence.later.age_days, half_life_days)
 
-    if forward:
-        half_life = max(_HALF_LIVES_DAYS, key=lambda days: aged(days)[tested, some.truth] @ some.damped())
-        ours, rival, weights = aged(half_life), on_shape.later, some.damped()
+    def later_likelihood(half_life_days: float) -> float:
+        return float(
+            later_with(half_life_days)[tested, examples.truth[tested]] @ examples[tested].damped_weights()
+        )
+
+    if must_help_later:
+        half_life = max(_HALF_LIVES_DAYS, key=later_likelihood)
+        helps = _helps_later(later_with(half_life), on_shape.later, examples, suspect, tested)
     else:
         half_life = np.inf if examples.periods is None else min(_HALF_LIVES_DAYS)
-        ours, rival, weights = fresh.by_fold, on_shape.by_fold, some.weights()
-    if chance_of_luck(ours[tested], rival[tested], some, weights) > _HISTORY_SIGNIFICANCE:
+        helps = _lowers_loss(
+            unfaded.by_fold, on_shape.by_fold, examples, tested, with_own_prior[tested].weights()
+        )
+    if not helps:
         return fitted
-    if forward:  # Knowing which labels are in season lowers the loss, and does nothing for the queue.
-        with_history, without = (later_auc(it, examples, suspect, tested) for it in (ours, rival))
-        if with_history is None or without is None or with_history < without:
-            return fitted
 
-    answers = Predictions(
-        np.where(known[:, None], fresh.by_fold, on_shape.by_fold),
-        np.where(known_later[:, None], aged(half_life), on_shape.later),
+    # As in scoring, a row with no known account is judged on shape.
+    with_history = Predictions(
+        np.where(known.by_fold[:, None], unfaded.by_fold, on_shape.by_fold),
+        np.where(known.later[:, None], later_with(half_life), on_shape.later),
     )
     calibration = Calibration(
-        Regression.fit(both.by_fold[known], informed[known], freedom),
-        grounds_for_verdicts(answers, informed, suspect, known, known_later),
+        Regression.fit(scores.by_fold[known.by_fold], with_own_prior[known.by_fold], freedom),
+        held_out_for_thresholds(with_history, with_own_prior, suspect, known),
     )
     part = replace(
         fitted.part,
-        history_head=Head(calibration, _calibrate_stories(answers, examples, suspect)),
-        least_known=float(np.quantile(evidence.by_fold.known_share[known], 0.01)),
+        history_head=Head(calibration, _story_calibration(with_history, examples, suspect)),
+        least_known=float(np.quantile(evidence.by_fold.known_share[known.by_fold], _LEAST_KNOWN_QUANTILE)),
         half_life_days=half_life,
     )
-    return replace(fitted, part=part, history=figures(answers, informed, posts, suspect, known, known_later))
+    return replace(
+        fitted, part=part, history=held_out_figures(with_history, with_own_prior, posts, suspect, known)
+    )
 
 
-def _calibrate_stories(answers: Predictions, examples: Examples, suspect: int) -> Calibration | None:
-    """Each story counts once, as it does in the output, or once for each label if it has several."""
-    story, sizes = np.unique(examples.story, return_inverse=True, return_counts=True)[1:]
-    if len(sizes) < _FEWEST_STORIES or sizes.max() == 1:
+def _lowers_loss(
+    with_history: Floats, on_shape: Floats, examples: Examples, tested: Flags, weights: Floats
+) -> bool:
+    return (
+        p_value_of_gain(with_history[tested], on_shape[tested], examples[tested], weights)
+        <= _HISTORY_SIGNIFICANCE
+    )
+
+
+def _helps_later(
+    with_history: Floats, on_shape: Floats, examples: Examples, suspect: int, tested: Flags
+) -> bool:
+    """History must lower the loss, and also rank the suspect label no worse within each period.
+
+    Merely knowing which labels are common at the time would lower the loss, and do nothing for the queue.
+    """
+    if not _lowers_loss(with_history, on_shape, examples, tested, examples[tested].damped_weights()):
+        return False
+    auc_with = later_auc(with_history, examples, suspect, tested)
+    auc_without = later_auc(on_shape, examples, suspect, tested)
+    return auc_with is not None and auc_without is not None and auc_with >= auc_without
+
+
+def _story_calibration(
+    log_probabilities: Predictions, examples: Examples, suspect: int
+) -> Calibration | None:
+    """From the mean of each story's cascades. None if there are too few stories, or nothing to average."""
+    _, story, sizes = np.unique(examples.story, return_inverse=True, return_counts=True)
+    if len(sizes) < _FEWEST_STORIES_TO_CALIBRATE or sizes.max() == 1:
         return None
+    # A story counts once, as it does in the queue, or once for each label if it has several. The cascade that
+    # represents it is one that was tested later, if there is one.
     tested = examples.tested_later()
     tested_first = np.argsort(~tested, kind="stable")
-    rows = tested_first[
-        np.unique((story * examples.labels + examples.truth)[tested_first], return_index=True)[1]
-    ]
+    _, firsts = np.unique(number_pairs(story, examples.truth)[tested_first], return_index=True)
+    rows = tested_first[firsts]
     # A story's later mean is over those of its cascades that were tested later.
-    apart = np.unique(2 * story + tested, return_inverse=True)[1]
+    story_and_tested = number_pairs(story, tested)
     means = Predictions(
-        centred(story_means(answers.by_fold, story)[story[rows]]),
-        centred(story_means(answers.later, apart)[apart[rows]]),
+        as_expert_scores(story_means(log_probabilities.by_fold, story)[story[rows]]),
+        as_expert_scores(story_means(log_probabilities.later, story_and_tested)[story_and_tested[rows]]),
     )
-    some, every = examples[rows], np.ones(len(rows), np.bool_)
-    grounds = grounds_for_verdicts(calibrated(means, some, "shift"), some, suspect, every, every)
-    return Calibration(Regression.fit(means.by_fold, some, "shift"), grounds)
+    stories = examples[rows]
+    held_out = held_out_for_thresholds(
+        calibrated(means, stories, "shift"), stories, suspect, CountedRows.all_of(stories)
+    )
+    return Calibration(Regression.fit(means.by_fold, stories, "shift"), held_out)
+
+
+def number_pairs(first: Ints, second: Ints | Flags) -> Ints:
+    """For each row, the rank from 0 of its pair of values among the distinct pairs."""
+    return np.unique(np.column_stack([first, second]), axis=0, return_inverse=True)[1].ravel()

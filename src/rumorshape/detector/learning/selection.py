@@ -1,4 +1,4 @@
-"""Which labelled cascades a detector can learn from, at which horizons, and in which folds."""
+"""The training set: which labelled cascades a detector can learn from, and their folds and periods."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,10 +17,15 @@ from rumorshape.progress import notes
 from rumorshape.validation import baselines, splits
 
 MOST_LABELS = 32
-# Held-out figures are those of a model trained on less. That matters, and costs little, in a small set.
-_FOLDS, _FOLDS_IF_LARGE, _LARGE = 10, 5, 2500
+# Held-out figures are those of a model trained on less. That matters most in a small set, where more folds
+# also cost little.
+_FOLDS = 10
+_FOLDS_IF_LARGE = 5
+_LARGE_SET = 2500
 # The shares of the cascades that come before each period that is tested.
-_EARLIER = (0.4, 0.6, 0.8)
+_SHARES_BEFORE_PERIODS = (0.4, 0.6, 0.8)
+# Training warns if the date alone beats the commonest label's accuracy by this much, beyond chance.
+_DATE_MARGIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,12 @@ class TrainingSet:
     cascades: Cascades
     examples: Examples
     labels: tuple[str, ...]
-    #: Those large enough to be judged, from which parts learn; all, if they are too few. The rest still
-    #: tell who spread what, and how stories grow.
-    judged: Flags
+    #: The cascades that are large enough to judge, or all if too few are. Parts for cascades learn only from
+    #: these. The rest still count in the spreader history and in whole stories.
+    large_enough: Flags
+    #: What a group is: ``story``, ``week``, ``random`` for one cascade, or ``given`` by the caller.
     split: str
-    #: Labelled cascades that no horizon can use, by status.
+    #: How many labelled cascades no part learns from, by cause.
     unused: dict[str, int]
 
     @classmethod
@@ -50,46 +56,43 @@ class TrainingSet:
                 f"There are {len(groups)} groups for {len(cascades)} cascades. Give one for each."
             )
         label = cascades.labels["label"].cast(pl.String)
-        labels = tuple(label.drop_nulls().unique().sort())
-        _check_names(labels, suspect)
+        all_labels = tuple(label.drop_nulls().unique().sort())
+        _check_names(all_labels, suspect)
 
-        defects = np.array([traits_at(cascades, hours).defect for hours in sorted(horizons)])
-        labelled, usable = label.is_not_null().to_numpy(), (defects == OK).any(axis=0)
-        causes = np.bincount(defects[0][labelled & ~usable], minlength=len(STATUSES)).tolist()
-        unused = {status: count for status, count in zip(STATUSES, causes, strict=True) if count}
+        usable, unused = _usable(cascades, label.is_not_null().to_numpy(), horizons)
         large = cascades.sizes_at(cascades.hours(max(horizons))) >= FEWEST_POSTS
-        if not _can_learn(_enough(label.filter(usable & large)), suspect):
+        if not _can_learn(_common_labels(label.filter(usable & large)), suspect):
             large = np.ones_like(large)
-        labels = _learnable(labels, label.filter(usable & large), suspect, unused, min(horizons))
+        labels = _learnable_labels(all_labels, label.filter(usable & large), suspect, unused, min(horizons))
         if unused:
             notes.warning(f"Not used for training: {_listed(unused)}.")
         kept = usable & label.is_in(labels).fill_null(False).to_numpy()
-        if rare := int(np.sum(labelled & usable & ~kept)):
-            unused["rare label"] = rare
+        for cause, rows in ("rare label", usable & ~kept), ("too small", kept & ~large):
+            if rows.any():
+                unused[cause] = int(rows.sum())
 
-        order = cascades.ids.arg_sort().to_numpy().astype(np.int64)
-        order = order[kept[order]]
-        chosen, judged = cascades.take(order), large[order]
-        truth = label.gather(order).cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.int64)
+        by_id = cascades.ids.arg_sort().to_numpy().astype(np.int64)
+        order = by_id[kept[by_id]]
+        chosen, large = cascades.take(order), large[order]
+        truth = label_codes(label.gather(order), labels)
         split = splits.default_split(chosen) if groups is None else "given"
-        group = _by_first_row(
-            splits.groups_by(chosen, split) if groups is None else np.asarray(groups)[order]
+        group = _renumbered(splits.groups_by(chosen, split) if groups is None else np.asarray(groups)[order])
+        days = chosen.start_days
+        examples = Examples(
+            truth=truth,
+            group=group,
+            story=group if split == "story" else story_numbers(chosen),
+            fold=_folds(truth, group, large, labels, suspect, seed),
+            prior=np.bincount(truth[large]) / large.sum(),
+            periods=_periods(days, group, large),
         )
-        story = (
-            group
-            if split == "story"
-            else splits.groups_by(chosen, "story" if splits.has_stories(chosen) else "random")
-        )
-        fold = _folds(truth, group, judged, labels, suspect, seed)
-        prior, days = np.bincount(truth[judged]) / judged.sum(), start_days(chosen)
-        examples = Examples(truth, group, story, fold, prior, _periods(days, group, judged))
-        _warn_if_dated(days[judged], examples[judged])
-        return cls(chosen, examples, labels, judged, split, unused)
+        _warn_if_dates_predict_labels(days[large], examples[large])
+        return cls(chosen, examples, labels, large, split, unused)
 
 
-def suffices(examples: Examples) -> bool:
-    """Whether these can train a part: enough of each label, and something to hold out."""
-    return bool(examples.counts().min() >= FEWEST_PER_LABEL) and len(np.unique(examples.fold)) > 1
+def can_train_a_part(examples: Examples) -> bool:
+    """Whether there are enough of each label, and a fold to hold out."""
+    return bool(examples.rows_per_label().min() >= FEWEST_PER_LABEL) and len(np.unique(examples.fold)) > 1
 
 
 def traits_at(cascades: Cascades, hours: float | Floats) -> Traits:
@@ -97,25 +100,42 @@ def traits_at(cascades: Cascades, hours: float | Floats) -> Traits:
     return Traits.of(cascades, hours, too_young=cascades.hours() + SLACK_HOURS < hours)
 
 
-def start_days(cascades: Cascades) -> Floats:
-    """Each root's time in days since 1970; NaN where it has no date."""
-    return np.asarray(cascades.info["start"].to_physical().to_numpy() / 86_400e6)
+def label_codes(label: pl.Series, labels: Sequence[str]) -> Ints:
+    """Each row's position in `labels`."""
+    return label.cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.int64)
 
 
-def _periods(days: Floats, group: Ints, judged: Flags) -> Periods | None:
-    """A group belongs to the period of its middle cascade. A row is tested there if it is no earlier,
-    and is learned from once both that period and its own are over."""
+def story_numbers(cascades: Cascades) -> Ints:
+    """A cascade for which the labels name no story is a story of its own."""
+    return splits.groups_by(cascades, "story" if splits.has_stories(cascades) else "random")
+
+
+def _usable(cascades: Cascades, labelled: Flags, horizons: Sequence[float]) -> tuple[Flags, dict[str, int]]:
+    """The labelled cascades that some horizon can use, and a count of the others by status."""
+    defects = np.array([traits_at(cascades, hours).defect for hours in sorted(horizons)])
+    usable = labelled & (defects == OK).any(axis=0)
+    counts = np.bincount(defects[0][labelled & ~usable], minlength=len(STATUSES)).tolist()
+    return usable, {status: count for status, count in zip(STATUSES, counts, strict=True) if count}
+
+
+def _periods(days: Floats, group: Ints, large: Flags) -> Periods | None:
+    """A group belongs to the period of its middle cascade, so that no group is both learned from and tested.
+
+    A row is tested in its group's period unless it is dated earlier. It is learned from once both that period
+    and its own are over.
+    """
     dated = np.isfinite(days)
-    if len(np.unique(days[judged & dated])) < 2:
+    if len(np.unique(days[large & dated])) < 2:
         return None
-    cuts = np.quantile(days[judged & dated], _EARLIER, method="higher")
-    middle = pl.DataFrame({"days": days, "group": group}, nan_to_null=True).select(
-        pl.col("days").median().over("group")
+    period_starts = np.quantile(days[large & dated], _SHARES_BEFORE_PERIODS, method="higher")
+    table = pl.DataFrame({"days": days, "group": group}, nan_to_null=True)
+    middle_days = table.select(pl.col("days").median().over("group"))["days"].to_numpy()
+    own_period = np.where(dated, np.searchsorted(period_starts, days, "right"), 0)
+    group_period = np.where(dated, np.searchsorted(period_starts, middle_days, "right"), 0)
+    return Periods(
+        known_from=np.maximum(own_period, group_period) + 1,
+        tested_in=np.where(own_period >= group_period, group_period, 0),
     )
-    own, of_group = (
-        np.where(dated, np.searchsorted(cuts, it, "right"), 0) for it in (days, middle["days"].to_numpy())
-    )
-    return Periods(np.maximum(own, of_group) + 1, np.where(own >= of_group, of_group, 0))
 
 
 def _check_names(labels: tuple[str, ...], suspect: str) -> None:
@@ -138,21 +158,20 @@ def _check_names(labels: tuple[str, ...], suspect: str) -> None:
         )
 
 
-def _enough(label: pl.Series) -> set[str]:
-    return {
-        name for name, count in label.drop_nulls().value_counts().iter_rows() if count >= FEWEST_PER_LABEL
-    }
+def _common_labels(label: pl.Series) -> set[str]:
+    counts = label.drop_nulls().value_counts().iter_rows()
+    return {name for name, count in counts if count >= FEWEST_PER_LABEL}
 
 
 def _can_learn(labels: set[str], suspect: str) -> bool:
     return suspect in labels and len(labels) > 1
 
 
-def _learnable(
-    labels: tuple[str, ...], label: pl.Series, suspect: str, unused: dict[str, int], shortest: float
+def _learnable_labels(
+    labels: tuple[str, ...], label: pl.Series, suspect: str, unused: dict[str, int], shortest_hours: float
 ) -> tuple[str, ...]:
     """The labels with enough examples. The rest are set aside, unless that leaves nothing to learn."""
-    enough = _enough(label)
+    enough = _common_labels(label)
     scarce = ", ".join(f"{name!r} has {(label == name).sum()}" for name in labels if name not in enough)
     if _can_learn(enough, suspect):
         if scarce:
@@ -162,7 +181,9 @@ def _learnable(
     if unused:
         message += f" Others cannot be used: {_listed(unused)}."
     if "too young" in unused:
-        message += f" The shortest horizon is {shortest:g} h; give --as-of if collection went on longer."
+        message += (
+            f" The shortest horizon is {shortest_hours:g} h; give --as-of if collection went on longer."
+        )
     raise LabelError(f"{message} Label more cascades.")
 
 
@@ -170,39 +191,37 @@ def _listed(unused: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in unused.items())
 
 
-def _warn_if_dated(times: Floats, examples: Examples) -> None:
+def _warn_if_dates_predict_labels(days: Floats, examples: Examples) -> None:
     """No model sees a date, but the accounts and habits of a period can stand in for one."""
     truth = examples.truth
     guess = np.empty_like(truth)
     for held in examples.folds():
-        guess[held] = baselines.by_date(times[~held], truth[~held], times[held], examples.labels).argmax(
-            axis=1
-        )
+        probabilities = baselines.by_date(days[~held], truth[~held], days[held], examples.label_count)
+        guess[held] = probabilities.argmax(axis=1)
     by_date, majority = np.mean(guess == truth), examples.prior.max()
-    # Two standard errors at their widest, on top of a margin that matters.
-    if by_date > majority + 0.1 + len(truth) ** -0.5:
+    two_standard_errors = len(truth) ** -0.5  # at their widest
+    if by_date > majority + _DATE_MARGIN + two_standard_errors:
         notes.warning(
-            "The date alone gives %.0f%% of the labels, against %.0f%% for the commonest. "
-            "The detector may learn periods instead of labels. Label each kind of cascade in every period.",
-            100 * by_date,
-            100 * majority,
+            f"The date alone gives {by_date:.0%} of the labels, against {majority:.0%} for always guessing "
+            "the commonest. The detector may learn periods instead of labels. Label each kind of cascade in "
+            "every period."
         )
 
 
-def _by_first_row(group: Ints) -> Ints:
+def _renumbered(group: Ints) -> Ints:
     """Number groups by their first cascade, so that what the caller called them cannot matter."""
-    first, code = np.unique(group, return_index=True, return_inverse=True)[1:]
-    return np.unique(first[code], return_inverse=True)[1]
+    _, first_row, number = np.unique(group, return_index=True, return_inverse=True)
+    return np.unique(first_row[number], return_inverse=True)[1]
 
 
-def _folds(truth: Ints, group: Ints, judged: Flags, labels: tuple[str, ...], suspect: str, seed: int) -> Ints:
+def _folds(truth: Ints, group: Ints, large: Flags, labels: tuple[str, ...], suspect: str, seed: int) -> Ints:
     """Folds of whole groups. A label found in one group only is split up, or no fold could learn it."""
-    apart = group.copy()
-    for code, label in enumerate(labels):
-        rows = np.flatnonzero(judged & (truth == code))
-        groups = len(np.unique(group[rows]))
+    group = group.copy()
+    for code, groups in enumerate(_groups_per_label(truth[large], group[large], len(labels))):
+        label = labels[code]
         if groups == 1:
-            apart[rows] = len(group) + rows
+            rows = np.flatnonzero(large & (truth == code))
+            group[rows] = len(group) + rows  # numbers that no group has yet
             notes.warning(
                 f"All of {label!r} is in one story or week, so its held-out figures are optimistic."
             )
@@ -211,8 +230,13 @@ def _folds(truth: Ints, group: Ints, judged: Flags, labels: tuple[str, ...], sus
                 f"{label!r} can never be a verdict: that takes {FEWEST_GROUPS} stories, or weeks if the "
                 f"labels have no story column, and it has {groups}. Label more, or name the stories."
             )
-    count = _FOLDS if judged.sum() < _LARGE else _FOLDS_IF_LARGE
-    folds = splits.stratified_group_folds(truth[judged], apart[judged], count, seed)
-    of_group = np.arange(apart.max() + 1) % (folds.max() + 1)
-    of_group[apart[judged]] = folds
-    return np.asarray(of_group[apart])
+    count = _FOLDS if large.sum() < _LARGE_SET else _FOLDS_IF_LARGE
+    folds = splits.stratified_group_folds(truth[large], group[large], count, seed)
+    # Groups that have only small cascades are dealt to the folds in turn.
+    fold_of_group = np.arange(group.max() + 1) % (folds.max() + 1)
+    fold_of_group[group[large]] = folds
+    return np.asarray(fold_of_group[group])
+
+
+def _groups_per_label(truth: Ints, group: Ints, label_count: int) -> list[int]:
+    return [len(np.unique(group[truth == code])) for code in range(label_count)]

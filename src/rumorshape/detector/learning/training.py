@@ -1,38 +1,47 @@
 """`train`: from labelled cascades to a detector."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import PurePath
-from typing import Any
+
+import polars as pl
 
 from rumorshape import forecasting, progress
 from rumorshape.cascades import Cascades
-from rumorshape.detector.file import layout
 from rumorshape.detector.file.archive import Archive
-from rumorshape.detector.file.contents import Contents, history_digest
-from rumorshape.detector.file.manifest import Manifest, PartEntry
+from rumorshape.detector.file.contents import Contents
 from rumorshape.detector.interface import BUNDLED, Detector
-from rumorshape.detector.learning.lessons import (
-    Lesson,
-    cascade_lessons,
+from rumorshape.detector.learning.assembly import assemble
+from rumorshape.detector.learning.histories import Histories
+from rumorshape.detector.learning.options import ALL_EDGES, HORIZONS, UseOfHistory, check_training_options
+from rumorshape.detector.learning.part_data import (
+    PartData,
+    PartKind,
+    cascade_part_data,
     labelled_stories,
-    listed,
-    story_lessons,
+    listed_hours,
+    story_part_data,
 )
-from rumorshape.detector.learning.memory import Memory
-from rumorshape.detector.learning.options import HORIZONS, UseOfHistory, check_training_options
-from rumorshape.detector.learning.parts import Fitted, fit_part
+from rumorshape.detector.learning.parts import FittedPart, fit_part
 from rumorshape.detector.learning.selection import TrainingSet, traits_at
 from rumorshape.detector.models.history import History
 from rumorshape.detector.models.shape import Method
+from rumorshape.errors import LabelError, OptionError
 from rumorshape.events import Edges
 from rumorshape.features.pinned import PinnedFeatures
 from rumorshape.forecasting import Forecaster
 from rumorshape.kernels import Ints, threads
 
-__all__ = ["HORIZONS", "UseOfHistory", "adapted", "assemble", "one_blas_thread", "train", "train_unlabelled"]
+_MOST_INPUTS_NAMED = 3
+_TRAINING_LIBRARIES = (
+    "rumorshape.boosting",
+    "scipy.linalg",
+    "scipy.optimize",
+    "scipy.sparse.linalg",
+    "scipy.special",
+)
 
 
 def train(
@@ -42,7 +51,7 @@ def train(
     history: UseOfHistory = True,
     suspect: str = "false",
     horizons: Sequence[float] = HORIZONS,
-    edges: Sequence[Edges] = ("observed", "flat"),
+    edges: Sequence[Edges] = ALL_EDGES,
     groups: Ints | None = None,
     withhold: Sequence[str] = (),
     forecaster: Forecaster | bool = True,
@@ -58,13 +67,18 @@ def train(
         history: Also learn from which accounts spread which label, if that helps on later cascades.
         suspect: The label whose probability ranks the queue.
         horizons: In hours. Those for which too few cascades were observed are left out.
-        edges: The kinds of edges that it will score. A timing-only part stands in where trees are too few.
+        edges: The kinds of edges that it will score. Where too few cascades have a tree, it learns flat ones.
         groups: One for each cascade; a group is held out whole. By default stories, else weeks.
-        withhold: Labels never to give as a verdict. Only the suspect label can be one.
-        forecaster: One to keep; True to adapt the bundled one to these cascades; False for the bundled one.
+        withhold: Labels never to give as a verdict. No label but the suspect is ever one.
+        forecaster: A forecaster to keep, True to adapt the bundled one to the cascades, or False not to.
         name: What reports call it.
         seed: For the folds and the models.
         jobs: Threads; by default one for each core. The result does not depend on it.
+
+    >>> from rumorshape.detector import train
+    >>> labels = pl.DataFrame({"cascade": [f"c{n}" for n in range(1, 41)], "label": ["false", "true"] * 20})
+    >>> train(rs.read(rs.simulate(40), labels), horizons=[4], edges=["flat"], forecaster=False).labels
+    ('false', 'true')
     """
     check_training_options(
         method=method,
@@ -76,59 +90,47 @@ def train(
         name=name,
         seed=seed,
     )
-    horizons = sorted({float(hours) for hours in horizons})
-    data = TrainingSet.of(cascades, horizons, suspect, groups, seed)
-    lessons = cascade_lessons(data, horizons, edges, method, seed)
-    if method == "shape" and (stories := labelled_stories(data.cascades)):
-        lessons += story_lessons(data, stories, [hours for hours in horizons if hours >= 1], seed)
+    if not (isinstance(forecaster, Forecaster) or forecaster in (True, False)):
+        raise OptionError(f"forecaster is {forecaster!r}. Give a Forecaster, True or False.")
+    workers, horizons = threads(jobs), sorted({float(hours) for hours in horizons})
+    training = TrainingSet.of(cascades, horizons, suspect, groups, seed)
+    _check_withheld(withhold, cascades)
+    part_data = cascade_part_data(training, horizons, edges, method, seed)
+    if method == "shape":
+        part_data += story_part_data(training, horizons, seed)
+    parts, kept_history = _fit_parts(
+        training,
+        part_data,
+        method=method,
+        history=history,
+        suspect=training.labels.index(suspect),
+        history_hours=max(*horizons, *HORIZONS),
+        seed=seed,
+        workers=workers,
+    )
+    _warn_if_no_signal(parts)
 
-    with one_blas_thread(), ThreadPoolExecutor(threads(jobs)) as pool:
-        remembers = history and method == "shape" and data.cascades.account.any()
-        memory = Memory(data, max(*horizons, *HORIZONS), pool) if remembers else None
-
-        def fit(lesson: Lesson) -> Fitted:
-            some, cut, examples = lesson.source.take(lesson.rows), lesson.cut, lesson.examples
-            return fit_part(
-                PinnedFeatures.latest(lesson.families).of(some, cut, jobs=1, flat=lesson.edges == "flat"),
-                traits_at(some, cut),
-                memory.evidence(some, cut, examples) if memory and lesson.may_use_history else None,
-                examples,
-                same_period=history == "same-period",
-                method=method,
-                suspect=data.labels.index(suspect),
-                seed=seed,
-            )
-
-        fitted = []
-        with progress.task("Training", len(lessons)) as advance:
-            for each in pool.map(fit, lessons):
-                fitted.append(each)
-                advance(1)
-
-    sources = sorted({PurePath(source.name).name for source in cascades.sources})
+    learned = training.examples[training.large_enough]
+    starts = training.cascades.info["start"]
     detector = assemble(
-        [
-            (lesson.hours, lesson.edges, lesson.families, each)
-            for lesson, each in zip(lessons, fitted, strict=True)
-        ],
-        memory.history if memory and any(each.history for each in fitted) else None,
+        parts,
+        kept_history,
         name=name or f"{method} detector",
         method=method,
-        labels=dict(zip(data.labels, data.examples[data.judged].counts().tolist(), strict=True)),
+        labels=dict(zip(training.labels, learned.rows_per_label().tolist(), strict=True)),
         suspect=suspect,
         withheld=tuple(withhold),
-        trained_on=", ".join(sources) if 0 < len(sources) <= 3 else f"{len(data.cascades):,} cascades",
-        split=data.split,
-        groups=int(data.examples.group.max()) + 1,
-        unused=data.unused | ({} if data.judged.all() else {"too small": int((~data.judged).sum())}),
-        seed=seed,
-        trained_from=data.cascades.info["start"].min(),
-        trained_until=data.cascades.info["start"].max(),
+        trained_on=_names_of_inputs(cascades) or f"{len(training.cascades):,} cascades",
+        split=training.split,
+        groups=int(training.examples.group.max()) + 1,
+        unused=training.unused,
+        seed=int(seed),
+        trained_from=starts.min(),
+        trained_until=starts.max(),
     )
-    _report_no_signal(detector.describe()["parts"])
     if isinstance(forecaster, Forecaster):
         return detector.with_forecaster(forecaster)
-    return adapted(detector, cascades, seed=seed, jobs=jobs) if forecaster else detector
+    return _with_adapted_forecaster(detector, cascades, seed=seed, jobs=jobs) if forecaster else detector
 
 
 def train_unlabelled(cascades: Cascades, *, name: str | None, seed: int, jobs: int | None) -> Detector:
@@ -136,75 +138,104 @@ def train_unlabelled(cascades: Cascades, *, name: str | None, seed: int, jobs: i
     detector = Detector.bundled()
     if name:
         detector = Detector(Contents(Archive.open(BUNDLED).repacked({}, name=name), None))
-    return adapted(detector, cascades, seed=seed, jobs=jobs)
+    adapted = _with_adapted_forecaster(detector, cascades, seed=seed, jobs=jobs)
+    if adapted is detector:
+        progress.notes.warning("Nothing was learned, so this detector is a copy of the bundled one.")
+    return adapted
 
 
-def adapted(detector: Detector, cascades: Cascades, *, seed: int, jobs: int | None) -> Detector:
-    """`detector` with a forecaster learned from `cascades`, if it beats the bundled one on later ones."""
-    in_order = cascades.take(cascades.ids.arg_sort().to_numpy())
-    own, comparison = forecasting.adapt(in_order, seed=seed, jobs=jobs)
-    progress.notes.info(comparison.summary)
-    if stories := labelled_stories(in_order):
-        told = stories.posts[~stories.alone]
-        own = forecasting.adapt(told, stories=True, start=own, seed=seed, jobs=jobs)[0] or own
-    return detector if own is None else detector.with_forecaster(own)
-
-
-def assemble(
-    parts: Sequence[tuple[float, Edges, tuple[str, ...], Fitted]], history: History | None, **stated: Any
+def _with_adapted_forecaster(
+    detector: Detector, cascades: Cascades, *, seed: int, jobs: int | None
 ) -> Detector:
-    """A detector of `parts`, each with its horizon, edges and families, and the `stated` manifest."""
-    entries = [
-        PartEntry(
-            hours,
-            edges,
-            families,
-            it.part.scope.fewest_posts,
-            it.part.scope.farthest,
-            it.shape,
-            it.history,
-            it.prior,
-        )
-        for hours, edges, families, it in parts
-    ]
-    stored = None if history is None else layout.encode(history, layout.History)
-    manifest = Manifest(
-        families=dict(PinnedFeatures.latest(sorted({name for it in entries for name in it.families})).pins),
-        accounts=0 if history is None else len(history.accounts),
-        history_digest=None if stored is None else history_digest(stored),
-        parts=tuple(entry for entry in entries if "story" not in entry.families),
-        story_parts=tuple(entry for entry in entries if "story" in entry.families),
-        **stated,
-    )
-    members = {
-        entry.member: layout.encode(it.part, layout.Part)
-        for entry, (*_, it) in zip(entries, parts, strict=True)
-    }
-    return Detector(Contents(Archive.pack(manifest, members), stored))
+    """`detector` with a forecaster learned from `cascades`, if it beats the bundled one on later ones."""
+    by_id = cascades.take(cascades.ids.arg_sort().to_numpy())
+    forecaster, adaptation = forecasting.adapt(by_id, seed=seed, jobs=jobs)
+    progress.notes.info(adaptation.summary)
+    if stories := labelled_stories(by_id):
+        merged = stories.posts[~stories.alone]
+        with_stories, _ = forecasting.adapt(merged, stories=True, start=forecaster, seed=seed, jobs=jobs)
+        forecaster = with_stories or forecaster
+    return detector if forecaster is None else detector.with_forecaster(forecaster)
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
     """Parts are the unit of parallel work, and BLAS rounds differently on different numbers of threads."""
+    from threadpoolctl import threadpool_limits  # too slow to import for scoring
+
     # The limit reaches only libraries that are loaded, and the pool's threads should not race to load them.
-    for library in (
-        "rumorshape.boosting",
-        "scipy.linalg",
-        "scipy.optimize",
-        "scipy.sparse.linalg",
-        "scipy.special",
-    ):
+    for library in _TRAINING_LIBRARIES:
         import_module(library)
-    limit: AbstractContextManager[object] = import_module("threadpoolctl").threadpool_limits(1, "blas")
+    limit: AbstractContextManager[object] = threadpool_limits(1, "blas")
     return limit
 
 
-def _report_no_signal(parts: list[dict[str, Any]]) -> None:
-    heads = [(part["hours"], part[head]) for part in parts for head in ("shape", "history") if part[head]]
-    useless = sorted(
-        {hours for hours, _ in heads} - {hours for hours, figures in heads if figures["beats_prior"]}
-    )
-    if useless:
+def _fit_parts(
+    training: TrainingSet,
+    part_data: Sequence[PartData],
+    *,
+    method: Method,
+    history: UseOfHistory,
+    history_hours: float,
+    suspect: int,
+    seed: int,
+    workers: int,
+) -> tuple[dict[PartKind, FittedPart], History | None]:
+    """The parts, and the spreader history if any of them uses it."""
+    with one_blas_thread(), ThreadPoolExecutor(workers) as pool:
+        tries_history = history and method == "shape" and training.cascades.account.any()
+        histories = Histories(training, history_hours, pool) if tries_history else None
+
+        def fit(data: PartData) -> FittedPart:
+            cascades, hours, flat = data.source.take(data.rows), data.cut_hours, data.kind.edges == "flat"
+            evidence = None
+            if histories and data.may_use_history:
+                evidence = histories.held_out_evidence(cascades, hours, data.examples)
+            return fit_part(
+                PinnedFeatures.latest(data.kind.families).of(cascades, hours, jobs=1, flat=flat),
+                traits_at(cascades, hours),
+                evidence,
+                data.examples,
+                same_period=history == "same-period",
+                method=method,
+                suspect=suspect,
+                seed=seed,
+            )
+
+        parts = {}
+        with progress.task("Training", len(part_data)) as advance:
+            for data, fitted in zip(part_data, pool.map(fit, part_data), strict=True):
+                parts[data.kind] = fitted
+                advance(1)
+    is_used = any(fitted.history for fitted in parts.values())
+    return parts, histories.complete if histories and is_used else None
+
+
+def _check_withheld(withhold: Sequence[str], cascades: Cascades) -> None:
+    """A misspelt label would withhold nothing, and nobody would notice."""
+    assert cascades.labels is not None
+    labels = cascades.labels["label"].cast(pl.String).drop_nulls().unique().sort().to_list()
+    for label in withhold:
+        if label not in labels:
+            raise LabelError(
+                f"withhold has {label!r}, but no cascade has that label. "
+                f"Choose from {', '.join(map(repr, labels))}."
+            )
+
+
+def _names_of_inputs(cascades: Cascades) -> str | None:
+    """Without their folders, since a detector is shared. None if there are too many to list."""
+    names = sorted({PurePath(source.name).name for source in cascades.sources})
+    return ", ".join(names) if len(names) <= _MOST_INPUTS_NAMED else None
+
+
+def _warn_if_no_signal(parts: Mapping[PartKind, FittedPart]) -> None:
+    with_signal = {
+        kind.hours
+        for kind, fitted in parts.items()
+        if fitted.shape.beats_prior or (fitted.history and fitted.history.beats_prior)
+    }
+    if without_signal := sorted({kind.hours for kind in parts} - with_signal):
         progress.notes.warning(
-            f"On held-out data the detector does not beat the prior at {listed(useless)} h, so it gives no "
-            "verdicts there. More labelled stories may help."
+            f"On held-out cascades the detector does not beat the base rate at "
+            f"{listed_hours(without_signal)}, so it gives no verdicts there. More labelled stories may help."
         )

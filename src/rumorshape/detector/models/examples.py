@@ -1,7 +1,8 @@
-"""What training knows of each labelled cascade besides its posts, and how much each one weighs."""
+"""The label, group, fold and weight of each training row. A row is a cascade, or a whole story."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,24 +13,39 @@ FEWEST_PER_LABEL = 5
 
 @dataclass(frozen=True)
 class Periods:
-    """Consecutive periods, from 0. Each but the first is tested with a model of the ones before it."""
+    """Time is cut into periods, numbered from 0. Each but the first tests a model of the ones before it."""
 
+    #: For each row, the first period whose model may learn from it.
     known_from: Ints
-    #: 0 for a row that is never tested.
+    #: For each row, the period in which it is tested; 0 if it never is.
     tested_in: Ints
+
+    def __getitem__(self, rows: Flags | Ints) -> "Periods":
+        return Periods(self.known_from[rows], self.tested_in[rows])
+
+
+class LaterSplit(NamedTuple):
+    """A test on later cascades: learn from the `earlier` rows, and predict the `tested` rows of `period`."""
+
+    period: int
+    earlier: Flags
+    tested: Flags
 
 
 @dataclass(frozen=True)
 class Examples:
-    #: The label, from 0.
+    """Training rows without their features, which differ from one part of a detector to the next."""
+
+    #: Each row's label, as a position in the detector's labels.
     truth: Ints
-    #: Cascades of one group are not independent evidence: they share a story or a week.
+    #: Rows of one group share a story or a week. They are not independent, so they are held out together.
     group: Ints
+    #: Without named stories, each row is a story of its own.
     story: Ints
     fold: Ints
-    #: Each label's share of the whole training set.
+    #: Each label's share of the whole training set. Taking some of the rows leaves it unchanged.
     prior: Floats
-    #: The periods from which a row may be learned and in which it is tested; None without a calendar.
+    #: None without a calendar.
     periods: Periods | None = None
     #: A further factor in each row's weight.
     emphasis: Floats | None = None
@@ -38,60 +54,61 @@ class Examples:
         return len(self.truth)
 
     def __getitem__(self, rows: Flags | Ints) -> "Examples":
-        periods = self.periods and Periods(self.periods.known_from[rows], self.periods.tested_in[rows])
-        emphasis = None if self.emphasis is None else self.emphasis[rows]
         return Examples(
-            self.truth[rows],
-            self.group[rows],
-            self.story[rows],
-            self.fold[rows],
-            self.prior,
-            periods,
-            emphasis,
+            truth=self.truth[rows],
+            group=self.group[rows],
+            story=self.story[rows],
+            fold=self.fold[rows],
+            prior=self.prior,
+            periods=None if self.periods is None else self.periods[rows],
+            emphasis=None if self.emphasis is None else self.emphasis[rows],
         )
 
     @property
-    def labels(self) -> int:
+    def label_count(self) -> int:
         return len(self.prior)
 
-    def counts(self) -> Ints:
-        return np.bincount(self.truth, minlength=self.labels)
+    def rows_per_label(self) -> Ints:
+        return np.bincount(self.truth, minlength=self.label_count)
 
     def folds(self) -> Iterator[Flags]:
         """The rows that each fold holds out."""
         return (self.fold == fold for fold in np.unique(self.fold))
 
-    def later_splits(self) -> Iterator[tuple[int, Flags, Flags]]:
-        """Each period that can be tested, with the rows to learn from and the rows to test."""
+    def later_splits(self) -> Iterator[LaterSplit]:
+        """One for each period that has enough earlier rows of two labels or more."""
         if self.periods is None:
             return
         for period in np.unique(self.periods.tested_in[self.periods.tested_in > 0]).tolist():
             earlier = self.periods.known_from <= period
-            if np.sum(self[earlier].counts() >= FEWEST_PER_LABEL) > 1:
-                yield period, earlier, self.periods.tested_in == period
+            if np.sum(self[earlier].rows_per_label() >= FEWEST_PER_LABEL) > 1:
+                yield LaterSplit(period, earlier, self.periods.tested_in == period)
 
     def tested_later(self) -> Flags:
         rows = np.zeros(len(self), np.bool_)
-        for _, _, tested in self.later_splits():
-            rows |= tested
+        for split in self.later_splits():
+            rows |= split.tested
         return rows
 
     def targets(self) -> Floats:
-        """One column per label, centred so that no evidence scores zero."""
-        return np.eye(self.labels)[self.truth] - 1 / self.labels
+        """``[row, label]``: one-hot labels, centred so that a score of zero means no evidence."""
+        return np.eye(self.label_count)[self.truth] - 1 / self.label_count
 
-    def damped(self) -> Floats:
-        """A group weighs as the square root of its size, so that one story cannot stand for its label."""
+    def damped_weights(self) -> Floats:
+        """A group weighs as the square root of its size, so that one large story cannot dominate a label."""
         damped = np.bincount(self.group)[self.group] ** -0.5
         return np.asarray(damped if self.emphasis is None else damped * self.emphasis)
 
-    def weights(self, shares: Floats | None = None) -> Floats:
-        """The `damped` weights, with mean 1, scaled to give the labels these `shares` or else the prior."""
-        damped = self.damped()
-        totals = np.bincount(self.truth, damped)
-        weights = damped * (self.prior if shares is None else shares)[self.truth] / totals[self.truth]
-        return np.asarray(weights / weights.mean())
+    def weights(self) -> Floats:
+        """`damped_weights`, scaled to a mean of 1 and so that each label has its share in the prior."""
+        return self._weights_for(self.prior)
 
     def balanced_weights(self) -> Floats:
         """Every label weighs the same. Otherwise a model would lean against whatever its fold held out."""
-        return self.weights(np.ones(self.labels))
+        return self._weights_for(np.ones(self.label_count))
+
+    def _weights_for(self, label_shares: Floats) -> Floats:
+        damped = self.damped_weights()
+        label_totals = np.bincount(self.truth, damped)
+        weights = damped * label_shares[self.truth] / label_totals[self.truth]
+        return np.asarray(weights / weights.mean())

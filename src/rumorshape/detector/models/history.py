@@ -1,11 +1,11 @@
 """Spreader history: what the accounts in a cascade spread before.
 
 Accounts are kept as keyed hashes. Whoever holds the history can still test whether a given id is among
-them, so they remain personal data.
+them, so the hashes remain personal data.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,69 +16,92 @@ from rumorshape.cascades.fingerprints import first_posts
 from rumorshape.detector.models.examples import Examples
 from rumorshape.kernels import Flags, Floats, Ints, kernel
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 Hashes = NDArray[np.uint64]
 #: Sums of half-precision values are exact in double precision, and so the same in any order.
 Halves = NDArray[np.float16]
 
-#: How many scores for each label `History.evidence` gives.
+#: `History.evidence` gives three scores for each label: the summed leaning of a cascade's accounts, the
+#: direction of that sum, and the labels of its author's earlier cascades.
 EXPERTS = 3
 
 _RIDGE = 0.1
-# The length of a score vector at which its direction counts half.
-_FAINT = 0.02
+# Keeps the rarity of an account that is in every cascade above zero in half precision.
+_LEAST_RARITY = 1e-4
+# The length of a summed leaning at which its direction counts half.
+_FAINT_LEANING = 0.02
 
 
 @dataclass(frozen=True)
 class Spreaders:
-    """Each cascade's distinct accounts up to a horizon, as pairs of a row and an account."""
+    """Each cascade's distinct accounts up to a horizon. The arrays have an entry for each account of each."""
 
-    rows: int
-    row: Ints
+    cascade_count: int
+    cascade: Ints
     account: Hashes
+    #: Whether the account wrote the cascade's root.
     is_author: Flags
 
     @classmethod
     def of(cls, cascades: Cascades, hours: float | Floats, key: Hashes) -> "Spreaders":
         starts = cascades.offsets[:-1]
-        posts = np.flatnonzero(_firsts(starts, cascades.ends(hours), cascades.account))
-        row = np.searchsorted(starts, posts, side="right") - 1
-        return cls(len(cascades), row, siphash(cascades.account[posts], key), posts == starts[row])
+        posts = np.flatnonzero(_first_post_of_each_account(starts, cascades.ends(hours), cascades.account))
+        cascade = np.searchsorted(starts, posts, side="right") - 1
+        return cls(len(cascades), cascade, siphash(cascades.account[posts], key), posts == starts[cascade])
 
-    def __getitem__(self, rows: Flags) -> "Spreaders":
-        pairs, renumbered = rows[self.row], np.cumsum(rows) - 1
+    def __getitem__(self, cascades: Flags) -> "Spreaders":
+        kept, renumbered = cascades[self.cascade], np.cumsum(cascades) - 1
         return Spreaders(
-            int(rows.sum()), renumbered[self.row[pairs]], self.account[pairs], self.is_author[pairs]
+            int(cascades.sum()), renumbered[self.cascade[kept]], self.account[kept], self.is_author[kept]
         )
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """What the history says of each cascade."""
+
     #: ``[row, expert, label]``, zero where no account is known.
     scores: Floats
-    #: Accounts that the history knows, and their share of the cascade's accounts.
+    #: How many of the cascade's accounts the history knows, and what share of them that is.
     known: Ints
     known_share: Floats
     #: How far each cascade lies from the period that the history covers.
     age_days: Floats
 
+    @classmethod
+    def empty(cls, rows: int, labels: int) -> "Evidence":
+        """For cascades of which no account is known."""
+        return cls(
+            np.zeros((rows, EXPERTS, labels)), np.zeros(rows, np.int64), np.zeros(rows), np.zeros(rows)
+        )
+
     def __getitem__(self, rows: slice | Flags | Ints) -> "Evidence":
         return Evidence(self.scores[rows], self.known[rows], self.known_share[rows], self.age_days[rows])
+
+    def __setitem__(self, rows: Flags, other: "Evidence") -> None:
+        self.scores[rows] = other.scores
+        self.known[rows] = other.known
+        self.known_share[rows] = other.known_share
+        self.age_days[rows] = other.age_days
 
 
 @dataclass(frozen=True)
 class History:
     """Ridge regression on which accounts took part, rare ones counting more, and a tally of root authors."""
 
+    #: The SipHash key with which accounts are hashed.
     key: Hashes
     #: Sorted, as is `authors`.
     accounts: Hashes
-    #: ``[account, label]``
+    #: ``[account, label]``: what the account adds to each label's score.
     leaning: Halves
     #: One over the number of training cascades that each account took part in. A new account has 1.
     rarity: Halves
     authors: Hashes
-    #: ``[author, label]``
-    record: Halves
+    #: ``[author, label]``: each label's share of the author's training cascades, shrunk toward zero.
+    author_shares: Halves
 
     def check(self, labels: int) -> None:
         require(self.key, np.uint64, 2)
@@ -86,7 +109,7 @@ class History:
         require(self.authors, np.uint64, None)
         require(self.leaning, np.float16, len(self.accounts), labels)
         require(self.rarity, np.float16, len(self.accounts))
-        require(self.record, np.float16, len(self.authors), labels)
+        require(self.author_shares, np.float16, len(self.authors), labels)
         if not np.all(self.rarity > 0):
             raise ValueError("an account's weight is not positive")
 
@@ -94,15 +117,17 @@ class History:
     def fit(cls, spreaders: Spreaders, examples: Examples, key: Hashes) -> "History":
         from scipy import sparse  # too slow to import for scoring
 
-        rows, weights = spreaders.rows, examples.balanced_weights()
-        accounts, column, seen_in = np.unique(spreaders.account, return_inverse=True, return_counts=True)
-        rarity = np.maximum(1 / seen_in, 1e-4)
-        entries = np.sqrt(rarity[column] / np.bincount(spreaders.row, rarity[column], rows)[spreaders.row])
-        matrix = sparse.csr_array((entries, (spreaders.row, column)), shape=(rows, len(accounts)))
+        count, cascade, weights = spreaders.cascade_count, spreaders.cascade, examples.balanced_weights()
+        accounts, account, appearances = np.unique(spreaders.account, return_inverse=True, return_counts=True)
+        rarity = np.maximum(1 / appearances, _LEAST_RARITY)
+        # A cascade is a row of unit length, in which each account counts by the root of its rarity.
+        squared_lengths = np.bincount(cascade, rarity[account], count)
+        entries = np.sqrt(rarity[account] / squared_lengths[cascade])
+        matrix = sparse.csr_array((entries, (cascade, account)), shape=(count, len(accounts)))
         slopes = _ridge(matrix, examples.targets(), weights)
 
         authors, author = np.unique(spreaders.account[spreaders.is_author], return_inverse=True)
-        authored, tally = spreaders.row[spreaders.is_author], np.zeros((len(authors), examples.labels))
+        authored, tally = cascade[spreaders.is_author], np.zeros((len(authors), examples.label_count))
         np.add.at(tally, (author, examples.truth[authored]), weights[authored])
         return cls(
             key=key,
@@ -110,68 +135,74 @@ class History:
             leaning=(np.sqrt(rarity)[:, None] * slopes).astype(np.float16),
             rarity=rarity.astype(np.float16),
             authors=authors,
-            record=(tally / (tally.sum(axis=1, keepdims=True) + 1)).astype(np.float16),
+            author_shares=(tally / (tally.sum(axis=1, keepdims=True) + 1)).astype(np.float16),
         )
 
     def evidence(self, spreaders: Spreaders, age_days: Floats) -> Evidence:
-        rows = spreaders.rows
-        found, place = _find(self.accounts, spreaders.account)
-        row = spreaders.row[found]
-        known, everyone = np.bincount(row, minlength=rows), np.bincount(spreaders.row, minlength=rows)
-        squares = np.bincount(row, self.rarity[place], rows) + (everyone - known)
-        sums = np.stack([np.bincount(row, leaning, rows) for leaning in self.leaning[place].T], axis=1)
-        leaning = sums / np.sqrt(np.maximum(squares, 1))[:, None]
-        # A handful of known accounts gives a faint score that is still mostly right.
-        direction = leaning / (np.sqrt((leaning**2).sum(axis=1, keepdims=True)) + _FAINT)
+        count = spreaders.cascade_count
+        is_known, account = _find(self.accounts, spreaders.account)
+        cascade = spreaders.cascade[is_known]
+        known = np.bincount(cascade, minlength=count)
+        everyone = np.bincount(spreaders.cascade, minlength=count)
+        squared_lengths = np.bincount(cascade, self.rarity[account], count) + (everyone - known)
+        sums = np.stack([np.bincount(cascade, label, count) for label in self.leaning[account].T], axis=1)
+        leaning = sums / np.sqrt(np.maximum(squared_lengths, 1))[:, None]
+        # A handful of known accounts gives a faint leaning whose direction is still mostly right.
+        direction = leaning / (np.sqrt((leaning**2).sum(axis=1, keepdims=True)) + _FAINT_LEANING)
 
-        found, place = _find(self.authors, spreaders.account[spreaders.is_author])
-        author = np.zeros(leaning.shape)
-        author[spreaders.row[spreaders.is_author][found]] = self.record[place]
-        return Evidence(
-            np.stack([leaning, direction, author], axis=1), known, known / np.maximum(everyone, 1), age_days
-        )
+        is_known, author = _find(self.authors, spreaders.account[spreaders.is_author])
+        author_shares = np.zeros(leaning.shape)
+        author_shares[spreaders.cascade[spreaders.is_author][is_known]] = self.author_shares[author]
+        scores = np.stack([leaning, direction, author_shares], axis=1)
+        return Evidence(scores, known, known / np.maximum(everyone, 1), age_days)
 
 
-def _ridge(matrix: Any, targets: Floats, weights: Floats) -> Floats:
-    """Weighted ridge regression on a sparse matrix, ``[account, label]``, solved in its dual form.
+def _ridge(matrix: "csr_array", targets: Floats, weights: Floats) -> Floats:
+    """Weighted ridge regression of `targets` on ``[cascade, account]``. It returns ``[account, label]``.
 
-    A row with one account, like most of a real feed, only shifts that account's prior. An account in one
-    row, like most accounts, only adds to the diagonal. The system that is left is small.
+    It is solved in its dual form, which has an unknown for each cascade, after two reductions that leave a
+    small system.
     """
     from scipy import sparse
     from scipy.sparse.linalg import LinearOperator, cg
 
-    lone = np.diff(matrix.indptr) <= 1
-    singles, matrix = matrix[lone].T, matrix[~lone].tocsc()
-    variance = 1 / (_RIDGE + singles @ weights[lone])
-    prior = variance[:, None] * (singles @ (weights[lone, None] * targets[lone]))
-    scaled, repeated = (matrix * np.sqrt(variance)).tocsc(), np.diff(matrix.indptr) > 1
-    shared, diagonal = scaled[:, repeated], 1 / weights[~lone] + (scaled[:, ~repeated] ** 2).sum(axis=1)
-    rows, residual = matrix.shape[0], targets[~lone] - matrix @ prior
-    system = LinearOperator((rows, rows), lambda x: shared @ (shared.T @ x) + diagonal * x, dtype=float)
-    jacobi = sparse.diags_array(1 / (diagonal + (shared**2).sum(axis=1)))
-    dual = np.column_stack([cg(system, each, rtol=1e-4, M=jacobi)[0] for each in residual.T[1:]])
-    # The targets of each row sum to zero, and so does the solution.
+    # A cascade with one account, like most of a real feed, only shifts that account's mean and variance.
+    is_lone = np.diff(matrix.indptr) <= 1
+    lone, rest = matrix[is_lone].T, matrix[~is_lone].tocsc()
+    variance = 1 / (_RIDGE + lone @ weights[is_lone])
+    mean = variance[:, None] * (lone @ (weights[is_lone, None] * targets[is_lone]))
+    residuals = targets[~is_lone] - rest @ mean
+
+    # An account in one cascade, like most accounts, only adds to the diagonal.
+    scaled, is_repeated = (rest * np.sqrt(variance)).tocsc(), np.diff(rest.indptr) > 1
+    repeated = scaled[:, is_repeated]
+    diagonal = 1 / weights[~is_lone] + (scaled[:, ~is_repeated] ** 2).sum(axis=1)
+
+    size = rest.shape[0]
+    system = LinearOperator((size, size), lambda x: repeated @ (repeated.T @ x) + diagonal * x, dtype=float)
+    jacobi = sparse.diags_array(1 / (diagonal + (repeated**2).sum(axis=1)))
+    dual = np.column_stack([cg(system, label, rtol=1e-4, M=jacobi)[0] for label in residuals.T[1:]])
+    # Each row's targets sum to zero, so the first label's solution follows from the others.
     dual = np.column_stack([-dual.sum(axis=1), dual])
-    return np.asarray(prior + variance[:, None] * (matrix.T @ dual))
+    return np.asarray(mean + variance[:, None] * (rest.T @ dual))
 
 
 def _find(table: Hashes, wanted: Hashes) -> tuple[Flags, Ints]:
-    """Which of `wanted` are in the sorted `table`, and where those are."""
-    place = np.searchsorted(table, wanted)
-    found = place < len(table)
-    found[found] = table[place[found]] == wanted[found]
-    return found, place[found]
+    """Which of `wanted` are in the sorted `table`, and the positions of those that are."""
+    position = np.searchsorted(table, wanted)
+    found = position < len(table)
+    found[found] = table[position[found]] == wanted[found]
+    return found, position[found]
 
 
 @kernel
-def _firsts(starts: Ints, ends: Ints, account: Ints) -> Flags:
-    """The posts within the horizon that are a known account's first in their cascade."""
+def _first_post_of_each_account(starts: Ints, ends: Ints, account: Ints) -> Flags:
+    """Within each cascade, up to its end. A post without an account, which has 0, is never one."""
     wanted = np.zeros(len(account), np.bool_)
     for cascade in range(len(starts)):
-        first = first_posts(account[starts[cascade] : ends[cascade]])
+        is_first = first_posts(account[starts[cascade] : ends[cascade]])
         for post in range(starts[cascade], ends[cascade]):
-            wanted[post] = first[post - starts[cascade]] and account[post] != 0
+            wanted[post] = is_first[post - starts[cascade]] and account[post] != 0
     return wanted
 
 

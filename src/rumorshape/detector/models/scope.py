@@ -11,7 +11,7 @@ from rumorshape.kernels import Bytes, Flags, Floats, Ints, kernel
 
 @dataclass(frozen=True)
 class Status:
-    #: Fits after "Not judged:".
+    #: Completes the sentence "Not judged: ...".
     cause: str
     remedy: str
 
@@ -37,17 +37,22 @@ STATUSES = {
         "nothing in the training data spread like it", "Train a detector on labels from this source."
     ),
 }
+#: The number that stands for each status in an array.
 CODE = {status: code for code, status in enumerate(STATUSES)}
 OK = CODE["ok"]
 
 #: A cascade with fewer posts is no evidence of anything.
 FEWEST_POSTS = 5
-# How much smaller than the first percentile of the training cascades one may be.
-_SMALLER = 0.5
+# A cascade may be this much smaller than the first percentile of the training cascades.
+_SMALLER_FACTOR = 0.5
+#: A cascade is unlike the training data if it is farther from them than this share of held-out ones were.
+FARTHEST_QUANTILE = 0.99
 # The steps to which clocks round, in seconds. The last is for posts that all share one time.
 _TICKS = (1, 60, 600, 3600, 86400, 10**9)
-# A kind of cascade is familiar if it makes up this share of the training data.
-_FAMILIAR = 0.2
+# Rounded times, or replies without reshares, are in scope if this share of the training cascades had them.
+_FAMILIAR_SHARE = 0.2
+# The clock is broken if more than one post in this many is dated before the root.
+_POSTS_PER_EARLY_POST = 10
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Traits:
     #: The coarsest of `_TICKS` of which every delay is a multiple.
     tick: Ints
     replies_only: Flags
-    #: The status that the collection alone gives it, whatever the detector.
+    #: The code of a status that comes from how the cascade was collected, whatever the detector; else `OK`.
     defect: Bytes
 
     @classmethod
@@ -71,10 +76,11 @@ class Traits:
                 "start not observed": info["start_missed"].to_numpy(),
                 "incomplete": info["incomplete"].to_numpy(),
                 "too young": too_young,
-                "clock broken": info["early_posts"].to_numpy() * 10 > posts,
+                "clock broken": info["early_posts"].to_numpy() * _POSTS_PER_EARLY_POST > posts,
             }
         )
-        return cls(posts, *_scan(starts, ends, cascades.delay, cascades.kind), defect)
+        tick, replies_only = _tick_and_replies_only(starts, ends, cascades.delay, cascades.kind)
+        return cls(posts, tick, replies_only, defect)
 
     def __getitem__(self, rows: Flags | Ints) -> "Traits":
         return Traits(self.posts[rows], self.tick[rows], self.replies_only[rows], self.defect[rows])
@@ -82,34 +88,34 @@ class Traits:
 
 @dataclass(frozen=True)
 class Scope:
-    """The cascades that one part of a detector learned from."""
+    """The limits of the cascades that one part learned from, and so will judge."""
 
     fewest_posts: int
     coarsest_tick: int
     knows_replies: bool
-    #: The largest distance to the nearest training cascade.
+    #: The largest `Landmarks.distance` that is in scope.
     farthest: float
-    #: From this size down to under `FEWEST_POSTS`, an extrapolated score fades into the base rate.
+    #: Below this size an extrapolated score fades into the base rate, which it equals below `FEWEST_POSTS`.
     trusted_posts: int
 
     @classmethod
     def fit(cls, traits: Traits, held_out_distance: Floats) -> "Scope":
-        fewest = max(int(np.quantile(traits.posts, 0.01) * _SMALLER), FEWEST_POSTS)
+        fewest = max(int(np.quantile(traits.posts, 0.01) * _SMALLER_FACTOR), FEWEST_POSTS)
         usual = traits[traits.posts >= min(fewest, traits.posts.max())]
         return cls(
             fewest_posts=fewest,
-            coarsest_tick=int(np.quantile(usual.tick, 1 - _FAMILIAR, method="lower")),
-            knows_replies=bool(usual.replies_only.mean() >= _FAMILIAR),
-            farthest=float(np.quantile(held_out_distance, 0.99, method="higher")),
+            coarsest_tick=int(np.quantile(usual.tick, 1 - _FAMILIAR_SHARE, method="lower")),
+            knows_replies=bool(usual.replies_only.mean() >= _FAMILIAR_SHARE),
+            farthest=float(np.quantile(held_out_distance, FARTHEST_QUANTILE, method="higher")),
             trusted_posts=fewest,
         )
 
     def trust(self, posts: Ints) -> Floats:
-        """The weight of the model's answer against the base rate."""
+        """For cascades of these sizes, the weight from 0 to 1 of the model against the base rate."""
         return np.interp(posts, [FEWEST_POSTS - 1, self.trusted_posts], [0, 1])
 
     def statuses(self, traits: Traits) -> Bytes:
-        """Every status but ``unlike the training data``, which needs features."""
+        """Each cascade's status code, but for ``unlike the training data``, which needs features."""
         unfamiliar = _first_that_applies(
             {
                 "too small": traits.posts < self.fewest_posts,
@@ -128,7 +134,7 @@ def _first_that_applies(conditions: dict[str, Flags]) -> Bytes:
 
 
 @kernel
-def _scan(starts: Ints, ends: Ints, delay: Floats, kind: Bytes) -> tuple[Ints, Flags]:
+def _tick_and_replies_only(starts: Ints, ends: Ints, delay: Floats, kind: Bytes) -> tuple[Ints, Flags]:
     tick, replies_only = np.empty(len(starts), np.int64), np.empty(len(starts), np.bool_)
     for cascade in range(len(starts)):
         step, replies = len(_TICKS) - 1, 0
@@ -137,5 +143,6 @@ def _scan(starts: Ints, ends: Ints, delay: Floats, kind: Bytes) -> tuple[Ints, F
             while step > 0 and int(delay[post] + 0.5) % _TICKS[step]:
                 step -= 1
         tick[cascade] = _TICKS[step]
-        replies_only[cascade] = 0 < replies == ends[cascade] - starts[cascade] - 1
+        responses = ends[cascade] - starts[cascade] - 1
+        replies_only[cascade] = responses > 0 and replies == responses
     return tick, replies_only

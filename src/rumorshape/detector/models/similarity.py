@@ -1,6 +1,7 @@
 """Cascades as points: features become ranks, and a cascade is judged by the training cascades near it.
 
 Ranks make every feature count alike whatever its unit and tail, and make distances exact integers.
+The *knots* are the quantiles by which a feature is ranked. A *landmark* is a training cascade that is kept.
 """
 
 from dataclasses import dataclass
@@ -17,10 +18,12 @@ MIDDLE = KNOTS
 
 # The mean squared difference between two independent ranks.
 _UNRELATED = (2 * MIDDLE) ** 2 / 6
-# Similarity falls to a quarter at this share of the squared distance between unrelated cascades.
+# Similarity falls to a quarter at this multiple of the squared distance between unrelated cascades.
 _REACH = 1.5
 _RIDGE = 1.0
-# A value a whole range beyond the training range is as far off as this many unrelated features.
+# Added to the diagonal, so that the regression can be solved even if two landmarks are equal.
+_JITTER = 1e-6
+# A value that overshoots the training range by the width of that range counts as this many unrelated ranks.
 _BEYOND = 5.0
 # Added to each range, so that a feature that was constant in training may still vary a little.
 _NARROWEST = 0.1
@@ -33,7 +36,7 @@ class Landmarks:
 
     #: ``[feature, knot]``; all NaN for a feature that was never defined.
     knots: NDArray[np.float32]
-    #: ``[landmark, feature]``
+    #: ``[landmark, feature]``: ranks.
     points: Bytes
 
     def __post_init__(self) -> None:
@@ -44,6 +47,7 @@ class Landmarks:
 
     @classmethod
     def fit(cls, features: Floats, seed: int, most: int) -> "Landmarks":
+        """The knots come from all the rows, and the landmarks are up to `most` of them, drawn at random."""
         knots = quantiles(features, np.arange(1, KNOTS + 1) / (KNOTS + 1))
         chosen = np.random.default_rng(seed).permutation(len(features))[:most]
         return cls(knots, _ranks(features[chosen], knots))
@@ -55,18 +59,21 @@ class Landmarks:
     def ranks(self, features: Floats) -> Bytes:
         return _ranks(features, self.knots)
 
+    def centred_ranks(self, features: Floats) -> Floats:
+        """Ranks on a scale from -1 to 1, on which a median is 0."""
+        return self.ranks(features) / MIDDLE - 1
+
     def distance(self, features: Floats) -> Floats:
-        """To the nearest landmark, where 1 is the distance between cascades with unrelated ranks.
+        """Each row's distance to the nearest landmark. Cascades with unrelated ranks are 1 apart.
 
         Ranks stop at the outermost knots, so how far a value lies beyond them is added: as a share of the
         range between them, on a scale that is linear for shares and logarithmic for counts and times.
         """
         low, high = np.arcsinh(self.knots[:, [0, -1]].T.astype(np.float64))
         scaled = np.arcsinh(features)
-        beyond = np.fmax(np.maximum(low - scaled, scaled - high), 0) / np.fmax(
-            high - low + _NARROWEST, _NARROWEST
-        )
-        squares = _nearest(self.ranks(features), self.points) / _UNRELATED
+        overshoot = np.fmax(np.maximum(low - scaled, scaled - high), 0)
+        beyond = overshoot / np.fmax(high - low + _NARROWEST, _NARROWEST)
+        squares = _squared_distance_to_nearest(self.ranks(features), self.points) / _UNRELATED
         # A landmark is at no distance from itself, however extreme it is.
         squares += (squares > 0) * _BEYOND * (beyond**2).sum(axis=1)
         return np.asarray(np.sqrt(squares / len(self.knots)))
@@ -76,23 +83,30 @@ class Landmarks:
 
         Time and memory are linear in the number of cascades. Where each is a landmark, it is exact.
         """
-        from scipy.linalg import solve  # too slow to import for scoring
+        from scipy.linalg import cho_factor, cho_solve  # too slow to import for scoring
 
-        system = _RIDGE * _similarities(self.points, self.points) + 1e-6 * np.eye(len(self.points))
-        right = np.zeros((len(self.points), targets.shape[1]))
+        # The matrices are large, so they are changed in place.
+        system = _similarities(self.points, self.points)
+        system *= _RIDGE
+        system[np.diag_indices_from(system)] += _JITTER
+        right_side = np.zeros((len(self.points), targets.shape[1]))
         for first in range(0, len(features), _ROWS_AT_ONCE):
-            some = slice(first, first + _ROWS_AT_ONCE)
-            root = np.sqrt(weights[some, None])
-            near = _similarities(self.ranks(features[some]), self.points) * root
-            system += near.T @ near
-            right += near.T @ (targets[some] * root)
-        return np.ascontiguousarray(solve(system, right, assume_a="pos"), np.float32)
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            root_weights = np.sqrt(weights[rows, None])
+            similarities = _similarities(self.ranks(features[rows]), self.points)
+            similarities *= root_weights
+            system += similarities.T @ similarities
+            right_side += similarities.T @ (targets[rows] * root_weights)
+        # The system is symmetric, and its transpose has the layout that LAPACK takes without a copy.
+        factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+        return np.ascontiguousarray(cho_solve(factor, right_side, check_finite=False), np.float32)
 
     def scores(self, features: Floats, votes: NDArray[np.float32]) -> Floats:
+        """``[row, label]``: the landmarks' `votes`, each weighted by its similarity to the row."""
         return _tally(self.ranks(features), self.points, np.ascontiguousarray(votes.T, np.float64))
 
     def linear_scores(self, features: Floats, slopes: NDArray[np.float32]) -> Floats:
-        """`slopes` times the ranks, which run from -1 to 1."""
+        """``[row, label]``: the `centred_ranks` times `slopes`."""
         return _weighted_ranks(self.ranks(features), slopes)
 
 
@@ -131,7 +145,10 @@ def _weighted_ranks(ranks: Bytes, slopes: NDArray[np.float32]) -> Floats:
 
 @kernel
 def _squared_distances(point: Bytes, by_feature: Bytes, squares: NDArray[np.float32]) -> None:
-    """Whole numbers, exact in single precision. Landmarks are the inner loop, which LLVM vectorises."""
+    """Fill `squares` with the squared distance from `point` to each landmark.
+
+    They are whole numbers, exact in single precision. Landmarks are the inner loop, which LLVM vectorises.
+    """
     for landmark in range(len(squares)):
         squares[landmark] = 0
     for feature in range(len(point)):
@@ -171,7 +188,7 @@ def _similarities(ranks: Bytes, points: Bytes) -> Floats:
 
 @fast_kernel
 def _tally(ranks: Bytes, points: Bytes, votes: Floats) -> Floats:
-    """Similarities times votes. Unlike BLAS, it sums a row in the same order whatever the batch."""
+    """Similarities times ``votes[label, landmark]``. Unlike BLAS, it sums a row in one order in any batch."""
     by_feature, squares = _transposed(points), np.empty(len(points), np.float32)
     near, scores = np.empty(len(points)), np.empty((len(ranks), len(votes)))
     for row in range(len(ranks)):
@@ -187,7 +204,7 @@ def _tally(ranks: Bytes, points: Bytes, votes: Floats) -> Floats:
 
 
 @kernel
-def _nearest(ranks: Bytes, points: Bytes) -> Ints:
+def _squared_distance_to_nearest(ranks: Bytes, points: Bytes) -> Ints:
     by_feature, squares = _transposed(points), np.empty(len(points), np.float32)
     nearest = np.empty(len(ranks), np.int64)
     for row in range(len(ranks)):

@@ -10,16 +10,20 @@ from numpy.typing import NDArray
 
 from rumorshape.arrays import require
 from rumorshape.detector.models.examples import Examples
-from rumorshape.kernels import Floats, Indices
+from rumorshape.kernels import Flags, Floats, Indices
 
 UNDECIDED = "undecided"
 
 #: Verdicts must have been right in this many independent groups.
 FEWEST_GROUPS = 5
+# The least weight of imagined mistakes: about two cascades.
 _LEAST_DOUBT = 2.0
+# No one verdict may be wrong more than this many times as often as the precision allows on average.
+_RISK_FACTOR = 2
 # How often a useless model may seem to beat the prior.
 _SIGNIFICANCE = 0.01
-_MOST_ROWS = 20_000
+# The most that a stored weight can be. One mistake that heavy already outweighs all the right predictions.
+_HEAVIEST = float(np.finfo(np.float16).max)
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class HeldOut:
     truth: Indices
     group: Indices
     weight: NDArray[np.float16]
-    #: The threshold is a best case, so precision is judged as if there had been more mistakes of this weight.
+    #: The weight of imagined mistakes that precision must also bear, since the best threshold flatters.
     doubt: float = _LEAST_DOUBT
     #: False only in files of version 1, which kept predictions that could justify no verdict.
     beats_prior: bool = True
@@ -45,17 +49,17 @@ class HeldOut:
             raise ValueError("the held-out labels are out of range")
 
     @classmethod
-    def of(cls, logs: Floats, examples: Examples, weights: Floats, suspect: int) -> "HeldOut":
+    def of(cls, log_probabilities: Floats, examples: Examples, weights: Floats, suspect: int) -> "HeldOut":
         """Mistakes come a story at a time, so the doubt is one average story without the suspect label."""
         others = examples.truth != suspect
         one_story = weights[others].sum() / max(len(np.unique(examples.story[others])), 1)
-        kept = np.lexsort((examples.truth, examples.group))[:: -(-len(logs) // _MOST_ROWS)]
+        order = np.lexsort((examples.truth, examples.group))
         return cls(
-            np.exp(logs[kept]).astype(np.float16),
-            examples.truth[kept].astype(np.int32),
-            examples.group[kept].astype(np.int32),
-            weights[kept].astype(np.float16),
-            max(float(one_story), _LEAST_DOUBT),
+            probabilities=np.exp(log_probabilities[order]).astype(np.float16),
+            truth=examples.truth[order].astype(np.int32),
+            group=examples.group[order].astype(np.int32),
+            weight=weights[order].clip(max=_HEAVIEST).astype(np.float16),
+            doubt=max(float(one_story), _LEAST_DOUBT),
         )
 
     def threshold(self, suspect: int, precision: float, reweighting: Floats) -> float:
@@ -65,36 +69,49 @@ class HeldOut:
         """
         if not self.beats_prior:
             return np.inf
+        # Take the rows whose likeliest label is the suspect, surest first, and try a cut after each.
         probabilities = rebased(self.probabilities.astype(np.float64), reweighting)
         rows = np.flatnonzero(probabilities.argmax(axis=1) == suspect)
         rows = rows[np.argsort(-probabilities[rows, suspect], kind="stable")]
-        levels, right = probabilities[rows, suspect], self.truth[rows] == suspect
+        suspicion, is_right = probabilities[rows, suspect], self.truth[rows] == suspect
         weight = self.weight[rows] * reweighting[self.truth[rows]]
-        new_group = np.zeros(len(rows), np.int64)
-        new_group[np.flatnonzero(right)[np.unique(self.group[rows][right], return_index=True)[1]]] = 1
         doubt = self.doubt * np.delete(reweighting, suspect).max()
-        reached = np.cumsum(weight * right) >= precision * (np.cumsum(weight) + doubt)
-        last_of_tie = np.diff(levels, append=-1) < 0
-        trusted = reached & last_of_tie & (np.cumsum(new_group) >= FEWEST_GROUPS)
-        # Sure cases must not carry toss-ups: no one verdict may risk over twice the errors allowed.
-        return max(float(levels[trusted].min(initial=np.inf)), 1 - 2 * (1 - precision))
+
+        is_precise = np.cumsum(weight * is_right) >= precision * (np.cumsum(weight) + doubt)
+        has_groups = np.cumsum(_first_right_in_group(self.group[rows], is_right)) >= FEWEST_GROUPS
+        is_last_of_tie = np.diff(suspicion, append=-1) < 0
+        lowest = float(suspicion[is_precise & has_groups & is_last_of_tie].min(initial=np.inf))
+        # Many sure cases could otherwise keep the average precise while toss-ups get a verdict too.
+        return max(lowest, 1 - _RISK_FACTOR * (1 - precision))
 
 
-def beats_prior(logs: Floats, examples: Examples, weights: Floats) -> bool:
-    return chance_of_luck(logs, np.log(examples.prior), examples, weights) < _SIGNIFICANCE
+def _first_right_in_group(group: Indices, is_right: Flags) -> Flags:
+    right = np.flatnonzero(is_right)
+    _, firsts = np.unique(group[right], return_index=True)
+    is_first = np.zeros(len(group), np.bool_)
+    is_first[right[firsts]] = True
+    return is_first
 
 
-def chance_of_luck(logs: Floats, rival: Floats, examples: Examples, weights: Floats) -> float:
-    """The p-value for `logs` fitting the labels better than `rival`: a one-sided t-test over groups."""
+def beats_prior(log_probabilities: Floats, examples: Examples, weights: Floats) -> bool:
+    return p_value_of_gain(log_probabilities, np.log(examples.prior), examples, weights) < _SIGNIFICANCE
+
+
+def p_value_of_gain(
+    log_probabilities: Floats, baseline: Floats, examples: Examples, weights: Floats
+) -> float:
+    """A one-sided t-test over groups, that `log_probabilities` fit the labels better than `baseline` does."""
     from scipy.special import stdtr  # too slow to import for scoring
 
-    gain = (logs - rival)[np.arange(len(logs)), examples.truth]
-    names, group = np.unique(examples.group, return_inverse=True)
-    if len(names) < 2:
+    gain = (log_probabilities - baseline)[np.arange(len(examples)), examples.truth]
+    _, group = np.unique(examples.group, return_inverse=True)
+    groups = int(group.max(initial=0)) + 1
+    if groups < 2:
         return 1.0
     mean = np.average(gain, weights=weights)
-    squares = np.sum(np.bincount(group, weights * (gain - mean)) ** 2) * len(names) / (len(names) - 1)
-    return float(stdtr(len(names) - 1, -mean / (np.sqrt(squares) / weights.sum() + 1e-6)))
+    squares = np.sum(np.bincount(group, weights * (gain - mean)) ** 2) * groups / (groups - 1)
+    standard_error = np.sqrt(squares) / weights.sum() + 1e-6
+    return float(stdtr(groups - 1, -mean / standard_error))
 
 
 def reweighting(prior: Floats, suspect: int, base_rate: float | None) -> Floats:
