@@ -21,9 +21,8 @@ from rumorshape.cascades import Observation
 from rumorshape.desk import learning
 from rumorshape.desk.adding import Exports
 from rumorshape.desk.desk import Desk
-from rumorshape.desk.edition import AHEAD_HOURS, PLAIN_RULES
-from rumorshape.desk.models import Entry, Models, new_file
-from rumorshape.desk.updating import update
+from rumorshape.desk.model_history import ModelEntry, ModelHistory, new_file_name
+from rumorshape.desk.scored_queue import AHEAD_HOURS, PLAIN_RULES
 from rumorshape.detector.learning.across_corpora import train_across
 from rumorshape.readers import ReadOptions
 from scripts import bundle_forecaster
@@ -83,8 +82,10 @@ def replay(seed: int, first: tuple[rs.Detector, forecasting.Forecaster], folder:
     desks = {name: Desk(folder / name, create=True) for name in (LEARNS, NEVER)}
     for desk in desks.values():
         desk.store.configure(seed=seed)
-        Models(desk.store).start_from(first[0], "without Weibo")
-        Models(desk.store).add(Entry("forecaster", "Without Weibo.", file=new_file("forecaster")), first[1])
+        ModelHistory(desk.store).start_from(first[0], "without Weibo")
+        ModelHistory(desk.store).add(
+            ModelEntry("forecaster", "Without Weibo.", file=new_file_name("forecaster")), first[1]
+        )
 
     for now, exports in months(events):
         month, picks = truth.filter(now=now), {}
@@ -94,10 +95,9 @@ def replay(seed: int, first: tuple[rs.Detector, forecasting.Forecaster], folder:
             if name == LEARNS:
                 for summary in learning.learn(desk, learning.due(desk)):
                     print(f"{now:%Y-%m}: {summary}", file=sys.stderr, flush=True)
-            if desk.is_out_of_date():
-                update(desk.store)
+            desk.score_if_out_of_date()
             picks[name] = work_through(desk, count, labels)
-        rows = desks[NEVER].queue().edition.cascades.join(month[["cascade"]], on="cascade")
+        rows = desks[NEVER].queue().scored.cascades.join(month[["cascade"]], on="cascade")
         picks |= {
             f"{rule.title()} first": rows.sort(rule)["cascade"][:count].to_list() for rule in PLAIN_RULES
         }

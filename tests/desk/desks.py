@@ -7,7 +7,7 @@ import polars as pl
 from rumorshape.cascades import Observation
 from rumorshape.desk.adding import Exports
 from rumorshape.desk.desk import Desk
-from rumorshape.desk.models import Models
+from rumorshape.desk.model_history import ModelHistory
 from rumorshape.readers import ReadOptions
 from rumorshape.scoring import ScoreOptions
 
@@ -41,7 +41,7 @@ def add(folder, *inputs, labels=None, **observed):
 
 
 def scored(desk, stories=None, **options):
-    return desk.score(Models(desk.store).detector(), ScoreOptions(**options), stories=stories)
+    return desk.score(ModelHistory(desk.store).detector(), ScoreOptions(**options), by_story=stories)
 
 
 def listed(desk, view="cascade", count=1000):
@@ -52,6 +52,12 @@ def check(desk, item, label="false", who="Ana", view="cascade", **more):
     desk.queue()
     with desk.checker(who) as checker:
         return checker.check(view, item, label, **more)[0]
+
+
+def join(desk, story, *cascades):
+    for cascade in cascades:
+        with desk.checker("Ana") as checker:
+            checker.join("cascade", cascade, story)
 
 
 def labels_of(desk):

@@ -4,14 +4,14 @@ from unittest import mock
 import numpy as np
 import polars as pl
 import pytest
-from desk.desks import add, at, check, labels_of, listed, scored, star
+from desk.desks import add, at, check, join, labels_of, listed, scored, star
 
 import rumorshape as rs
 from rumorshape import write
 from rumorshape.desk import checking, labels
 from rumorshape.desk.database import DeskError, now
 from rumorshape.desk.desk import Desk
-from rumorshape.desk.record import Picks, Record
+from rumorshape.desk.track_record import Picks, TrackRecord
 from rumorshape.desk.updating import update
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.readers import read_labels
@@ -76,7 +76,7 @@ def test_a_second_check_stands_and_the_first_is_kept(desk):
 def test_a_bad_check_is_refused(desk, fields, message):
     with pytest.raises((OptionError, DeskError), match=message):
         check(desk, **{"item": "a", **fields})
-    assert desk.log().last == 0
+    assert desk.log().last_id == 0
 
 
 def test_a_taken_row_is_one_checkers_until_it_is_given_back_or_forgotten(desk):
@@ -107,6 +107,71 @@ def test_a_story_is_ranked_and_checked_as_one(desk):
     assert listed(desk, "story") == listed(desk) == scored(desk, "desk")["story"].to_list() == ["d"]
 
 
+def test_a_second_check_of_a_story_changes_only_what_the_first_labelled(desk):
+    join(desk, "dam", "a", "b", "c")
+    update(desk.store)
+    check(desk, "a", "true")  # a debunk
+    check(desk, "dam", "unverified", view="story")
+    join(desk, "dam", "d")  # perhaps a correction
+    update(desk.store)
+    check(desk, "dam", "false", view="story", who="Ben")
+    assert labels_of(desk) == {"a": "true", "b": "false", "c": "false"}
+
+
+def test_a_story_whose_cascades_were_each_checked_cannot_be_overruled_at_once(desk):
+    check(desk, "a", "true")
+    check(desk, "b", "true", view="story")
+    join(desk, "dam", "a", "b")
+    update(desk.store)
+    with pytest.raises(DeskError, match="a label of its own"):
+        check(desk, "dam", view="story")
+
+
+def test_a_cascade_that_was_just_taken_out_of_a_story_does_not_get_its_label(desk):
+    join(desk, "dam", "a", "b", "c")
+    update(desk.store)
+    join(desk, None, "a")
+    check(desk, "dam", view="story")
+    assert labels_of(desk) == {"b": "false", "c": "false"}
+
+
+def test_a_story_is_not_checked_by_gaining_a_cascade_that_was(desk):
+    check(desk, "a", view="story")
+    join(desk, "dam", "a", "b")
+    update(desk.store)
+    assert "dam" in listed(desk, "story")
+    assert "dam" in scored(desk, "desk")["story"]
+
+
+def import_file(desk, path):
+    return str(desk.import_labels(labels.validated(read_labels(path), "me")))
+
+
+@pytest.mark.parametrize("columns", [["cascade", "label"], ["cascade", "label", "when"]])
+def test_an_old_table_of_labels_does_not_undo_later_checks(desk, tmp_path, columns):
+    check(desk, "a", "false")
+    check(desk, "b", "false")
+    exported = desk.labels()[columns]
+    write.write_table(exported.with_columns(label=pl.Series(["false", "true"])), tmp_path / "edited.csv")
+    check(desk, "a", "unverified")
+    assert import_file(desk, tmp_path / "edited.csv") == (
+        "Took in 1 new label. That changed the label of 1 cascade. "
+        "Left out 1 label that a later check has changed."
+    )
+    assert labels_of(desk) == {"a": "unverified", "b": "true"}
+
+
+def test_the_labels_of_a_story_with_a_long_link_can_be_imported(desk, tmp_path):
+    link = "https://example.org/" + "x" * 250
+    first = add(
+        tmp_path / "first", pl.concat([star("a", 0), star("b", 0)]).with_columns(shared_link=pl.lit(link))
+    )
+    check(first, link, view="story")
+    write.write_table(first.labels(), tmp_path / "labels.csv")
+    import_file(desk, tmp_path / "labels.csv")
+    assert desk.labels().equals(first.labels())
+
+
 def test_a_story_named_like_a_cascade_stays_apart_from_it(desk):
     act(desk, "Ana", "join", "cascade", "a", "d")
     update(desk.store)
@@ -123,10 +188,10 @@ def test_labels_go_out_as_train_reads_them_and_come_back_whole(desk, made, tmp_p
     assert given["cascade", "label", "story"].rows() == [("a", "false", "dam"), ("b", "non-rumor", None)]
 
     other = Desk(shutil.copytree(made, tmp_path / "other"))
-    assert [other.import_labels(labels.checked(given, "me")) for _ in range(2)] == [2, 0]
+    assert [other.import_labels(labels.validated(given, "me")).new for _ in range(2)] == [2, 0]
     assert other.labels().equals(desk.labels())
     with pytest.raises(LabelError, match="'satire'"):
-        labels.checked(given.with_columns(label=pl.Series(["false", "satire"])), "me")
+        labels.validated(given.with_columns(label=pl.Series(["false", "satire"])), "me")
 
 
 @pytest.mark.parametrize(
@@ -161,7 +226,7 @@ def searched(tmp_path_factory):
 def test_random_rows_give_the_base_rate_although_the_top_is_all_false(tmp_path):
     Desk(tmp_path, create=True).store.configure(seed=1)
     desk = add(tmp_path, pl.concat(star(f"c{n}", *np.linspace(0, 1, 5 + n // 8)) for n in range(400)))
-    false = set(desk.queue().edition.cascades["cascade"].head(160))
+    false = set(desk.queue().scored.cascades["cascade"].head(160))
     offered = []
     for _ in range(200):
         (row,) = desk.queue().top("cascade", 1)
@@ -170,7 +235,7 @@ def test_random_rows_give_the_base_rate_although_the_top_is_all_false(tmp_path):
     assert offered == [n % 10 == 9 for n in range(200)]
     log = desk.log()
     assert (log.labels["label"] == "false").mean() == 0.8
-    assert set(log.sample["cascade"]) == set(desk.queue().edition.lottery["cascade"][: log.sample.height])
+    assert set(log.sample["cascade"]) == set(desk.queue().scored.lottery["cascade"][: log.sample.height])
     assert log.base_rate == pytest.approx(0.4, abs=0.15)
     assert scored(desk)["base_rate"][0] == log.base_rate
 
@@ -184,13 +249,13 @@ def test_the_record_counts_what_came_after_each_pick(tmp_path):
     check(desk, "late")
     check(desk, "big", "true")
     check(desk, "late", who="Ben")
-    assert Record.of(desk.store, desk.queue()).picks["desk"].waiting == 2
+    assert TrackRecord.of(desk.store, desk.queue()).picks["desk"].waiting == 2
 
     add(tmp_path, events)
     add(tmp_path, star("much later", 24 * 50))
     desk = add(tmp_path, star("later still", 24 * 51))
-    record = Record.of(desk.store, desk.queue())
-    assert (record.checks, record.false, record.later_false, record.standing) == (2, 1, 40, "ahead")
+    record = TrackRecord.of(desk.store, desk.queue())
+    assert (record.checks, record.false, record.later_false, record.comparison) == (2, 1, 40, "ahead")
     assert record.picks["desk"] == Picks(2, 2, 1, 42, later_false=40, later_unchecked=0, waiting=0)
     assert record.picks["biggest"] == Picks(2, 1, 0, 7, later_false=0, later_unchecked=5, waiting=0)
     assert record.picks["fastest"].later_unchecked == 5

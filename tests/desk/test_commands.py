@@ -18,7 +18,7 @@ def test_the_commands_from_an_export_to_a_backup(run):
     code, _, said = run("desk", "labels", "d", "--import", "in.csv", "--who", "Ana")
     assert (code, said) == (
         0,
-        "Took in 3 new labels.\nThe desk has no posts for 1 of the cascades, such as 'elsewhere'.\n",
+        "Took in 3 new labels. The desk has no posts for 1 labelled cascade, such as 'elsewhere'.\n",
     )
     assert "waits for 100 labels" in run("desk", "learn", "d")[2]
     assert run("desk", "backup", "d", "copy")[0] == run("desk", "labels", "copy", "-o", "out.csv")[0] == 0

@@ -1,4 +1,5 @@
 from functools import partial
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -10,8 +11,8 @@ from rumorshape import detector
 from rumorshape.desk import learning
 from rumorshape.desk.database import DeskError
 from rumorshape.desk.desk import Desk
-from rumorshape.desk.models import Entry, Models, new_file
-from rumorshape.desk.record import Record
+from rumorshape.desk.model_history import ModelEntry, ModelHistory, new_file_name
+from rumorshape.desk.track_record import TrackRecord
 from rumorshape.detector import Detector
 from rumorshape.forecasting import Forecaster
 
@@ -44,12 +45,12 @@ def test_it_switches_to_a_better_detector_says_so_and_can_go_back(tmp_path):
     assert summary.startswith("Switched to a detector that learned from 90 labels. On the 30 latest labels")
     assert "detector" not in learning.due(desk)
     assert desk.is_out_of_date()
-    assert Models(desk.store).detector().labels == ("false", "true")
+    assert ModelHistory(desk.store).detector().labels == ("false", "true")
 
     desk.store.back_up(tmp_path / "copy")
     assert scored(Desk(tmp_path / "copy")).equals(scored(desk))
 
-    Models(desk.store).go_back_to(-1, "Ana")
+    ModelHistory(desk.store).go_back_to(-1, "Ana")
     assert scored(desk).equals(before)
     assert "detector" not in learning.due(desk)
 
@@ -58,29 +59,43 @@ def test_it_keeps_its_detector_if_the_new_one_fails_on_the_latest_labels(tmp_pat
     desk = labelled_desk(tmp_path, flip_latest=True)
     (summary,) = learning.learn(desk, ["detector"])
     assert "did not switch" in summary
-    assert Models(desk.store).detector().digest == Detector.bundled().digest
+    assert ModelHistory(desk.store).detector().digest == Detector.bundled().digest
     assert not desk.is_out_of_date()
 
 
 def test_an_adapted_forecaster_is_used_and_only_the_last_few_are_kept(tmp_path):
     desk = add(tmp_path, star("a", 0, 1))
     for _ in range(7):
-        Models(desk.store).add(Entry("forecaster", "", file=new_file("forecaster")), Forecaster.bundled())
-    models = Models(desk.store)
+        ModelHistory(desk.store).add(
+            ModelEntry("forecaster", "", file=new_file_name("forecaster")), Forecaster.bundled()
+        )
+    models = ModelHistory(desk.store)
     assert len(list(desk.store.models.iterdir())) == 5
     assert models.detector().forecaster.to_bytes() == Forecaster.bundled().to_bytes()
     with pytest.raises(DeskError, match="no longer kept"):
         models.go_back_to(1, "Ana")
 
 
+def test_a_given_detector_is_used_unless_it_was_also_the_last_one_given(tmp_path):
+    store = Desk(tmp_path, create=True).store
+    first = Detector.bundled()
+    second = Detector.load(Path(__file__).parents[1] / "detector" / "stored" / "version1-horizons.detector")
+    for given in (first, second, first):
+        ModelHistory(store).start_from(given, "own.detector")
+        assert ModelHistory(store).detector().digest == given.digest
+    ModelHistory(store).go_back_to(2, "Ana")
+    ModelHistory(store).start_from(first, "own.detector")
+    assert ModelHistory(store).detector().digest == second.digest
+
+
 def test_a_detector_whose_expectations_fail_is_called_stale(tmp_path):
     random = np.random.default_rng(0)
     desk = add(tmp_path, pl.concat(star(f"c{n}", 0, *np.sort(random.exponential(1, 40))) for n in range(60)))
-    rows = desk.queue().edition.cascades.drop_nulls("p_false").head(40)
+    rows = desk.queue().scored.cascades.drop_nulls("p_false").head(40)
     label = "false" if rows["p_false"].mean() < 0.5 else "true"
     for number, item in enumerate(rows["cascade"], 1):
         check(desk, item, label)
         if number in (29, 40):
-            warnings = " ".join(Record.of(desk.store, desk.queue()).health.warnings)
+            warnings = " ".join(TrackRecord.of(desk.store, desk.queue()).health.warnings)
             assert ("of its latest checks to be false" in warnings) == (number == 40)
     assert number == 40

@@ -17,7 +17,7 @@ from service.servers import running
 import rumorshape as rs
 from rumorshape.desk.background import Background
 from rumorshape.desk.desk import Desk
-from rumorshape.desk.models import Entry, Models
+from rumorshape.desk.model_history import ModelEntry, ModelHistory
 from rumorshape.desk.web import create_app
 from rumorshape.service.web import Access, Limits
 
@@ -160,13 +160,26 @@ def test_a_check_that_was_not_saved_says_so_and_keeps_its_note(page, desk):
     page.faults[:] = [fault for fault in page.faults if "ERR_FAILED" not in fault]
 
 
+def test_a_double_click_marks_one_row(page, desk):
+    first, second, *_ = listed(desk)
+    with served(desk, page) as client:
+        page.goto(str(client.base_url))
+        sign(page, "Ana")
+        page.get_by_role("button", name="False").dblclick()
+        expect(page.locator("#said")).to_contain_text("Saved as False")
+        assert chosen(page).get_attribute("data-row") == second
+    assert labels_of(desk) == {first: "false"}
+
+
 def test_the_page_of_figures_compares_and_lets_one_go_back(page, tmp_path):
     events = pl.concat(star(f"c{n}", *np.linspace(0, 9, 20 + n)) for n in range(40))
     desk = add(tmp_path, events.filter(pl.col("time") <= at(2)))
     for n in range(30):
         check(desk, f"c{n}", "false" if n < 12 else "true")
     add(tmp_path, events, as_of=at(99))
-    Models(desk.store).add(Entry("detector", "A later one.", file="later.detector"), rs.Detector.bundled())
+    ModelHistory(desk.store).add(
+        ModelEntry("detector", "A later one.", file="later.detector"), rs.Detector.bundled()
+    )
     later = events.filter(pl.col("time") > at(2), pl.col("parent").is_in([f"c{n}" for n in range(12)])).height
     with running(create_app(desk, Background(desk), Access(), Limits())) as client:
         page.goto(f"{client.base_url}/helping")
@@ -202,7 +215,7 @@ def test_a_page_of_another_site_changes_nothing(desk):
             for origin in ("https://example.org", "null", "http://127.0.0.1:1"):
                 assert client.post(path, json=act, headers={"Origin": origin}).status_code == 403
         assert client.get("/", headers={"Host": "example.org"}).status_code == 400
-        assert desk.log().last == 0
+        assert desk.log().last_id == 0
         assert client.post("/check", json=act).status_code == 200
 
 
@@ -215,7 +228,7 @@ def test_a_bad_upload_is_refused_with_its_first_rows(desk):
         )
     assert answer.status_code == 400
     assert answer.json()["preview"]["header"] == ["post", "parent", "time"]
-    assert desk.queue().edition.number == 1
+    assert desk.queue().scored.number == 1
 
 
 def test_an_acknowledged_check_survives_kill_9(desk):

@@ -47,7 +47,7 @@ def test_three_overlapping_exports_give_the_queue_of_the_whole(tmp_path, whole, 
         desk = add(tmp_path, exports[number])
     expected = rs.score(whole)
     assert_frame_equal(scored(desk), expected)
-    assert_frame_equal(desk.queue().edition.cascades[expected.columns], expected)
+    assert_frame_equal(desk.queue().scored.cascades[expected.columns], expected)
     assert stored_rows(desk).height == whole.height
 
 
@@ -88,6 +88,7 @@ def test_each_search_keeps_its_own_window(tmp_path):
     desk = add(tmp_path, tuesday)
     assert dict(scored(desk)["cascade", "age_hours"].iter_rows()) == {"a": 3, "both": 29, "b": 10}
     assert desk.said.startswith("Added 2 new posts. The desk holds 7 posts in 3 cascades.")
+    assert "No cascade has a score. The commonest cause is" in desk.said
 
 
 def test_the_users_word_on_what_was_observed_is_kept(tmp_path):
@@ -112,6 +113,27 @@ def test_a_check_follows_its_cascade_when_a_late_parent_joins_it_to_another(tmp_
     assert (listed(desk), labels_of(desk)) == (["other"], {"root": "false"})
     check(desk, "root-1", "true")  # from a page that was opened before
     assert labels_of(desk) == {"root": "true"}
+
+
+def test_a_roots_own_label_outranks_that_of_a_part_which_joins_it(tmp_path):
+    link = star("root", 0, 1)
+    desk = add(tmp_path, pl.concat([link[:1], star("root-1", 1, 2, 3)[1:]]))
+    check(desk, "root", "false")
+    check(desk, "root-1", "non-rumor")
+    before = desk.labels()
+    assert labels_of(add(tmp_path, link[1:])) == {"root": "false"}
+    assert labels_of(add(tmp_path, link, labels=before)) == {"root": "false"}
+
+
+def test_an_export_that_numbers_its_cascades_afresh_is_refused(tmp_path):
+    def numbered(root, *hours):
+        return star(root, *hours).with_columns(cascade=pl.lit("1"))
+
+    check(add(tmp_path, numbered("monday", 0, 1)), "1")
+    with pytest.raises(RumorshapeError, match="numbers its own cascades"):
+        add(tmp_path, numbered("tuesday", 24, 25))
+    assert "Added 1 new post." in add(tmp_path, numbered("monday", 0, 1, 24)).said
+    assert "Added 1 new post." in add(tmp_path, numbered("monday", 0, 1, 24, 30)[3:]).said
 
 
 @pytest.mark.parametrize(
@@ -160,6 +182,7 @@ def test_a_longer_keep_or_a_label_brings_back_what_has_just_expired(tmp_path):
     add(tmp_path, star("old", 0, 1))
     desk = add(tmp_path, pl.concat([star("old", 0, 1), star("older", -9, -8), star("new", 24 * 40)]))
     assert listed(desk) == ["new"]
+    assert "2 cascades expired and left the queue, 1 of them just added" in desk.said
     desk = add(
         tmp_path, star("new", 24 * 40), labels=pl.DataFrame({"cascade": ["older"], "label": ["false"]})
     )
@@ -191,7 +214,7 @@ def test_a_stream_is_resumed_and_gives_the_queue_of_its_file(tmp_path, whole):
     lines = [json.dumps(row, default=str) + "\n" for row in whole.to_dicts()]
     for end in (len(lines) // 2, len(lines)):
         stream.write_text("".join(lines[:end]))
-        following.follow(desk.store, str(stream), ReadOptions(), Observation())
+        following.follow(desk.store, following.Stream(str(stream), ReadOptions(), Observation()))
     assert_frame_equal(scored(desk), rs.score(stream))
 
 

@@ -13,9 +13,9 @@ from desk.desks import add, check, labels_of, listed, star
 
 from rumorshape.desk.database import Database, DeskError
 from rumorshape.desk.desk import Desk
-from rumorshape.desk.store import Store
+from rumorshape.desk.store import DeskStore
 from rumorshape.desk.updating import update
-from rumorshape.desk.workers import run_apart
+from rumorshape.desk.workers import run_in_process
 from rumorshape.service.web.jobs import Cancelled, Job
 
 STORED = Path(__file__).with_name("stored")
@@ -64,7 +64,7 @@ def test_migrations_run_once_in_order_and_all_or_nothing(tmp_path):
     ],
 )
 def test_a_file_that_is_newer_foreign_or_damaged_is_left_alone(tmp_path, statement, message):
-    path = Store(tmp_path, create=True).decisions.path
+    path = DeskStore(tmp_path, create=True).decisions.path
     if statement:
         with closing(sqlite3.connect(path)) as connection:
             connection.execute(statement)
@@ -72,12 +72,19 @@ def test_a_file_that_is_newer_foreign_or_damaged_is_left_alone(tmp_path, stateme
         path.write_bytes(b"damaged" * 999)
     before = path.read_bytes()
     with pytest.raises(DeskError, match=message):
-        Store(tmp_path, create=True)
+        DeskStore(tmp_path, create=True)
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_desk_that_has_lost_its_decisions_does_not_start_afresh(tmp_path, lose):
+    lose(add(tmp_path, star("a", 0, 1)).store.decisions.path)
+    with pytest.raises(DeskError, match="missing or empty"):
+        add(tmp_path, star("b", 0, 1))
+
+
 def test_only_its_owner_can_read_a_desk(tmp_path):
-    Store(tmp_path / "desk", create=True).back_up(tmp_path / "copy")
+    DeskStore(tmp_path / "desk", create=True).back_up(tmp_path / "copy")
     assert [(tmp_path / name).stat().st_mode & 0o077 for name in ("desk", "desk/desk.sqlite", "copy")] == [
         0
     ] * 3
@@ -108,19 +115,19 @@ def test_a_cancelled_import_changes_nothing(tmp_path):
     assert listed(desk) == desk.cascades()[0].ids.to_list() == ["a"]
 
 
-def test_work_apart_is_in_another_process_and_can_be_stopped():
-    assert run_apart(os.getpid) != os.getpid()
+def test_long_work_is_in_another_process_and_can_be_stopped():
+    assert run_in_process(os.getpid) != os.getpid()
     with pytest.raises(DeskError, match="lack of memory"):
-        run_apart(os._exit, 9)
+        run_in_process(os._exit, 9)
     stop = threading.Event()
     stop.set()
     with pytest.raises(DeskError, match="shutting down"):
-        run_apart(time.sleep, 600, stop=stop)
+        run_in_process(time.sleep, 600, stop=stop)
 
 
 def test_cancelling_on_the_page_ends_the_work_at_once():
     job = Job()
     threading.Timer(0.3, job.cancel).start()
     with pytest.raises(Cancelled):
-        job.run(lambda _body: run_apart(time.sleep, 600), b"")
+        job.run(lambda _body: run_in_process(time.sleep, 600), b"")
     assert not multiprocessing.active_children()

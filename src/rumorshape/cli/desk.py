@@ -13,6 +13,8 @@ from rumorshape.errors import OptionError
 from rumorshape.scoring import ScoreOptions
 
 if TYPE_CHECKING:
+    from fastapi import FastAPI
+
     from rumorshape.desk.desk import Desk
 
 app = Typer(help="A lasting queue that learns from your team's own checks.", no_args_is_help=True)
@@ -36,7 +38,8 @@ Text = Annotated[
     ),
 ]
 Who = Annotated[
-    str | None, Option(metavar="NAME", help="Who made the labels that name nobody. Default: your login.")
+    str | None,
+    Option(metavar="NAME", help="The name to keep with labels that have no who column. Default: your login."),
 ]
 
 
@@ -59,7 +62,9 @@ def serve(
     host: options.Host = "127.0.0.1",
     port: options.Port = 8000,
     allow_host: options.AllowedHosts = None,
-    max_body: Annotated[int, Option(min=1, metavar="MB", help="The largest file for the page.")] = 256,
+    max_body: Annotated[
+        int, Option(min=1, metavar="MB", help="The largest file that the page accepts.")
+    ] = 256,
     **reading: Any,
 ) -> None:
     """Open the desk for checkers' browsers, and make it if there is none."""
@@ -69,36 +74,36 @@ def serve(
     from rumorshape.api.reading import read_settings
     from rumorshape.desk import adding
     from rumorshape.desk.background import Background
-    from rumorshape.desk.models import Models
-    from rumorshape.desk.updating import update
+    from rumorshape.desk.following import Stream
+    from rumorshape.desk.model_history import ModelHistory
     from rumorshape.desk.web import create_app
     from rumorshape.detector import Detector
     from rumorshape.service.web import Access, Limits, server
 
     if reading and not follow:
-        raise OptionError("The reading options are for --follow. The page asks about each file that it gets.")
+        raise OptionError("Options on how to read posts are for --follow. For a file, give them on the page.")
     if demo and follow:
         raise OptionError("--demo and --follow would mix simulated and real posts. Give one of them.")
     if follow and follow != "-" and "://" not in follow and not Path(follow).exists():
         raise OptionError(
             f"--follow is {follow!r}, and there is no such file. Give a file, - or a wss:// URL."
         )
-    stream = (follow, *read_settings(follow, reading)[1:]) if follow else None
+    _, read_options, observation = read_settings(follow, reading)
+    stream = Stream(follow, read_options, observation) if follow else None
     given = Detector.load(detector) if detector else None
 
     with ExitStack() as stack:
 
-        def make_app(access: Access) -> Any:
-            """Called once the port is ours, so that a refusal leaves no desk behind."""
+        def make_app(access: Access) -> "FastAPI":
+            """Called once the port is bound, so that a refusal leaves no desk behind."""
             desk = _open_or_make(folder, keep, text)
             if given and detector:
-                Models(desk.store).start_from(given, detector.name)
+                ModelHistory(desk.store).start_from(given, detector.name)
             if demo:
                 adding.fill_demo(desk.store)
             if follow:
                 adding.refuse_demo(desk.store)
-            if desk.is_out_of_date():
-                update(desk.store)
+            desk.score_if_out_of_date()
             background = stack.enter_context(Background(desk, stream, learns=learn))
             return create_app(desk, background, access, Limits(max_body * 2**20))
 
@@ -146,13 +151,13 @@ def queue(
     """The rows that nobody has checked yet, as score gives them."""
     from rumorshape.api.protection import protect_inputs
     from rumorshape.desk.desk import Desk
-    from rumorshape.desk.models import Models
+    from rumorshape.desk.model_history import ModelHistory
     from rumorshape.detector import Detector
 
     protect_inputs(output, detector, stories)
     desk = Desk(folder)
-    opened = Detector.load(detector) if detector else Models(desk.store).detector()
-    rows = desk.score(opened, scoring, stories=stories, jobs=jobs)
+    opened = Detector.load(detector) if detector else ModelHistory(desk.store).detector()
+    rows = desk.score(opened, scoring, by_story=stories, jobs=jobs)
     show = partial(queue_screen.show, suspect=opened.suspect) if rows.height else lambda _rows: None
     terminal.deliver(lambda: rows, output, show)
     if rows.height:
@@ -175,20 +180,15 @@ def labels(
 ) -> None:
     """Export or import the desk's labels, as the table that train reads."""
     from rumorshape.api.protection import protect_inputs
+    from rumorshape.desk.adding import add_labels
     from rumorshape.desk.desk import Desk
-    from rumorshape.desk.labels import checked
-    from rumorshape.desk.updating import counted, update
+    from rumorshape.desk.labels import validated
     from rumorshape.readers import read_labels
 
     protect_inputs(output, import_)
     desk = Desk(folder)
     if import_:
-        given = checked(read_labels(import_), who or getpass.getuser())
-        terminal.say(f"Took in {counted(desk.import_labels(given), 'new label')}.")
-        if desk.is_out_of_date():
-            update(desk.store)
-        if absent := desk.absent(given["item"]):
-            terminal.say(f"The desk has no posts for {len(absent):,} of the cascades, such as {absent[0]!r}.")
+        terminal.say(add_labels(desk, validated(read_labels(import_), who or getpass.getuser())))
     if output or not import_:
         terminal.deliver(desk.labels, output)
 
@@ -198,17 +198,17 @@ def learn(folder: Folder, jobs: options.Jobs = None) -> None:
     """Try a new detector and forecaster if enough is new. desk serve does this by itself."""
     from rumorshape.desk import learning
     from rumorshape.desk.desk import Desk
-    from rumorshape.desk.models import Models
-    from rumorshape.desk.updating import update
+    from rumorshape.desk.model_history import ModelHistory
 
     desk = Desk(folder)
     kinds = learning.due(desk)
     if "detector" not in kinds:
-        terminal.say(f"The next detector waits for {learning.labels_wanted(Models(desk.store)):,} labels.")
+        terminal.say(
+            f"The next detector waits for {learning.labels_wanted(ModelHistory(desk.store)):,} labels."
+        )
     for summary in learning.learn(desk, kinds, jobs):
         terminal.say(summary)
-    if desk.is_out_of_date():
-        update(desk.store)
+    desk.score_if_out_of_date()
 
 
 @app.command()
@@ -217,9 +217,9 @@ def backup(
     target: Annotated[Path, Argument(metavar="NEW_DIR", help="The copy, which is itself a desk.")],
 ) -> None:
     """Make a consistent copy of the desk, also while it is served."""
-    from rumorshape.desk.store import Store
+    from rumorshape.desk.store import DeskStore
 
-    Store(folder).back_up(target)
+    DeskStore(folder).back_up(target)
     terminal.say(f"Wrote {target}.")
 
 

@@ -1,5 +1,8 @@
 """A lasting queue that learns from a team's own checks. docs/desk.md describes it.
 
-`store` and `database` keep it. `updating` turns `posts` into an `edition`, the scored queue. `queue` is that
-less the `decisions` that `checking` makes. `learning` changes the `models`, and `record` says if it helps.
+- On disk: `store` is the folder, and `database` is one SQLite file in it.
+- Posts in: `adding` and `following` read them, `posts` keeps them, and `updating` makes the `scored_queue`.
+- Labels in: `checking` and `labels` append to the log in `decisions`.
+- Out: `open_queue` is the scored queue without the rows that were checked, and `web` shows it.
+- Over time: `learning` adds to the `model_history`, and `track_record` says whether the desk is helping.
 """

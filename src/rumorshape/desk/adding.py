@@ -1,4 +1,4 @@
-"""Exports into a desk, or the simulated posts of a demo."""
+"""Adding exports and labels to a desk, or the simulated posts of a demo."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +13,10 @@ from rumorshape.desk import labels, posts
 from rumorshape.desk.database import DeskError
 from rumorshape.desk.desk import Desk
 from rumorshape.desk.posts import Collection
-from rumorshape.desk.store import Store
-from rumorshape.desk.updating import counted, update
+from rumorshape.desk.store import DeskStore
+from rumorshape.desk.updating import update
+from rumorshape.desk.wording import counted
+from rumorshape.detector import STATUSES
 from rumorshape.ledger import Ledger
 from rumorshape.readers import ReadOptions, read_labels
 
@@ -23,11 +25,11 @@ _DEMO_CASCADES = 60
 
 @dataclass(frozen=True)
 class Exports:
-    """Files that have been read whole and found good. Until then, nothing touches the desk."""
+    """Files that have been read whole without a fault. Reading them does not touch the desk."""
 
     collections: list[Collection]
     labels: pl.DataFrame | None
-    skipped: Ledger
+    ledger: Ledger
 
     @classmethod
     def read(
@@ -40,24 +42,46 @@ class Exports:
     ) -> "Exports":
         collections, log = posts.read_exports(inputs, reading, observation)
         given = log.labels if labels_file is None else read_labels(labels_file)
-        return cls(collections, None if given is None else labels.checked(given, who), log.ledger)
+        return cls(collections, None if given is None else labels.validated(given, who), log.ledger)
 
     def add_to(self, desk: Desk) -> str:
-        """Add them, and say what changed."""
+        """Add the posts and the labels, and return sentences that say what changed."""
         refuse_demo(desk.store)
         labelled = None if self.labels is None else self.labels["item"]
         said = [str(update(desk.store, self.collections, to_be_labelled=labelled))]
         if self.labels is not None:
-            said.append(f"Took in {counted(desk.import_labels(self.labels), 'new label')}.")
-            if desk.is_out_of_date():
-                update(desk.store)
-        if self.skipped.entries:
-            counts = "; ".join(f"{cause} ({entry.count:,})" for cause, entry in self.skipped.entries.items())
+            said.append(add_labels(desk, self.labels))
+        said += _why_nothing_is_judged(desk)
+        if self.ledger.entries:
+            counts = "; ".join(f"{cause} ({entry.count:,})" for cause, entry in self.ledger.entries.items())
             said.append(f"On reading: {counts}.")
         return " ".join(said)
 
 
-def refuse_demo(store: Store) -> None:
+def _why_nothing_is_judged(desk: Desk) -> list[str]:
+    """If no cascade in the queue has a score, a sentence with the commonest cause and its remedy."""
+    queue = desk.queue()
+    if queue is None:
+        return []
+    statuses = queue.scored.cascades["status", "live"].filter("live")["status"]
+    if (statuses == "ok").any():
+        return []
+    commonest = statuses.mode().sort()[0]
+    return [f"No cascade has a score. The commonest cause is “{commonest}”. {STATUSES[commonest].remedy}"]
+
+
+def add_labels(desk: Desk, given: pl.DataFrame) -> str:
+    """Take in a table from `labels.validated`, and return sentences that say what changed."""
+    said = str(desk.import_labels(given))
+    desk.score_if_out_of_date()
+    if absent := desk.absent(given["item"]):
+        said += (
+            f" The desk has no posts for {counted(len(absent), 'labelled cascade')}, such as {absent[0]!r}."
+        )
+    return said
+
+
+def refuse_demo(store: DeskStore) -> None:
     if store.settings.demo:
         raise DeskError(
             "This desk holds simulated posts, and would learn from checks of them. "
@@ -65,7 +89,7 @@ def refuse_demo(store: Store) -> None:
         )
 
 
-def fill_demo(store: Store) -> None:
+def fill_demo(store: DeskStore) -> None:
     if store.settings.demo:
         return
     with store.posts.reading() as connection:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rumorshape.desk import decisions
-from rumorshape.desk.database import DeskError, insert, now, select
-from rumorshape.desk.decisions import LABELS, LONGEST_NOTE, LONGEST_STORY, SUSPECT, View, typed
-from rumorshape.desk.queue import Queue, Row
+from rumorshape.desk import decisions, stories
+from rumorshape.desk.database import MICROSECONDS_PER_HOUR, DeskError, insert, now, select
+from rumorshape.desk.decisions import LABELS, LONGEST_NOTE, LONGEST_STORY, SUSPECT, View, trimmed
+from rumorshape.desk.open_queue import OpenQueue, Row
 from rumorshape.errors import OptionError
 
 #: A row that was taken and never checked is free again after this long.
@@ -17,29 +17,30 @@ TAKE_MINUTES = 60
 
 @dataclass(frozen=True)
 class Checker:
-    """One person's hand on the queue, for the length of one transaction."""
+    """One person's decisions on the queue, within one transaction."""
 
     name: str
-    queue: Queue
+    queue: OpenQueue
     connection: sqlite3.Connection
 
     def check(
         self, view: View, item: str, label: str, note: str | None = None, random: bool = False
     ) -> tuple[int, Row | None]:
-        """Label a row. `random` says that it was offered as such.
+        """Label a row. `random` says that the page offered it as a random pick.
 
-        Return the decision's number, and the check that the row already had, if any.
+        Return the decision's id, and the check that the row already had, if any.
         """
         if label not in LABELS:
             raise OptionError(f"The label is {label!r}. Give one of {', '.join(LABELS)}.")
         queue, row = self.queue, self.queue.row(view, item)
-        members = queue.edition.members(view, row["item"]).select("cascade", "seen", role=pl.lit("decided"))
-        subjects, sampled = [members], queue.sampled(view, row["item"]) if random else pl.Series()
-        if row["open"]:
-            # A cascade of the story that has a check of its own, such as a debunk, keeps it.
-            subjects = [members.join(queue.log.labels, on="cascade", how="anti")]
-            drawn = pl.DataFrame({"cascade": sampled}).with_columns(role=pl.lit("sampled"))
-            subjects.append(drawn if len(sampled) else queue.plain_picks(view))
+        members = queue.scored.members(view, row["item"])
+        to_label = members if members.height == 1 else self._labelled_by_story(row["item"], members)
+        subjects = [to_label.select("cascade", "seen", role=pl.lit("decided"))]
+        sampled = queue.sampled(view, row["item"]) if random else pl.Series()
+        if len(sampled):
+            subjects.append(pl.DataFrame({"cascade": sampled}).with_columns(role=pl.lit("sampled")))
+        elif row["open"]:
+            subjects.append(queue.plain_picks(view))
         self._release(members)
         number = decisions.append(
             self.connection,
@@ -49,30 +50,28 @@ class Checker:
             view=view,
             item=row["item"],
             value=label,
-            note=typed(note, "The note", LONGEST_NOTE),
+            note=trimmed(note, "The note", LONGEST_NOTE),
             random=len(sampled) > 0,
             probability=row[f"p_{SUSPECT}"],
-            model=queue.edition.about.model,
+            model=queue.scored.summary.model,
         )
         return number, row["check"]
 
     def join(self, view: View, item: str, story: str | None) -> int:
         """Put a row's cascades into the story of this name or, with no name, each on its own."""
-        item, story = self.queue.present(view, item), typed(story, "The story's name", LONGEST_STORY)
-        if story:
-            story = " ".join(story.split())
-            known = self.queue.log.joins["story"].drop_nulls()
-            story = next(iter(known.filter(known.str.to_lowercase() == story.lower())), story)
-        members = self.queue.edition.members(view, item).select("cascade", role=pl.lit("decided"))
+        item = self.queue.present_item(view, item)
+        if story := trimmed(story, "The story's name", LONGEST_STORY):
+            story = self._known_spelling(" ".join(story.split()))
+        members = self.queue.scored.members(view, item).select("cascade", role=pl.lit("decided"))
         return decisions.append(
             self.connection, members, who=self.name, action="join", view=view, item=item, value=story
         )
 
-    def undo(self, number: int | None = None) -> dict[str, object]:
+    def undo(self, number: int | None = None) -> Row:
         """Take back a decision, by default this checker's latest, and return it."""
-        standing = self.queue.log.standing
-        own = standing.filter(pl.col("action") != "import", who=self.name)
-        found = own if number is None else standing.filter(id=number)
+        in_force = self.queue.log.in_force
+        own = in_force.filter(pl.col("action") != "import", who=self.name)
+        found = own if number is None else in_force.filter(id=number)
         if found.is_empty():
             raise DeskError("You have nothing to undo." if number is None else "That was undone already.")
         undone = found.row(-1, named=True)
@@ -81,8 +80,8 @@ class Checker:
         return undone
 
     def take(self, view: View, item: str) -> bool:
-        """Take a row, or give it back if it is this checker's. Return whether it now is."""
-        members = self.queue.edition.members(view, self.queue.present(view, item)).select("cascade")
+        """Take a row, or give it back if it is this checker's. Return whether the checker now has it."""
+        members = self.queue.scored.members(view, self.queue.present_item(view, item)).select("cascade")
         holders = takes(self.connection).join(members, on="cascade")["who"]
         if len(others := holders.filter(holders != self.name)):
             raise DeskError(f"{others[0]} has taken this row.")
@@ -91,17 +90,44 @@ class Checker:
             insert(self.connection, "takes", members.with_columns(who=pl.lit(self.name), at=now()))
         return holders.is_empty()
 
+    def _labelled_by_story(self, story: str, members: pl.DataFrame) -> pl.DataFrame:
+        """The `members` that a check of `story` labels.
+
+        The first check labels those with no label, and a later one those that a story's check labelled. So
+        a cascade that was checked by itself, such as a debunk, keeps its label.
+        """
+        log = self.queue.log
+        members = stories.remaining(members, story, log)
+        if story in self.queue.checked_items("story"):
+            # A cascade with no story is a row of the story view too, under its own id.
+            by_a_story = log.labels.filter(pl.col("item") != pl.col("then"), view="story")
+            members = members.join(by_a_story, on="cascade", how="semi")
+        else:
+            members = members.join(log.labels, on="cascade", how="anti")
+        if members.is_empty():
+            raise DeskError(
+                "Each cascade of this story has a label of its own, or has just left the story. "
+                "Check them under Cascades."
+            )
+        return members
+
+    def _known_spelling(self, story: str) -> str:
+        """`story`, with the capitals of an existing story of that name."""
+        known = self.queue.log.joins["story"].drop_nulls()
+        matching = known.filter(known.str.to_lowercase() == story.lower())
+        return str(matching[0]) if len(matching) else story
+
     def _release(self, members: pl.DataFrame) -> None:
-        self.connection.execute("DELETE FROM takes WHERE at < ?", [_oldest_take()])
+        self.connection.execute("DELETE FROM takes WHERE at < ?", [_oldest_valid_take()])
         self.connection.executemany("DELETE FROM takes WHERE cascade = ?", members[["cascade"]].iter_rows())
 
 
 def takes(connection: sqlite3.Connection) -> pl.DataFrame:
-    """``cascade, who``"""
+    """``cascade, who`` for each cascade that a checker has taken."""
     return select(
-        connection, "takes", {"cascade": pl.String, "who": pl.String}, "WHERE at >= ?", _oldest_take()
+        connection, "takes", {"cascade": pl.String, "who": pl.String}, "WHERE at >= ?", _oldest_valid_take()
     )
 
 
-def _oldest_take() -> int:
-    return now() - TAKE_MINUTES * 60_000_000
+def _oldest_valid_take() -> int:
+    return now() - TAKE_MINUTES * MICROSECONDS_PER_HOUR // 60

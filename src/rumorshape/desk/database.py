@@ -13,6 +13,8 @@ import polars as pl
 
 from rumorshape.errors import RumorshapeError
 
+MICROSECONDS_PER_HOUR = 3_600_000_000
+
 _APPLICATION_ID = int.from_bytes(b"rmsh")
 _WAIT_SECONDS = 3600  # for another writer, which may be a large import
 _LONGEST_LOG_BYTES = 2**22
@@ -26,7 +28,7 @@ class Database:
     """``folder/name.sqlite``, made or brought up to date by the scripts in ``migrations/name``.
 
     The format version is the number of scripts that have run. Each use opens a connection of its own,
-    so threads and processes may share one.
+    so threads and processes may share a `Database`.
     """
 
     def __init__(self, folder: Path, name: str) -> None:
@@ -90,7 +92,7 @@ class Database:
 
 
 def _statements(script: str) -> Iterator[str]:
-    """`executescript` would commit first, and so let two processes run one migration."""
+    """The statements of a script. `executescript` would commit, and so let two processes migrate at once."""
     statement = ""
     for line in script.splitlines(keepends=True):
         statement += line
@@ -100,30 +102,34 @@ def _statements(script: str) -> Iterator[str]:
 
 
 def select(
-    connection: sqlite3.Connection, table: str, columns: Mapping[str, Any], rest: str = "", *values: object
+    connection: sqlite3.Connection, table: str, columns: Mapping[str, Any], tail: str = "", *values: object
 ) -> pl.DataFrame:
-    """The `columns` of `table`, which are given with their types."""
-    rows = connection.execute(f"SELECT {', '.join(columns)} FROM {table} {rest}", values).fetchall()
+    """The `columns` (names and types) of `table`. `tail` is the rest of the query, which takes `values`."""
+    rows = connection.execute(f"SELECT {', '.join(columns)} FROM {table} {tail}", values).fetchall()
     return pl.DataFrame(rows, dict(columns), orient="row")
 
 
 def insert(connection: sqlite3.Connection, table: str, rows: pl.DataFrame, *, replace: bool = False) -> None:
-    verb, marks = "REPLACE" if replace else "INSERT", ", ".join("?" * rows.width)
+    verb = "REPLACE" if replace else "INSERT"
+    placeholders = ", ".join("?" * rows.width)
     connection.executemany(
-        f"{verb} INTO {table} ({', '.join(rows.columns)}) VALUES ({marks})", rows.iter_rows()
+        f"{verb} INTO {table} ({', '.join(rows.columns)}) VALUES ({placeholders})", rows.iter_rows()
     )
 
 
-def packed(rows: pl.DataFrame) -> bytes:
+def insert_row(connection: sqlite3.Connection, table: str, row: Mapping[str, object]) -> int:
+    """Add one row, and return the id that it was given."""
+    placeholders = ", ".join("?" * len(row))
+    statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({placeholders}) RETURNING id"
+    return int(connection.execute(statement, list(row.values())).fetchone()[0])
+
+
+def to_parquet(rows: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
     rows.write_parquet(buffer, compression_level=1, statistics=False)
     return buffer.getvalue()
 
 
-def unpacked(data: bytes) -> pl.DataFrame:
-    return pl.read_parquet(data)
-
-
 def now() -> int:
-    """In microseconds since 1970, like every time in a desk."""
+    """The time in microseconds since 1970, like every time in a desk."""
     return time.time_ns() // 1000

@@ -7,17 +7,20 @@ from typing import Literal
 
 import polars as pl
 
-from rumorshape.desk.database import insert, now, select
+from rumorshape.desk.database import insert, insert_row, now, select
 from rumorshape.errors import OptionError
 
+#: What the rows of the queue are. A row's ``item`` is the id of its cascade or the name of its story.
 View = Literal["cascade", "story"]
 
 SUSPECT = "false"
-#: Each label as `train` reads it, and as a checker does.
+#: Each label as `train` reads it, and as the pages show it.
 LABELS = {SUSPECT: "False", "true": "True", "unverified": "Unverified", "non-rumor": "Nothing to check"}
 LONGEST_NAME, LONGEST_STORY, LONGEST_NOTE = 60, 200, 2000
-#: Random rows that must have a label before they give the base rate.
-FEWEST_SAMPLED = 20
+#: The base rate needs this many labels in the random sample, and uses at most the latest `_MOST_SAMPLED`.
+FEWEST_SAMPLED, _MOST_SAMPLED = 20, 500
+#: The base rate changes only after this many more, since each change makes the desk score everything again.
+_SAMPLE_STEP = 10
 
 DECISIONS = pl.Schema(
     {
@@ -35,23 +38,26 @@ RENAMED = pl.Schema({"old": pl.String, "new": pl.String})
 
 
 @dataclass(frozen=True)
-class Log:
+class DecisionLog:
     """The decisions up to some moment. migrations/desk/001.sql explains the columns."""
 
     decisions: pl.DataFrame = field(default_factory=DECISIONS.to_frame)
     subjects: pl.DataFrame = field(default_factory=SUBJECTS.to_frame)
-    #: A decision follows its cascade into the one that it turned out to be part of.
+    #: ``old, new``: cascades that turned out to be part of another. Their decisions go with them.
     renamed: pl.DataFrame = field(default_factory=RENAMED.to_frame)
 
     @property
-    def last(self) -> int:
+    def last_id(self) -> int:
         return int(self.decisions["id"][-1]) if self.decisions.height else 0
 
-    def caught_up(self, connection: sqlite3.Connection) -> "Log":
-        decisions = select(connection, "decisions", DECISIONS, "WHERE id > ? ORDER BY id", self.last)
+    def caught_up(self, connection: sqlite3.Connection) -> "DecisionLog":
+        """This log with the decisions made since. It is the same object if there are none."""
+        decisions = select(connection, "decisions", DECISIONS, "WHERE id > ? ORDER BY id", self.last_id)
         if decisions.is_empty():
             return self
-        subjects = select(connection, "subjects", SUBJECTS, "WHERE decision > ? ORDER BY decision", self.last)
+        subjects = select(
+            connection, "subjects", SUBJECTS, "WHERE decision > ? ORDER BY decision", self.last_id
+        )
         return replace(
             self,
             decisions=pl.concat([self.decisions, decisions], rechunk=True),
@@ -59,21 +65,20 @@ class Log:
         )
 
     @cached_property
-    def standing(self) -> pl.DataFrame:
+    def in_force(self) -> pl.DataFrame:
         """The decisions that have not been undone, oldest first."""
         undone = pl.col("id").is_in(pl.col("undoes").drop_nulls().implode())
         return self.decisions.filter(pl.col("action") != "undo", ~undone)
 
     @cached_property
-    def bearing(self) -> pl.DataFrame:
-        """A row for each cascade that a standing decision bears on. ``then`` is its id at that time."""
-        present = pl.col("cascade").replace(self.renamed["old"], self.renamed["new"])
-        subjects = self.subjects.with_columns(then="cascade", cascade=present)
-        return subjects.join(self.standing, left_on="decision", right_on="id", maintain_order="left")
+    def per_cascade(self) -> pl.DataFrame:
+        """A row for each cascade of each decision in force. ``then`` is the id that the cascade had then."""
+        subjects = self.subjects.with_columns(then="cascade", cascade=present_id("cascade", self.renamed))
+        return subjects.join(self.in_force, left_on="decision", right_on="id", maintain_order="left")
 
     @cached_property
     def labels(self) -> pl.DataFrame:
-        """For each labelled cascade, the latest decision."""
+        """Each labelled ``cascade`` with its ``label``, and the columns of the decision that gave it."""
         return self._latest("check", "import").rename({"value": "label"})
 
     @cached_property
@@ -84,42 +89,53 @@ class Log:
     @cached_property
     def sample(self) -> pl.DataFrame:
         """The rows of `labels` that are a fair sample of the queue, in the order that they were drawn."""
-        drawn = self.bearing.filter(role="sampled").select("cascade").unique(maintain_order=True)
+        drawn = self.per_cascade.filter(role="sampled").select("cascade").unique(maintain_order=True)
         return drawn.join(self.labels, on="cascade", maintain_order="left")
 
     @property
     def base_rate(self) -> float | None:
-        """The share of false ones in the sample. It moves with every tenth, since the whole queue is then
-        scored again, and is never 0 or 1."""
-        is_false = (self.sample["label"] == SUSPECT).head(self.sample.height // 10 * 10).tail(500)
+        """The share of false ones in the sample, or None while that is too small."""
+        counted = self.sample.height // _SAMPLE_STEP * _SAMPLE_STEP
+        is_false = (self.sample["label"] == SUSPECT).head(counted).tail(_MOST_SAMPLED)
         if len(is_false) < FEWEST_SAMPLED:
             return None
+        # Half a label of each kind is added, so that the share is never 0 or 1.
         return round((int(is_false.sum()) + 0.5) / (len(is_false) + 1), 3)
 
     def _latest(self, *actions: str) -> pl.DataFrame:
-        decided = self.bearing.filter(pl.col("action").is_in(actions), role="decided")
-        return decided.filter(pl.col("cascade").is_last_distinct())
+        """Each cascade's latest decision of these kinds.
+
+        A decision on a part that joined the cascade counts only if the cascade has none of its own: whoever
+        judged a few replies without their root must not overrule whoever judged the root.
+        """
+        decided = self.per_cascade.filter(pl.col("action").is_in(actions), role="decided")
+        cascade = pl.col("cascade")
+        is_own = cascade == pl.col("then")
+        has_own = cascade.is_in(cascade.filter(is_own).implode())
+        return decided.filter(is_own | ~has_own).filter(cascade.is_last_distinct())
+
+
+def present_id(column: str, renamed: pl.DataFrame) -> pl.Expr:
+    """The cascade ids in `column`, each replaced by that of the cascade which it has since become part of."""
+    return pl.col(column).replace(renamed["old"], renamed["new"])
 
 
 def append(connection: sqlite3.Connection, subjects: pl.DataFrame | None = None, **decision: object) -> int:
-    """Add one decision, made now, and return its number."""
-    columns = {"at": now(), **decision}
-    (number,) = connection.execute(
-        f"INSERT INTO decisions ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) RETURNING id",
-        list(columns.values()),
-    ).fetchone()
+    """Add one decision, made now, and return its id."""
+    number = insert_row(connection, "decisions", {"at": now(), **decision})
     if subjects is not None:
         insert(connection, "subjects", subjects.with_columns(decision=pl.lit(number)))
-    return int(number)
+    return number
 
 
-def checker(name: str) -> str:
-    if not (name := typed(name, "The name", LONGEST_NAME) or ""):
+def checker_name(name: str) -> str:
+    if not trimmed(name, "The name", LONGEST_NAME):
         raise OptionError("The name is empty. Each decision is kept with who made it.")
     return " ".join(name.split())
 
 
-def typed(text: str | None, what: str, longest: int) -> str | None:
+def trimmed(text: str | None, what: str, longest: int) -> str | None:
+    """What a checker typed, or None if it is blank. `what` names it in the refusal of a text too long."""
     text = (text or "").strip()
     if len(text) > longest:
         raise OptionError(f"{what} has {len(text):,} characters. Shorten it to {longest:,}.")

@@ -1,8 +1,8 @@
-"""A stream's posts into a desk."""
+"""Adding a stream's posts to a desk as they come."""
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -11,42 +11,53 @@ from rumorshape.cascades import Observation
 from rumorshape.desk import posts
 from rumorshape.desk.adding import refuse_demo
 from rumorshape.desk.posts import Collection
-from rumorshape.desk.store import Store
+from rumorshape.desk.store import DeskStore
 from rumorshape.desk.updating import update
 from rumorshape.events import Source
 from rumorshape.readers import ReadOptions
 from rumorshape.service import live
 
-#: A stream's posts are added this often, in seconds, or less often if adding would take a fifth of the time.
-_STREAM_SECONDS = 15
+#: Waiting posts are added this often, or less often if adding would take over a fifth of the time.
+_SECONDS_BETWEEN_ADDITIONS, _PAUSE_PER_SECOND_OF_WORK = 15, 5
 _MOST_WAITING_POSTS = 1_000_000
 
 
-def follow(store: Store, source: str, reading: ReadOptions, observation: Observation) -> None:
+@dataclass(frozen=True)
+class Stream:
+    """What ``--follow`` names, and how to read it."""
+
+    source: str
+    reading: ReadOptions
+    observation: Observation
+
+
+def follow(store: DeskStore, stream: Stream) -> None:
     """Add a stream's posts until it ends, from where the desk last left it."""
     refuse_demo(store)
-    stream = str(Path(source).resolve()) if Path(source).exists() else source
+    path = Path(stream.source)
+    name = str(path.resolve()) if path.exists() else stream.source
     with store.posts.reading() as connection:
-        (after,) = connection.execute(
-            "SELECT max(bookmark) FROM bookmarks WHERE stream = ?", [stream]
-        ).fetchone()
-    reading = replace(reading, show_text=True, shared_links=True)
+        stored = connection.execute("SELECT bookmark FROM bookmarks WHERE stream = ?", [name]).fetchone()
+    reading = replace(stream.reading, show_text=True, shared_links=True)
     waiting: list[pl.DataFrame] = []
     due, batch = time.monotonic() + 1, None
 
     def add_waiting() -> None:
         if waiting and batch and batch.source:
-            found = _stretches(stream, pl.concat(waiting), batch.source, batch.gaps)
-            update(store, [posts.as_observed(each, observation) for each in found], (stream, batch.bookmark))
+            stretches = _stretches(name, pl.concat(waiting), batch.source, batch.gaps)
+            added = [posts.as_observed(each, stream.observation) for each in stretches]
+            update(store, added, (name, batch.bookmark))
             waiting.clear()
 
-    for batch in live.follow(source, reading, after=after):
+    for batch in live.follow(stream.source, reading, after=stored[0] if stored else None):
         if batch.events.height:
             waiting.append(batch.events)
         began = time.monotonic()
         if waiting and (began >= due or sum(rows.height for rows in waiting) >= _MOST_WAITING_POSTS):
             add_waiting()
-            due = began + max(_STREAM_SECONDS, 5 * (time.monotonic() - began))
+            due = began + max(
+                _SECONDS_BETWEEN_ADDITIONS, _PAUSE_PER_SECOND_OF_WORK * (time.monotonic() - began)
+            )
     add_waiting()
 
 

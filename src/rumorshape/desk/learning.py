@@ -9,25 +9,30 @@ import polars as pl
 from rumorshape import detector as detectors
 from rumorshape import forecasting
 from rumorshape.cascades import Cascades
-from rumorshape.desk import updating
-from rumorshape.desk.decisions import SUSPECT, Log
+from rumorshape.desk import stories
+from rumorshape.desk.database import MICROSECONDS_PER_HOUR
+from rumorshape.desk.decisions import SUSPECT, DecisionLog
 from rumorshape.desk.desk import Desk
-from rumorshape.desk.edition import MICROSECONDS_PER_HOUR, Edition
-from rumorshape.desk.models import Entry, Kind, Models, day, new_file
+from rumorshape.desk.model_history import ModelEntry, ModelHistory, ModelKind, new_file_name
+from rumorshape.desk.scored_queue import ScoredQueue
+from rumorshape.desk.wording import day
 from rumorshape.detector import Detector
 from rumorshape.errors import RumorshapeError
 from rumorshape.kernels import Flags, Floats
 from rumorshape.scoring import ScoreOptions
 from rumorshape.validation.metrics import auc
 
-#: Labels before the first try at a detector. Each later try waits for a fifth more, or for this many.
-FEWEST_LABELS, _ENOUGH_NEW_LABELS = 100, 500
+#: Labels before the first try at a detector.
+_FEWEST_LABELS = 100
+#: Each later try waits for a fifth more labels, but never for more than this many.
+_ENOUGH_NEW_LABELS = 500
 #: Cascades of five posts or more before the first try at a forecaster.
 FEWEST_CASCADES = 100
 _HOURS_BETWEEN_FORECASTERS = 7 * 24
 
 #: The latest labels, which judge a new detector and which it does not learn from.
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.25, 300
+#: False labels, and others, that a comparison of two detectors needs.
 _FEWEST_OF_EACH = 5
 #: The ages, in hours, at which a new detector judges and at which two are compared. A desk's most urgent
 #: rows are young, and a cascade of several days has little left to come.
@@ -36,41 +41,42 @@ _AGES = (0.25, 1.0, 4.0, 24.0)
 _LEAST_GAIN = 0.02
 
 
-def labels_wanted(models: Models) -> int:
+def labels_wanted(models: ModelHistory) -> int:
     """How many labels the next try at a detector needs."""
     tried = models.last_try("detector").examples
-    return max(FEWEST_LABELS, tried + min(tried // 5, _ENOUGH_NEW_LABELS))
+    return max(_FEWEST_LABELS, tried + min(tried // 5, _ENOUGH_NEW_LABELS))
 
 
-def labels_held(edition: Edition, log: Log) -> int:
-    """The labels whose cascade is in the desk."""
-    return int(edition.cascades["cascade"].is_in(log.labels["cascade"].implode()).sum())
+def labels_held(scored: ScoredQueue, log: DecisionLog) -> int:
+    """How many labelled cascades have their posts in the desk."""
+    return int(scored.cascades["cascade"].is_in(log.labels["cascade"].implode()).sum())
 
 
-def due(desk: Desk) -> list[Kind]:
-    queue, models = desk.queue(), Models(desk.store)
+def due(desk: Desk) -> list[ModelKind]:
+    """The kinds of model for which enough is new to try again."""
+    queue, models = desk.queue(), ModelHistory(desk.store)
     if queue is None:
         return []
-    edition, last = queue.edition, models.last_try("forecaster")
-    hours_since = (edition.about.latest_post - (last.latest_post or 0)) / MICROSECONDS_PER_HOUR
-    cascades = edition.lottery.height
-    is_due: dict[Kind, bool] = {
+    scored, last = queue.scored, models.last_try("forecaster")
+    hours_since = (scored.summary.latest_post - (last.latest_post or 0)) / MICROSECONDS_PER_HOUR
+    cascades = scored.lottery.height
+    is_due: dict[ModelKind, bool] = {
         "forecaster": cascades >= FEWEST_CASCADES
         and (cascades >= 2 * last.examples or hours_since >= _HOURS_BETWEEN_FORECASTERS),
-        "detector": labels_held(edition, queue.log) >= labels_wanted(models),
+        "detector": labels_held(scored, queue.log) >= labels_wanted(models),
     }
     return [kind for kind, yes in is_due.items() if yes]
 
 
-def learn(desk: Desk, kinds: list[Kind], jobs: int | None = None) -> Iterator[str]:
+def learn(desk: Desk, kinds: list[ModelKind], jobs: int | None = None) -> Iterator[str]:
     """Try a new model of each kind, record the outcome, and yield it as a sentence."""
     queue = desk.queue()
     if not kinds or queue is None:
         return
     cascades, live, log = desk.cascades()
-    examples = {"forecaster": queue.edition.lottery.height, "detector": labels_held(queue.edition, queue.log)}
+    examples = {"forecaster": queue.scored.lottery.height, "detector": labels_held(queue.scored, queue.log)}
     for kind in kinds:
-        models = Models(desk.store)
+        models = ModelHistory(desk.store)
         try:
             if kind == "forecaster":
                 # Old cascades are here only if they were checked, and so are no fair sample.
@@ -78,25 +84,26 @@ def learn(desk: Desk, kinds: list[Kind], jobs: int | None = None) -> Iterator[st
             else:
                 entry, model = _try_detector(cascades, log, models, jobs)
         except RumorshapeError as error:
-            entry, model = Entry(kind, f"Could not learn a {kind}. {error}", used=False), None
+            entry, model = ModelEntry(kind, f"Could not learn a {kind}. {error}", used=False), None
         models.add(
-            replace(entry, examples=examples[kind], latest_post=queue.edition.about.latest_post), model
+            replace(entry, examples=examples[kind], latest_post=queue.scored.summary.latest_post), model
         )
         yield entry.summary
 
 
-_Outcome = tuple[Entry, Detector | forecasting.Forecaster | None]
+#: The entry for the history, and the new model if the desk switches to it.
+_Outcome = tuple[ModelEntry, Detector | forecasting.Forecaster | None]
 
 
-def _try_forecaster(cascades: Cascades, models: Models, jobs: int | None) -> _Outcome:
+def _try_forecaster(cascades: Cascades, models: ModelHistory, jobs: int | None) -> _Outcome:
     adapted, comparison = forecasting.adapt(cascades, jobs=jobs, start=models.detector().forecaster)
     if adapted is None:
-        return Entry("forecaster", comparison.summary, used=False), None
-    return Entry("forecaster", comparison.summary, file=new_file("forecaster")), adapted
+        return ModelEntry("forecaster", comparison.summary, used=False), None
+    return ModelEntry("forecaster", comparison.summary, file=new_file_name("forecaster")), adapted
 
 
-def _try_detector(cascades: Cascades, log: Log, models: Models, jobs: int | None) -> _Outcome:
-    story = updating.stories(cascades, log)
+def _try_detector(cascades: Cascades, log: DecisionLog, models: ModelHistory, jobs: int | None) -> _Outcome:
+    story = stories.assign(cascades.info, log)
     table = cascades.info.select("cascade", start=pl.col("start").to_physical(), story=story)
     table = table.with_row_index("position").join(log.labels["cascade", "label"], on="cascade")
     earlier, latest = _split(table.sort("start", "cascade"), models.in_use("detector").learned_until)
@@ -106,12 +113,12 @@ def _try_detector(cascades: Cascades, log: Log, models: Models, jobs: int | None
             f"Kept the detector. A new one is judged on the latest labels, which need {_FEWEST_OF_EACH} "
             f"false and {_FEWEST_OF_EACH} others, and have {is_false.sum()} and {(~is_false).sum()}."
         )
-        return Entry("detector", summary, used=False), None
+        return ModelEntry("detector", summary, used=False), None
 
-    known = ["cascade", "label", "story"] if earlier["story"].count() else ["cascade", "label"]
+    label_columns = ["cascade", "label", "story"] if earlier["story"].count() else ["cascade", "label"]
     learned_until = int(earlier["start"][-1]) if earlier.height else 0
     candidate = detectors.train(
-        _take(cascades, earlier).with_labels(earlier[known]),
+        _take(cascades, earlier).with_labels(earlier[label_columns]),
         suspect=SUSPECT,
         horizons=_AGES,
         name=f"desk's detector, from posts to {day(learned_until)}",
@@ -120,26 +127,32 @@ def _try_detector(cascades: Cascades, log: Log, models: Models, jobs: int | None
     )
     judged, is_random = _take(cascades, latest), latest["cascade"].is_in(log.sample["cascade"].implode())
     new, old = (_probabilities(it, judged, log.base_rate, jobs) for it in (candidate, models.detector()))
-    overall = _mean_auc(is_false, new), _mean_auc(is_false, old)
-    is_better = overall[0] >= overall[1] + _LEAST_GAIN
+    new_auc, old_auc = _mean_auc(is_false, new), _mean_auc(is_false, old)
+    is_better = new_auc >= old_auc + _LEAST_GAIN
     figures = (
-        f"On the {latest.height:,} latest labels, it put a false cascade above another {overall[0]:.0%} of "
-        f"the time, against {overall[1]:.0%} for the one before"
+        f"On the {latest.height:,} latest labels, it put a false cascade above another {new_auc:.0%} of "
+        f"the time, against {old_auc:.0%} for the one before"
     )
-    # The old detector chose the other rows, which makes them a hard test for it. Chance chose these.
-    if _has_both(is_false[random := is_random.to_numpy()]):
-        fair = _mean_auc(is_false[random], new[random]), _mean_auc(is_false[random], old[random])
-        is_better &= fair[0] >= fair[1]
-        figures += f"; on the {random.sum():,} random rows among them, {fair[0]:.0%} against {fair[1]:.0%}"
+    # The old detector chose the other rows, which makes them a hard test for it. Random picks are fair.
+    random = is_random.to_numpy()
+    if _has_both(is_false[random]):
+        new_auc, old_auc = _mean_auc(is_false[random], new[random]), _mean_auc(is_false[random], old[random])
+        is_better &= new_auc >= old_auc
+        figures += f"; on the {random.sum():,} random picks among them, {new_auc:.0%} against {old_auc:.0%}"
     learned = f"a detector that learned from {earlier.height:,} labels"
     if not is_better:
-        return Entry("detector", f"Tried {learned}, and did not switch. {figures}.", used=False), None
+        return ModelEntry("detector", f"Tried {learned}, and did not switch. {figures}.", used=False), None
     summary = f"Switched to {learned}. {figures}."
-    return Entry("detector", summary, file=new_file("detector"), learned_until=learned_until), candidate
+    return ModelEntry(
+        "detector", summary, file=new_file_name("detector"), learned_until=learned_until
+    ), candidate
 
 
 def _split(labelled: pl.DataFrame, learned_until: int | None) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Cascades to learn from, and later ones of other stories, which neither detector has learned from."""
+    """The cascades to learn from, and the latest ones to judge on.
+
+    Neither detector has learned from the latter, and none shares a story with the former.
+    """
     count = min(int(labelled.height * _HELD_OUT_SHARE), _MOST_HELD_OUT)
     latest = labelled.tail(count).filter(pl.col("start") > (learned_until or 0))
     earlier = labelled.head(labelled.height - latest.height)

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades
-from rumorshape.desk.database import insert, select
-from rumorshape.desk.decisions import Log
-from rumorshape.desk.edition import AHEAD_HOURS, MICROSECONDS_PER_HOUR
+from rumorshape.desk.database import MICROSECONDS_PER_HOUR, insert, select
+from rumorshape.desk.decisions import DecisionLog, present_id
+from rumorshape.desk.scored_queue import AHEAD_HOURS
 
 OUTCOMES = pl.Schema({"cascade": pl.String, "seen": pl.Int64, "later": pl.Int64, "complete": pl.Int64})
 FORECASTS = pl.Schema({**OUTCOMES, **dict.fromkeys(("expected", "low", "high"), pl.Float64())})
@@ -16,11 +16,12 @@ FORECASTS = pl.Schema({**OUTCOMES, **dict.fromkeys(("expected", "low", "high"), 
 _FORECASTS_AT_ONCE, _HOURS_BETWEEN_FORECASTS, _FORECASTS_KEPT = 100, 6, 3000
 
 
-def note_outcomes(connection: sqlite3.Connection, cascades: Cascades, log: Log) -> None:
-    settled = select(connection, "outcomes", OUTCOMES, "WHERE complete")
+def note_outcomes(connection: sqlite3.Connection, cascades: Cascades, log: DecisionLog) -> None:
+    """Count again the later posts of every pick and forecast whose days ahead were not yet all observed."""
+    complete = select(connection, "outcomes", OUTCOMES, "WHERE complete")
     picked = log.subjects.select("cascade", "seen").drop_nulls().unique()
     waiting = {
-        "outcomes": picked.join(settled, on=["cascade", "seen"], how="anti"),
+        "outcomes": picked.join(complete, on=["cascade", "seen"], how="anti"),
         "forecasts": select(connection, "forecasts", FORECASTS, "WHERE NOT complete"),
     }
     for table, rows in waiting.items():
@@ -28,9 +29,8 @@ def note_outcomes(connection: sqlite3.Connection, cascades: Cascades, log: Log) 
 
 
 def _with_later_posts(rows: pl.DataFrame, cascades: Cascades, renamed: pl.DataFrame) -> pl.DataFrame:
-    """Those `rows` whose cascade is still here, with its posts in the hours after ``seen``."""
-    present = pl.col("cascade").replace(renamed["old"], renamed["new"])
-    found = rows.with_columns(present=present).join(
+    """The `rows` whose cascade is still in the desk, with its ``later`` posts: those just after ``seen``."""
+    found = rows.with_columns(present=present_id("cascade", renamed)).join(
         cascades.info.select(present="cascade", position=pl.int_range(pl.len())), on="present"
     )
     some = cascades.take(found["position"].to_numpy())

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import combinations
 from typing import Any
 
@@ -17,7 +17,7 @@ from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import no_posts
 from rumorshape.cascades.observation import with_sittings
 from rumorshape.cascades.rows import compact
-from rumorshape.desk.database import packed, unpacked
+from rumorshape.desk.database import to_parquet
 from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.events import DISPLAY, EVENTS, Source, as_batch
 from rumorshape.ledger import Ledger
@@ -31,7 +31,10 @@ MOST_POSTS = 20_000_000
 _AGREEMENT = 0.9
 _ROWS_IN_A_BLOB = 1_000_000
 _EARLIEST_DATE = datetime(1980, 1, 1, tzinfo=UTC)
+#: Two rows that agree in these columns say the same of the same post.
 _STATEMENT = [*EVENTS, "ancestor"]
+#: Two tools may round the time of one post differently.
+_TIME_SLACK = timedelta(minutes=1)
 _TIME = pl.col("time").to_physical()
 
 
@@ -45,8 +48,10 @@ class Collection:
     stretch: str | None = None
 
     def continues(self, other: "Collection") -> bool:
-        """Whether both come from one search. A cascade that only the earlier one holds has then gone
-        quiet, and has not merely gone out of sight."""
+        """Whether both come from one search.
+
+        If so, a cascade that only the earlier one holds has gone quiet, and not merely out of sight.
+        """
         if (self.source.format, self.source.edges) != (other.source.format, other.source.edges):
             return False
         starts, ends = zip(self._window(), other._window(), strict=True)
@@ -58,6 +63,7 @@ class Collection:
         return shared > 0 and shared >= _AGREEMENT * max(len(ours), len(theirs))
 
     def _window(self) -> tuple[int, int]:
+        """When the search began and ended."""
         first, last = self.rows.select(first=_TIME.min(), last=_TIME.max()).row(0)
         # A search also brings the originals of its reshares, which can be much older than the search.
         began = self.source.observed_from
@@ -110,7 +116,7 @@ def _sittings(source: Source, rows: pl.DataFrame) -> list[Collection]:
 
 
 def as_observed(collection: Collection, observation: Observation) -> Collection:
-    """The user's word on what was observed, in place of the export's own."""
+    """`collection` with what the user says was observed, in place of what the export says."""
     stated: dict[str, Any] = {name: it for name, it in observation.overrides().items() if name != "flat"}
     if observation.edges:
         stated["edges"] = observation.edges
@@ -120,6 +126,7 @@ def as_observed(collection: Collection, observation: Observation) -> Collection:
 
 def merged(held: Sequence[Collection], added: Sequence[Collection]) -> list[Collection]:
     """`held` and `added`, with those that continue one another joined."""
+    _refuse_reused_cascade_ids(held, added)
     collections = [*held, *added]
     groups = DisjointSet(range(len(collections)))
     first_of_stretch: dict[str, int] = {}
@@ -127,13 +134,43 @@ def merged(held: Sequence[Collection], added: Sequence[Collection]) -> list[Coll
         if each.stretch:
             groups.merge(position, first_of_stretch.setdefault(each.stretch, position))
     for one, other in _pairs_that_share_a_post(collections):
-        is_news = other >= len(held) and not groups.connected(one, other)
-        if is_news and collections[one].continues(collections[other]):
+        is_untested = other >= len(held) and not groups.connected(one, other)
+        if is_untested and collections[one].continues(collections[other]):
             groups.merge(one, other)
-    return [
-        collections[max(group)] if max(group) < len(held) else _joined([collections[n] for n in group])
-        for group in sorted(map(sorted, groups.subsets()))
-    ]
+    result = []
+    for group in sorted(map(sorted, groups.subsets())):
+        is_unchanged = max(group) < len(held)
+        result.append(collections[max(group)] if is_unchanged else _joined([collections[n] for n in group]))
+    return result
+
+
+def _refuse_reused_cascade_ids(held: Sequence[Collection], added: Sequence[Collection]) -> None:
+    """If each export numbers its cascades from 1, new rumors would take the labels of old ones."""
+    tables = [each for each in added if not (each.source.export or each.stretch)]
+    if not held or not tables:
+        return
+    held_roots = pl.concat(_stated_roots(each.rows) for each in held)
+    for table in tables:
+        gap = (pl.col("time") - pl.col("time_held")).abs().min()
+        shared = _stated_roots(table.rows).join(held_roots, on="cascade", suffix="_held")
+        gaps = shared.group_by("cascade").agg(gap=gap)
+        clashes = gaps.filter(pl.col("gap") > _TIME_SLACK)
+        if clashes.height > gaps.height / 2:
+            raise InputError(
+                f"{table.source.name} has a cascade {clashes['cascade'].sort()[0]!r}, and so has the desk, "
+                "but their first posts were made at different times. If each export numbers its own "
+                "cascades, give them ids that no other export uses. If not, check the time zones."
+            )
+
+
+def _stated_roots(rows: pl.DataFrame) -> pl.DataFrame:
+    """``cascade, time`` of each post that has children and is its cascade's only post with no parent."""
+    parentless = rows.filter(pl.col("cascade").is_not_null(), pl.col("parent").is_null())
+    roots = parentless.filter(
+        pl.col("cascade").is_unique(), pl.col("kind").is_in(["repost", "reply"]).not_().fill_null(True)
+    )
+    children = rows.select("cascade", post="parent")
+    return roots.join(children, on=["cascade", "post"], how="semi").select("cascade", "time")
 
 
 def _pairs_that_share_a_post(collections: Sequence[Collection]) -> list[tuple[int, int]]:
@@ -147,6 +184,7 @@ def _pairs_that_share_a_post(collections: Sequence[Collection]) -> list[tuple[in
 
 
 def _joined(parts: Sequence[Collection]) -> Collection:
+    """One collection, in which a post that several `parts` hold has one row."""
     rows = pl.concat(part.rows for part in parts)
     repeated = rows["post"].hash().is_duplicated()
     if repeated.any():
@@ -164,7 +202,7 @@ def _joined(parts: Sequence[Collection]) -> Collection:
 
 
 @dataclass(frozen=True)
-class Linked:
+class LinkedPosts:
     """Collections read as one input, just as `score` reads several files."""
 
     collections: Sequence[Collection]
@@ -173,7 +211,7 @@ class Linked:
     rows: pl.DataFrame
 
     @classmethod
-    def of(cls, collections: Sequence[Collection]) -> "Linked":
+    def of(cls, collections: Sequence[Collection]) -> "LinkedPosts":
         rows, sources, ledger = _numbered(collections), [each.source for each in collections], Ledger()
         linked = link(compact(rows), sources, ledger)
         cascades = build(linked, sources, ledger, Observation())
@@ -189,7 +227,7 @@ class Linked:
         return pl.concat(mentions).unique("old", keep="first").collect()
 
     def without(self, cascades: pl.Series) -> list[Collection]:
-        """The collections without these cascades, and with words only for roots."""
+        """The collections without these cascades, and with the author and text of roots alone."""
         kept = self.rows.filter(~pl.col("linked").is_in(cascades.implode()))
         if any(kept[name].count() for name in DISPLAY):
             roots = self.cascades.info.filter(~pl.col("root_missing"))
@@ -201,12 +239,12 @@ class Linked:
         ]
 
 
-def without_words(collection: Collection) -> Collection:
+def without_text(collection: Collection) -> Collection:
     return replace(collection, rows=as_batch(collection.rows.drop(DISPLAY)))
 
 
 def load(connection: sqlite3.Connection) -> list[Collection]:
-    blobs = [as_batch(unpacked(blob)) for (blob,) in connection.execute("SELECT rows FROM posts")]
+    blobs = [as_batch(pl.read_parquet(blob)) for (blob,) in connection.execute("SELECT rows FROM posts")]
     rows = pl.concat(blobs).partition_by("source", as_dict=True) if blobs else {}
     return [
         Collection(msgspec.json.decode(source, type=Source), rows[number,], stretch)
@@ -221,7 +259,7 @@ def save(connection: sqlite3.Connection, collections: Sequence[Collection]) -> N
         source = msgspec.json.encode(each.source).decode()
         connection.execute("INSERT INTO collections VALUES (?, ?, ?)", [number, source, each.stretch])
     for rows in _numbered(collections).iter_slices(_ROWS_IN_A_BLOB):
-        connection.execute("INSERT INTO posts VALUES (?)", [packed(rows)])
+        connection.execute("INSERT INTO posts VALUES (?)", [to_parquet(rows)])
 
 
 def _numbered(collections: Sequence[Collection]) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""`Store`: a desk's folder, with its settings and its backup."""
+"""`DeskStore`: a desk's folder, with its settings and its backup."""
 
 import os
 import secrets
@@ -12,37 +12,50 @@ import msgspec
 
 from rumorshape.desk.database import Database, DeskError
 from rumorshape.durations import to_hours
+from rumorshape.progress import notes
 
-USUAL_KEEP_DAYS = 30
+DEFAULT_KEEP_DAYS = 30
 
 
-class Settings(msgspec.Struct, frozen=True):
+class DeskSettings(msgspec.Struct, frozen=True):
     #: A cascade with no label expires when its last post is this much older than the desk's latest post.
-    #: Unless the user has said, the first export settles it.
+    #: Unless the user gave --keep, it is set when the first export is added.
     keep: str | None = None
     #: Whether each root's author and opening words are kept, for display.
     text: bool = True
     #: The posts are simulated.
     demo: bool = False
-    #: Decides which rows are the random ones.
+    #: Of the lottery for random picks.
     seed: int = 0
 
     @property
     def keep_hours(self) -> float:
-        return to_hours(self.keep or f"{USUAL_KEEP_DAYS}d", "--keep")
+        return to_hours(self.keep or f"{DEFAULT_KEEP_DAYS}d", "--keep")
 
 
-class Store:
-    """Decisions and posts are in a file each, since SQLite lets only one writer into a file at a time,
-    and a check must not wait for an import."""
+class DeskStore:
+    """A desk's two databases and its models.
+
+    Decisions and posts have a file each, since SQLite lets one writer into a file at a time, and a check
+    must not wait for an import.
+    """
 
     def __init__(self, folder: str | os.PathLike[str], *, create: bool = False) -> None:
         self.folder = Path(folder)
-        if not self.exists(folder):
+        # Posts are written only after the decisions' file is set up. Without that file, labelled cascades
+        # would pass for unlabelled ones, and expire.
+        if _has_content(self.folder / "posts.sqlite") and not _has_content(self.folder / "desk.sqlite"):
+            raise DeskError(
+                f"{self.folder / 'desk.sqlite'}, which holds the labels, is missing or empty. "
+                "Go back to a backup of the desk."
+            )
+        if not (self.folder / "desk.sqlite").is_file():
             if not create:
                 raise DeskError(f"There is no desk in {folder}. `rumorshape desk add` makes one.")
             _make_folder(self.folder)
-        self.decisions, self.posts = Database(self.folder, "desk"), Database(self.folder, "posts")
+            notes.info(f"Made a new desk in {folder}.")
+        self.decisions = Database(self.folder, "desk")
+        self.posts = Database(self.folder, "posts")
         self.models = self.folder / "models"
         if create:
             with self.decisions.writing() as connection:
@@ -50,18 +63,14 @@ class Store:
                     "INSERT OR IGNORE INTO settings VALUES ('seed', ?)", [secrets.randbits(62)]
                 )
 
-    @staticmethod
-    def exists(folder: str | os.PathLike[str]) -> bool:
-        return Path(folder, "desk.sqlite").is_file()
-
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> DeskSettings:
         with self.decisions.reading() as connection:
             stored = connection.execute("SELECT name, value FROM settings").fetchall()
-        return Settings(**{name: msgspec.json.decode(value) for name, value in stored})
+        return DeskSettings(**{name: msgspec.json.decode(value) for name, value in stored})
 
     def configure(self, **changes: object) -> None:
-        """Change those `Settings` that are not None."""
+        """Store these fields of `DeskSettings`. None leaves a setting as it is."""
         stated = [(name, msgspec.json.encode(it).decode()) for name, it in changes.items() if it is not None]
         with self.decisions.writing() as connection:
             connection.executemany("REPLACE INTO settings VALUES (?, ?)", stated)
@@ -81,7 +90,8 @@ class Store:
 
     def _copy_to(self, folder: Path) -> None:
         with self.decisions.reading() as decisions, self.posts.reading() as posts:
-            # A view is fixed by its first read. No decision, and no change of model, comes between the two.
+            # A snapshot begins with its first read. The write lock keeps decisions and changes of model
+            # out until both snapshots have begun and the models are copied.
             with self.decisions.writing():
                 for connection in (decisions, posts):
                     connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
@@ -90,6 +100,10 @@ class Store:
             for database, connection in ((self.decisions, decisions), (self.posts, posts)):
                 with closing(sqlite3.connect(folder / database.path.name)) as copy:
                     connection.backup(copy)
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def _make_folder(folder: Path) -> None:

@@ -20,7 +20,9 @@ _NICENESS = 5  # pages come first, and yet an import must get on when the machin
 _POLL_SECONDS = 0.2
 
 
-def run_apart(work: Callable[..., Result], *arguments: Any, stop: threading.Event | None = None) -> Result:
+def run_in_process(
+    work: Callable[..., Result], *arguments: Any, stop: threading.Event | None = None
+) -> Result:
     """`work(*arguments)`, with its progress and its errors passed on as if it ran here.
 
     The process is killed when this call ends or this process dies. SQLite then undoes what it had begun.
@@ -31,7 +33,7 @@ def run_apart(work: Callable[..., Result], *arguments: Any, stop: threading.Even
     process.start()
     sender.close()
     try:
-        return cast(Result, _outcome(receiver, stop or threading.Event()))
+        return cast(Result, _await_result(receiver, stop or threading.Event()))
     except EOFError:
         raise DeskError("The work stopped before it was done, perhaps for lack of memory.") from None
     finally:
@@ -40,7 +42,8 @@ def run_apart(work: Callable[..., Result], *arguments: Any, stop: threading.Even
         receiver.close()
 
 
-def _outcome(receiver: Connection, stop: threading.Event) -> Any:
+def _await_result(receiver: Connection, stop: threading.Event) -> Any:
+    """Show the worker's progress here until it sends its result or its error."""
     with ExitStack() as shown:
         advance = shown.enter_context(progress.task("Starting"))
         while not stop.is_set():
@@ -73,7 +76,7 @@ def _work_and_report(sender: Connection, work: Callable[..., Any], arguments: tu
 
     @contextmanager
     def show(description: str, total: float | None) -> Iterator[progress.Advance]:
-        """Only the outermost tasks, which follow one another."""
+        """Pass on only the outermost tasks, since the parent shows one task at a time."""
         nonlocal depth
         depth += 1
         try:

@@ -12,7 +12,7 @@ from rumorshape.desk import decisions
 from rumorshape.desk.background import Background
 from rumorshape.desk.decisions import View
 from rumorshape.desk.desk import Desk
-from rumorshape.desk.models import Models
+from rumorshape.desk.model_history import ModelHistory
 from rumorshape.desk.web.pages import ROWS_AT_ONCE, Pages
 from rumorshape.errors import RumorshapeError
 from rumorshape.readers import Upload
@@ -23,11 +23,13 @@ _Count = Annotated[int, Query(ge=1, le=2000)]
 _Number = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-class _Act(BaseModel):
+class _Request(BaseModel):
+    """The JSON body of a decision. `who` is the name that the checker typed."""
+
     who: str
 
 
-class _OnRow(_Act):
+class _OnRow(_Request):
     view: View = "cascade"
     row: str
 
@@ -42,11 +44,11 @@ class _Join(_OnRow):
     story: str | None
 
 
-class _Undo(_Act):
+class _Undo(_Request):
     decision: _Number | None = None
 
 
-class _GoBack(_Act):
+class _GoBack(_Request):
     model: int
 
 
@@ -102,33 +104,33 @@ def _add_pages(app: FastAPI, pages: Pages) -> None:
 
 
 def _add_decisions(app: FastAPI, desk: Desk) -> None:
-    """Each answers only once its decision is on the disk."""
+    """Each of these routes answers only once its decision is on the disk."""
 
     @app.post("/check")
-    def check(act: _Check) -> dict[str, Any]:
-        with desk.checker(act.who) as checker:
-            number, earlier = checker.check(act.view, act.row, act.label, act.note, act.random)
+    def check(body: _Check) -> dict[str, Any]:
+        with desk.checker(body.who) as checker:
+            number, earlier = checker.check(body.view, body.row, body.label, body.note, body.random)
         return {"decision": number, "earlier": earlier and {name: earlier[name] for name in ("who", "label")}}
 
     @app.post("/join")
-    def join(act: _Join) -> dict[str, Any]:
-        with desk.checker(act.who) as checker:
-            return {"decision": checker.join(act.view, act.row, act.story)}
+    def join(body: _Join) -> dict[str, Any]:
+        with desk.checker(body.who) as checker:
+            return {"decision": checker.join(body.view, body.row, body.story)}
 
     @app.post("/take")
-    def take(act: _OnRow) -> dict[str, Any]:
-        with desk.checker(act.who) as checker:
-            return {"taken": checker.take(act.view, act.row)}
+    def take(body: _OnRow) -> dict[str, Any]:
+        with desk.checker(body.who) as checker:
+            return {"taken": checker.take(body.view, body.row)}
 
     @app.post("/undo")
-    def undo(act: _Undo) -> dict[str, Any]:
-        with desk.checker(act.who) as checker:
-            undone = checker.undo(act.decision)
+    def undo(body: _Undo) -> dict[str, Any]:
+        with desk.checker(body.who) as checker:
+            undone = checker.undo(body.decision)
         return {name: undone[name] for name in ("action", "view", "item", "note")}
 
     @app.post("/go-back")
-    def go_back(act: _GoBack) -> dict[str, Any]:
-        Models(desk.store).go_back_to(act.model, decisions.checker(act.who))
+    def go_back(body: _GoBack) -> dict[str, Any]:
+        ModelHistory(desk.store).go_back_to(body.model, decisions.checker_name(body.who))
         return {}
 
 

@@ -7,16 +7,16 @@ import jinja2
 import polars as pl
 from starlette.responses import HTMLResponse, Response
 
-from rumorshape.desk import learning, record
+from rumorshape.desk import learning, track_record, trees
 from rumorshape.desk.background import Background
 from rumorshape.desk.checking import TAKE_MINUTES, takes
-from rumorshape.desk.database import DeskError
+from rumorshape.desk.database import MICROSECONDS_PER_HOUR, DeskError
 from rumorshape.desk.decisions import FEWEST_SAMPLED, LABELS, LONGEST_NAME, LONGEST_NOTE, LONGEST_STORY, View
 from rumorshape.desk.desk import Desk
-from rumorshape.desk.edition import AHEAD_HOURS, load_trees
-from rumorshape.desk.models import Models
-from rumorshape.desk.queue import RANDOM_EVERY, Queue
-from rumorshape.desk.web import wording
+from rumorshape.desk.model_history import ModelHistory
+from rumorshape.desk.open_queue import RANDOM_EVERY, OpenQueue
+from rumorshape.desk.scored_queue import AHEAD_HOURS
+from rumorshape.desk.web import filters
 from rumorshape.detector import queue_columns
 from rumorshape.report import cascade_view
 from rumorshape.scoring import ScoreOptions
@@ -32,12 +32,13 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= wording.FILTERS
+_TEMPLATES.filters |= filters.FILTERS
 _TEMPLATES.globals |= {
     "HEAD": HEAD,
     "LABELS": LABELS,
     "LONGEST": {"name": LONGEST_NAME, "note": LONGEST_NOTE, "story": LONGEST_STORY},
     "AHEAD_HOURS": AHEAD_HOURS,
+    "MICROSECONDS_PER_HOUR": MICROSECONDS_PER_HOUR,
     "RANDOM_EVERY": RANDOM_EVERY,
     "TAKE_MINUTES": TAKE_MINUTES,
 }
@@ -62,31 +63,31 @@ class Pages:
         if queue is None:
             raise DeskError("The desk has no posts yet.")
         row = queue.row(view, item)
-        members = queue.edition.members(view, row["item"])
+        members = queue.scored.members(view, row["item"])
         with self.desk.store.posts.reading() as connection:
-            trees = load_trees(connection, members["cascade"])
-        if not len(trees):
+            cascades = trees.load(connection, members["cascade"])
+        if not len(cascades):
             raise DeskError("This row has just changed. Choose it again.")
-        options = ScoreOptions(base_rate=queue.edition.about.base_rate)
-        about = queue.log.bearing.filter(
+        options = ScoreOptions(base_rate=queue.scored.summary.base_rate)
+        history = queue.log.per_cascade.filter(
             pl.col("cascade").is_in(members["cascade"].implode()), role="decided"
         )
         if members.height > 1:
-            about = about.filter(pl.col("action") != "join")
+            history = history.filter(pl.col("action") != "join")
         listed = members.head(_MEMBERS_LISTED).join(
             queue.log.labels["cascade", "label"], on="cascade", how="left", maintain_order="left"
         )
-        detector = Models(self.desk.store).detector()
+        detector = ModelHistory(self.desk.store).detector()
         columns = queue_columns(detector.labels, stories=members.height > 1, text=True)
-        scored = {column.name: row.get(column.name) for column in columns}
+        shown = {column.name: row.get(column.name) for column in columns}
         if members.height == 1:
-            scored["cascade"] = members["cascade"][0]
+            shown["cascade"] = members["cascade"][0]
         return self._render(
             "row",
             view=view,
             row=row,
-            drawn=cascade_view(scored, trees, detector, options),
-            decisions=about.unique("decision", maintain_order=True).tail(_MEMBERS_LISTED).to_dicts(),
+            drawn=cascade_view(shown, cascades, detector, options),
+            decisions=history.unique("decision", maintain_order=True).tail(_MEMBERS_LISTED).to_dicts(),
             members=listed.to_dicts(),
             member_count=members.height,
         )
@@ -94,61 +95,60 @@ class Pages:
     def add(self) -> Response:
         queue = self.desk.queue()
         step = upload_step(action="/add", limits=self.limits, multiple=True)
-        return self._render("add", edition=queue and queue.edition, upload_step=step)
+        return self._render("add", scored=queue and queue.scored, upload_step=step)
 
     def checked(self, before: int | None) -> Response:
         queue, log = self.desk.queue(), self.desk.log()
-        made = log.decisions.filter(pl.col("action") != "undo", pl.col("id") < (before or log.last + 1))
+        made = log.decisions.filter(pl.col("action") != "undo", pl.col("id") < (before or log.last_id + 1))
         undoings = log.decisions.filter(action="undo").select(id="undoes", undone_by="who")
         shown = made.tail(_DECISIONS_ON_A_PAGE).reverse().join(undoings, "id", "left", maintain_order="left")
-        words = {}
+        texts = {}
         if queue:
-            rows = queue.edition.cascades["item", "text"].filter(
-                pl.col("item").is_in(shown["item"].implode())
-            )
-            words = dict(rows.iter_rows())
+            rows = queue.scored.cascades["item", "text"].filter(pl.col("item").is_in(shown["item"].implode()))
+            texts = dict(rows.iter_rows())
         older = shown["id"][-1] if made.height > shown.height else None
         return self._render(
-            "checked", decisions=shown.to_dicts(), words=words, older=older, labels=log.labels.height
+            "checked", decisions=shown.to_dicts(), texts=texts, older=older, labels=log.labels.height
         )
 
     def helping(self) -> Response:
-        queue, models = self.desk.queue(), Models(self.desk.store)
+        queue, models = self.desk.queue(), ModelHistory(self.desk.store)
         return self._render(
             "helping",
-            record=queue and record.Record.of(self.desk.store, queue),
+            record=queue and track_record.TrackRecord.of(self.desk.store, queue),
             log=self.desk.log(),
             models=models,
-            labels_held=learning.labels_held(queue.edition, queue.log) if queue else 0,
+            labels_held=learning.labels_held(queue.scored, queue.log) if queue else 0,
             labels_wanted=learning.labels_wanted(models),
             learns=self.background.learns,
-            FEWEST=record.FEWEST,
+            FEWEST_TO_TELL=track_record.FEWEST_TO_TELL,
             FEWEST_SAMPLED=FEWEST_SAMPLED,
             FEWEST_CASCADES=learning.FEWEST_CASCADES,
         )
 
     def _listing(self, view: View, query: str, count: int) -> dict[str, Any]:
         queue, query = self.desk.queue(), query.strip()
-        listing: dict[str, Any] = {"view": view, "query": query, "rows": [], "total": 0, "edition": None}
+        listing: dict[str, Any] = {"view": view, "query": query, "rows": [], "total": 0, "scored": None}
         if queue is None:
             return listing | {"stories": []}
         rows, total = (
-            queue.search(view, query, count) if query else (queue.top(view, count), queue.waiting(view))
+            queue.search(view, query, count) if query else (queue.top(view, count), queue.open_count(view))
         )
         stories = queue.log.joins["story"].drop_nulls().reverse().unique(maintain_order=True)
         return listing | {
             "rows": rows,
             "total": total,
-            "edition": queue.edition,
+            "scored": queue.scored,
             "taken": self._taken(queue, view),
             "stories": stories.head(_STORIES_OFFERED).to_list(),
         }
 
-    def _taken(self, queue: Queue, view: View) -> dict[str, str]:
+    def _taken(self, queue: OpenQueue, view: View) -> dict[str, str]:
+        """Who has taken each row that is taken."""
         with self.desk.store.decisions.reading() as connection:
             taken = takes(connection)
         if view == "story":
-            taken = taken.join(queue.edition.cascades["cascade", "story"], on="cascade")
+            taken = taken.join(queue.scored.cascades["cascade", "story"], on="cascade")
         return dict(taken[view, "who"].iter_rows())
 
     def _render(self, name: str, **shown: Any) -> Response:

@@ -11,16 +11,16 @@ CREATE TABLE decisions (
     item TEXT NOT NULL,  -- that row's id
     value TEXT,  -- the label, or the story that was joined
     note TEXT,
-    random INTEGER NOT NULL DEFAULT 0,  -- the row was offered as a random one
+    random INTEGER NOT NULL DEFAULT 0,  -- the row was offered as a random pick
     probability REAL,  -- of false, as the queue gave it
     model INTEGER,  -- the detector that gave it
     undoes INTEGER REFERENCES decisions
 );
 
--- The cascades that a decision bears on.
+-- The cascades that each decision concerns.
 CREATE TABLE subjects (
     decision INTEGER NOT NULL REFERENCES decisions,
-    role TEXT NOT NULL,  -- decided, sampled, or the plain rule that would have picked it instead
+    role TEXT NOT NULL,  -- decided, sampled (in the random sample), or the plain rule that would have picked it instead
     cascade TEXT NOT NULL,
     seen INTEGER,  -- until when the cascade had been observed
     PRIMARY KEY (decision, role, cascade)
@@ -33,7 +33,7 @@ BEGIN SELECT RAISE(ABORT, 'decisions are only ever added'); END;
 
 CREATE TABLE takes (cascade TEXT PRIMARY KEY, who TEXT NOT NULL, at INTEGER NOT NULL);
 
--- Every try at a better detector or forecaster, and every switch. The last one in use of each kind holds.
+-- Every try at a better detector or forecaster, and every switch. The last `used` row of each kind is in use.
 CREATE TABLE models (
     id INTEGER PRIMARY KEY,
     at INTEGER NOT NULL,

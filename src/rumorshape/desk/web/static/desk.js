@@ -1,8 +1,9 @@
 // The desk's keys and buttons. The server renders every row, and text from posts is only ever set as text.
 
 const $ = (selector, within = document) => within.querySelector(selector);
-const NAME = "rumorshape-checker";
+const NAME_KEY = "rumorshape-checker"; // in localStorage
 const POLL_MS = 4000;
+const ROWS_AT_ONCE = 40, MOST_ROWS = 2000; // as in pages.py and app.py
 
 async function request(address, options) {
   const answer = await fetch(address, options).catch(() => {
@@ -15,17 +16,17 @@ async function request(address, options) {
 }
 
 async function send(address, fields) {
-  const body = JSON.stringify({ who: localStorage.getItem(NAME), ...fields });
+  const body = JSON.stringify({ who: localStorage.getItem(NAME_KEY), ...fields });
   return (await request(address, { method: "POST", headers: { "Content-Type": "application/json" }, body })).json();
 }
 
 const fragment = async (address, query) => (await request(`${address}?${new URLSearchParams(query)}`)).text();
 
-let saying;
+let messageTimer;
 function say(message, { fault = false } = {}) {
   Object.assign($("#said"), { textContent: message, className: fault ? "fault" : "" });
-  clearTimeout(saying);
-  if (!fault) saying = setTimeout(() => ($("#said").textContent = ""), 5000);
+  clearTimeout(messageTimer);
+  if (!fault) messageTimer = setTimeout(() => ($("#said").textContent = ""), 5000);
 }
 const complain = (error) => say(error.message, { fault: true });
 
@@ -41,13 +42,13 @@ function ask(dialog, value = "") {
 }
 
 async function askName() {
-  const { button, value } = await ask($("#naming"), localStorage.getItem(NAME) ?? "");
-  if (button) localStorage.setItem(NAME, value);
+  const { button, value } = await ask($("#naming"), localStorage.getItem(NAME_KEY) ?? "");
+  if (button) localStorage.setItem(NAME_KEY, value);
   showName();
   return Boolean(button);
 }
-const showName = () => ($("#who").textContent = localStorage.getItem(NAME) ?? "Name");
-const isNamed = () => localStorage.getItem(NAME) !== null;
+const showName = () => ($("#who").textContent = localStorage.getItem(NAME_KEY) ?? "Name");
+const isNamed = () => localStorage.getItem(NAME_KEY) !== null;
 
 function localTimes(within) {
   for (const time of within.querySelectorAll("time[datetime]")) {
@@ -58,92 +59,94 @@ function localTimes(within) {
 function queuePage() {
   const work = $(".work"), search = $("#search [name=q]"), note = $("#note"), panel = $("#panel");
   const view = work.dataset.view, narrow = matchMedia("(max-width: 860px)");
-  const notes = new Map(), saving = new Set();
-  let chosen = null, wasOpen = false, count = rows().length, lastStory = "", listed = "";
-  let turn = Promise.resolve(), listings = 0, drawing;
+  const notes = new Map(); // typed but not yet saved, by row
+  const saving = new Set(); // rows whose check is on its way
+  let chosen = null, wasListed = false; // the chosen row's id, and whether the list had it when it was chosen
+  let count = rows().length, lastStory = "", listHtml = "";
+  let pendingDecisions = Promise.resolve(), latestRefresh = 0, panelRequest;
 
   function rows() {
     return [...document.querySelectorAll(".rows > li:not([hidden])")];
   }
   const rowOf = (item) => rows().find((row) => row.dataset.row === item);
-  const holder = (row) => (row?.dataset.taken === localStorage.getItem(NAME) ? undefined : row?.dataset.taken);
-  const isFree = (row) => "open" in row.dataset && !holder(row);
+  const otherHolder = (row) => (row?.dataset.taken === localStorage.getItem(NAME_KEY) ? undefined : row?.dataset.taken);
+  const isFree = (row) => "open" in row.dataset && !otherHolder(row);
   const firstFree = () => (search.value.trim() ? rows()[0] : (rows().find(isFree) ?? rows()[0]));
 
-  function remember(method = "replaceState") {
+  function updateAddress(method = "replaceState") {
     const query = new URLSearchParams({ view });
     if (search.value.trim()) query.set("q", search.value.trim());
     if (chosen !== null && (!narrow.matches || work.classList.contains("opened"))) query.set("row", chosen);
     history[method](null, "", `/?${query}`);
   }
 
-  function mark() {
+  function showChosen() {
     const row = rowOf(chosen);
     for (const each of document.querySelectorAll(".rows > li")) each.ariaCurrent = each === row ? "true" : null;
     for (const each of document.querySelectorAll(".marks button, #note, [data-do=take], [data-do=join]")) {
       each.disabled = chosen === null;
     }
-    $("[data-do=take] span").textContent = row?.dataset.taken && !holder(row) ? "Give back" : "Take";
-    const state = holder(row) ? `${holder(row)} has taken this row.`
+    $("[data-do=take] span").textContent = row?.dataset.taken && !otherHolder(row) ? "Give back" : "Take";
+    const state = otherHolder(row) ? `${otherHolder(row)} has taken this row.`
       : row && "random" in row.dataset ? "This row was picked at random. Checking it keeps the desk’s figures fair."
-      : wasOpen && !row ? "This row has left the list. A colleague may have checked it."
+      : wasListed && !row ? "This row has left the list. A colleague may have checked it."
       : "";
     Object.assign($("#state"), { textContent: state, hidden: !state });
   }
 
-  async function draw() {
+  async function loadPanel() {
     const item = chosen;
-    drawing?.abort();
-    drawing = new AbortController();
+    panelRequest?.abort();
+    panelRequest = new AbortController();
     if (item === null) return panel.replaceChildren();
     try {
       const query = new URLSearchParams({ view, row: item });
-      const html = await (await request(`/row?${query}`, { signal: drawing.signal })).text();
+      const html = await (await request(`/row?${query}`, { signal: panelRequest.signal })).text();
       if (item !== chosen) return;
       panel.innerHTML = html;
       localTimes(panel);
     } catch (error) {
-      if (item === chosen && !drawing.signal.aborted) panel.textContent = error.message;
+      if (item === chosen && !panelRequest.signal.aborted) panel.textContent = error.message;
     }
   }
 
   function choose(item = null) {
     const row = rowOf(item);
-    [chosen, wasOpen] = [item, Boolean(row)];
+    [chosen, wasListed] = [item, Boolean(row)];
     note.value = notes.get(item) ?? "";
     // Until its charts come, the panel must not show the row before: a key would mark this one.
     panel.replaceChildren(Object.assign(document.createElement("h2"), { textContent: row ? $(".words", row).textContent : "" }));
     $(".chosen").scrollTop = 0;
     if (item === null) work.classList.remove("opened");
     row?.scrollIntoView({ block: "nearest" });
-    mark();
-    remember();
-    draw();
+    showChosen();
+    updateAddress();
+    loadPanel();
   }
 
   async function refresh() {
-    const number = ++listings;
-    const html = await fragment("/rows", { view, q: search.value, count: Math.max(count, 40) });
-    if (number !== listings) return;
-    if (html !== listed) {
+    const number = ++latestRefresh;
+    const html = await fragment("/rows", { view, q: search.value, count: Math.max(count, ROWS_AT_ONCE) });
+    if (number !== latestRefresh) return;
+    if (html !== listHtml) {
       const focused = $("#rows").contains(document.activeElement);
-      $("#rows").innerHTML = listed = html;
+      $("#rows").innerHTML = listHtml = html;
       localTimes($("#rows"));
       if (focused && rowOf(chosen)) $(".words", rowOf(chosen)).focus({ preventScroll: true });
     }
     for (const row of document.querySelectorAll(".rows > li")) row.hidden = saving.has(row.dataset.row);
     if (chosen === null && firstFree()) choose(firstFree().dataset.row);
-    else mark();
+    else showChosen();
   }
 
   // Decisions go out one at a time, in the order of the keys, so that an undo finds the check before it.
-  function inTurn(task) {
-    turn = turn.then(task).catch(complain);
-    turn.then(() => saving.size || refresh()).catch(complain);
+  function sendInOrder(task) {
+    pendingDecisions = pendingDecisions.then(task).catch(complain);
+    pendingDecisions.then(() => saving.size || refresh()).catch(complain);
   }
 
   // The next row that nobody has checked or taken, going round to the top.
-  function following() {
+  function nextFree() {
     const all = rows(), at = all.indexOf(rowOf(chosen));
     return [...all.slice(at + 1), ...all.slice(0, Math.max(at, 0))].find(isFree);
   }
@@ -156,13 +159,13 @@ function queuePage() {
 
   const actions = {
     check({ label }) {
-      const item = chosen, row = rowOf(item), next = following();
+      const item = chosen, row = rowOf(item), next = nextFree();
       const words = (row ? $(".words", row).textContent : item).replace(/^(.{50}).+/su, "$1…");
       const fields = { view, row: item, label, note: note.value, random: Boolean(row && "random" in row.dataset) };
       saving.add(item);
       if (row) row.hidden = true;
       choose(next?.dataset.row);
-      inTurn(async () => {
+      sendInOrder(async () => {
         try {
           const { earlier } = await send("/check", fields);
           const name = (label) => $(`[data-label="${label}"]`).firstChild.textContent.trim();
@@ -180,20 +183,20 @@ function queuePage() {
     },
     take() {
       const row = chosen;
-      inTurn(async () => say((await send("/take", { view, row })).taken ? "The row is yours." : "Given back."));
+      sendInOrder(async () => say((await send("/take", { view, row })).taken ? "The row is yours." : "Given back."));
     },
     async join() {
       const row = chosen, { button, value } = await ask($("#joining"), lastStory);
       if (!button) return;
       const story = button === "leave" ? null : (lastStory = value);
-      inTurn(async () => {
+      sendInOrder(async () => {
         await send("/join", { view, row, story });
         say(story ? `Joined to “${story}”. It will be under Stories in a moment.` : "Taken out of its story.");
-        if (row === chosen) draw();
+        if (row === chosen) loadPanel();
       });
     },
     undo() {
-      inTurn(async () => {
+      sendInOrder(async () => {
         const undone = await send("/undo", {});
         say(undone.action === "join" ? "Undid the change of story." : "Undid the check.");
         await refresh();
@@ -202,13 +205,13 @@ function queuePage() {
       });
     },
     more() {
-      count = Math.min(rows().length + 40, 2000);
+      count = Math.min(rows().length + ROWS_AT_ONCE, MOST_ROWS);
       refresh().catch(complain);
     },
-    skip: () => following() && choose(following().dataset.row),
+    skip: () => nextFree() && choose(nextFree().dataset.row),
     back() {
       work.classList.remove("opened");
-      remember();
+      updateAddress();
       rowOf(chosen)?.scrollIntoView({ block: "center" });
     },
     help: () => $("#keys").showModal(),
@@ -221,8 +224,15 @@ function queuePage() {
     ArrowUp: () => step(-1),
     o: () => (rowOf(chosen)?.querySelector(".post") ?? $("a[target=_blank]", panel))?.click(),
     w: () => note.focus(),
-    "/": () => (search.focus(), search.select()),
-    Escape: () => search.value && ((search.value = ""), find()),
+    "/"() {
+      search.focus();
+      search.select();
+    },
+    Escape() {
+      if (!search.value) return;
+      search.value = "";
+      find();
+    },
   };
 
   async function find() {
@@ -234,10 +244,12 @@ function queuePage() {
     const button = event.target.closest("[data-do]"), row = event.target.closest(".rows > li");
     if (button) {
       const decides = ["check", "take", "join", "undo"].includes(button.dataset.do);
+      // The first click of a double click has moved on to a row that the checker has not seen.
+      if (decides && event.detail > 1) return;
       if (!decides || isNamed() || (await askName())) actions[button.dataset.do](button.dataset);
     } else if (row && !event.target.closest(".post") && !event.ctrlKey && !event.metaKey) {
       event.preventDefault();
-      if (narrow.matches) remember("pushState");
+      if (narrow.matches) updateAddress("pushState");
       work.classList.add("opened");
       choose(row.dataset.row);
     }
@@ -260,7 +272,10 @@ function queuePage() {
   });
 
   let typing;
-  search.addEventListener("input", () => (clearTimeout(typing), (typing = setTimeout(find, 250))));
+  search.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(find, 250);
+  });
   $("#search").addEventListener("submit", (event) => {
     event.preventDefault();
     clearTimeout(typing);

@@ -1,4 +1,4 @@
-"""Numbers, times and growth as the templates show them."""
+"""The templates' filters: numbers, times and growth as the pages show them."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -6,9 +6,10 @@ from typing import Any
 
 from markupsafe import Markup
 
-from rumorshape.desk.queue import Row
-from rumorshape.desk.updating import counted
+from rumorshape.desk.open_queue import Row
+from rumorshape.desk.wording import counted
 
+#: Of a sparkline, in pixels. The forecast takes the width that the past leaves.
 _WIDTH, _HEIGHT, _PAST_WIDTH = 96, 32, 64
 
 
@@ -24,7 +25,7 @@ def span(hours: float) -> str:
 
 
 def moment(microseconds: int) -> Markup:
-    """The page's script puts it in the reader's own time zone."""
+    """A time in UTC, which the page's script turns into the reader's own time zone."""
     time = datetime.fromtimestamp(microseconds // 10**6, UTC)
     return Markup('<time datetime="{}">{}</time>').format(time.isoformat(), f"{time:%Y-%m-%d %H:%M} UTC")
 

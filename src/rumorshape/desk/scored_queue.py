@@ -1,4 +1,4 @@
-"""`Edition`: the whole queue as it was last scored. Pages read it, and so never wait for scoring."""
+"""`ScoredQueue`: the whole queue as it was last scored. Pages read it, and so never wait for scoring."""
 
 import sqlite3
 from dataclasses import dataclass
@@ -10,16 +10,15 @@ import polars as pl
 
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.fingerprints import fingerprints
-from rumorshape.cascades.stories import joined
-from rumorshape.desk.database import packed, select, unpacked
+from rumorshape.desk.database import MICROSECONDS_PER_HOUR, select, to_parquet
 from rumorshape.desk.decisions import RENAMED, View
+from rumorshape.desk.expiry import last_post_times
 from rumorshape.detector import Detector
-from rumorshape.kernels import Flags, Ints
+from rumorshape.kernels import Flags
 from rumorshape.scoring import ScoreOptions
 
-MICROSECONDS_PER_HOUR = 3_600_000_000
 AHEAD_HOURS = ScoreOptions().ahead_hours
-#: Random rows are drawn from cascades of this size or more. Smaller ones teach a detector nothing.
+#: Random picks are drawn from cascades of this size or more. Smaller ones teach a detector nothing.
 FEWEST_POSTS_TO_DRAW = 5
 #: What a desk would sort by without a detector.
 PLAIN_RULES = {
@@ -27,14 +26,12 @@ PLAIN_RULES = {
     "fastest": pl.col("posts_last_hour"),
 }
 _CURVE_POINTS = 13
-_POSTS_IN_A_BLOB = 50_000
-_POST_ARRAYS = ("parent", "delay", "account", "kind")
 
 
-class About(msgspec.Struct, frozen=True):
-    #: All that it was made from, apart from the posts. When that changes, it is out of date.
+class ScoringSummary(msgspec.Struct, frozen=True):
+    #: The `updating.basis` that the queue was scored on.
     basis: str
-    #: The entry of the detector that scored it.
+    #: The id of the detector's `ModelEntry`.
     model: int
     base_rate: float | None
     latest_post: int
@@ -42,8 +39,10 @@ class About(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True, eq=False)
-class Edition:
-    """Both tables have the queue's columns and order, with the row's id as ``item``, and:
+class ScoredQueue:
+    """The queue by cascade and by story. The table ``edition`` stores it.
+
+    Both have the columns and order of `score`, with the row's id as ``item``, and:
 
     - ``live``: it has not expired. A cascade that has expired is here only if it has a label.
     - ``seen``: until when it was observed; null if it is known to be over.
@@ -51,9 +50,10 @@ class Edition:
     - for each of `PLAIN_RULES`, its place from 1 among the live rows.
     """
 
+    #: Rises by one each time that the queue is scored.
     number: int
-    about: About
-    #: Also has ``cascade``, ``story``, ``shared_link``, and its ``turn`` in the lottery.
+    summary: ScoringSummary
+    #: Also has ``cascade``, ``story``, ``shared_link``, and its ``turn`` in the lottery for random picks.
     cascades: pl.DataFrame
     #: Also has the number of ``members``. None if every cascade is a story of its own.
     stories: pl.DataFrame | None
@@ -73,7 +73,7 @@ class Edition:
 
     @cached_property
     def lottery(self) -> pl.DataFrame:
-        """The cascades that may be drawn as random rows, in the order of the draw."""
+        """The cascades that may be drawn as random picks, in the order of the draw."""
         return self.cascades["turn", "cascade", "story"].drop_nulls("turn").sort("turn")
 
     @staticmethod
@@ -81,13 +81,13 @@ class Edition:
         return int(connection.execute("SELECT coalesce(max(number), 0) FROM edition").fetchone()[0])
 
     @classmethod
-    def load(cls, connection: sqlite3.Connection) -> "Edition":
-        number, about, cascades, stories = connection.execute("SELECT * FROM edition").fetchone()
+    def load(cls, connection: sqlite3.Connection) -> "ScoredQueue":
+        number, summary, cascades, stories = connection.execute("SELECT * FROM edition").fetchone()
         return cls(
             number,
-            msgspec.json.decode(about, type=About),
-            unpacked(cascades).rechunk(),
-            stories and unpacked(stories).rechunk(),
+            msgspec.json.decode(summary, type=ScoringSummary),
+            pl.read_parquet(cascades).rechunk(),
+            None if stories is None else pl.read_parquet(stories).rechunk(),
             select(connection, "renamed", RENAMED),
         )
 
@@ -95,7 +95,7 @@ class Edition:
 def score(
     cascades: Cascades, live: Flags, story: pl.Series, detector: Detector, options: ScoreOptions, seed: int
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """An edition's two tables. `live` and `story` are row for row with `cascades`."""
+    """The two tables of a `ScoredQueue`. `live` and `story` are row for row with `cascades`."""
     start = pl.col("start").to_physical()
     hours = pl.col("observed_hours").replace(np.inf, None)
     facts = cascades.info.select(
@@ -106,7 +106,7 @@ def score(
         ticket=pl.Series(fingerprints(cascades.ids + f" {seed}")),
         seen=start + (hours * MICROSECONDS_PER_HOUR).round().cast(pl.Int64),
         start=start,
-        last=pl.Series(last_posts(cascades)),
+        last=pl.Series(last_post_times(cascades)),
     )
     # Ties go by id, since the queue's own order would lend a plain rule the detector's judgement.
     places = {
@@ -114,37 +114,31 @@ def score(
         for rule, key in PLAIN_RULES.items()
     }
     rows = detector.queue(cascades, options).with_columns(item="cascade")
-    own = facts.drop("start", "last").with_columns(_curves(cascades, facts, "cascade"))
+    extra_columns = facts.drop("start", "last").with_columns(_curves(cascades, facts, "cascade"))
     may_be_drawn = pl.col("live") & (pl.col("posts_now") >= FEWEST_POSTS_TO_DRAW)
     rows = (
-        rows.join(own, on="cascade", maintain_order="left")
+        rows.join(extra_columns, on="cascade", maintain_order="left")
         .with_columns(turn=pl.when(may_be_drawn).then("ticket").rank("ordinal") - 1, **places)
         .drop("ticket")
     )
     if not story.count():
         return rows, None
     table = pl.DataFrame({"cascade": cascades.ids, "story": story}).drop_nulls()
-    counts = pl.col("curve").arr.to_struct().struct.unnest().sum()
+    summed_points = pl.col("curve").arr.to_struct().struct.unnest().sum()
     pooled = (
         facts.with_columns(_curves(cascades, facts, "story"))
         .group_by(item="story")
-        .agg(counts, pl.max("live", "seen"), members=pl.len())
+        .agg(summed_points, pl.max("live", "seen"), members=pl.len())
         .select("item", "live", "seen", "members", curve=pl.concat_arr(pl.col("^field_.*$")))
     )
     stories = detector.queue(cascades, options, stories=table).with_columns(item="story")
     return rows, stories.join(pooled, on="item", maintain_order="left").with_columns(**places)
 
 
-def last_posts(cascades: Cascades) -> Ints:
-    """When each cascade's latest post was made."""
-    start: Ints = cascades.info["start"].to_physical().to_numpy()
-    return start + np.rint(cascades.delay[cascades.offsets[1:] - 1] * 1e6).astype(np.int64)
-
-
-def _curves(cascades: Cascades, facts: pl.DataFrame, together: str) -> pl.Series:
-    """Each cascade's posts so far, at moments that it shares with the others of its story."""
-    until = pl.coalesce("seen", "last").max().over(together)
-    since = pl.max_horizontal(pl.min("start").over(together), until - AHEAD_HOURS * MICROSECONDS_PER_HOUR)
+def _curves(cascades: Cascades, facts: pl.DataFrame, view: View) -> pl.Series:
+    """Each cascade's posts so far, at moments that are the same for all cascades in one row of `view`."""
+    until = pl.coalesce("seen", "last").max().over(view)
+    since = pl.max_horizontal(pl.min("start").over(view), until - AHEAD_HOURS * MICROSECONDS_PER_HOUR)
     spans = facts.select(since=since - pl.col("start"), until=until - pl.col("start")) / MICROSECONDS_PER_HOUR
     counts = [
         np.where(hours < 0, 0, cascades.sizes_at(hours)).astype(np.uint32)
@@ -155,35 +149,15 @@ def _curves(cascades: Cascades, facts: pl.DataFrame, together: str) -> pl.Series
 
 def save(
     connection: sqlite3.Connection,
-    about: About,
-    tables: tuple[pl.DataFrame, pl.DataFrame | None],
-    cascades: Cascades,
+    summary: ScoringSummary,
+    cascades: pl.DataFrame,
+    stories: pl.DataFrame | None,
 ) -> None:
-    number = Edition.latest_number(connection) + 1
-    blobs = [None if table is None else packed(table) for table in tables]
+    row = [
+        ScoredQueue.latest_number(connection) + 1,
+        msgspec.json.encode(summary).decode(),
+        to_parquet(cascades),
+        None if stories is None else to_parquet(stories),
+    ]
     connection.execute("DELETE FROM edition")
-    connection.execute(
-        "INSERT INTO edition VALUES (?, ?, ?, ?)", [number, msgspec.json.encode(about).decode(), *blobs]
-    )
-    firsts = np.unique(cascades.offsets[:-1] // _POSTS_IN_A_BLOB, return_index=True)[1].tolist()
-    info = cascades.info.with_columns(size=cascades.sizes)
-    posts = pl.DataFrame({name: getattr(cascades, name) for name in _POST_ARRAYS})
-    connection.execute("DELETE FROM trees")
-    for first, last in zip(firsts, [*firsts[1:], len(cascades)], strict=True):
-        blobs = [packed(info[first:last]), packed(posts[cascades.offsets[first] : cascades.offsets[last]])]
-        connection.execute("INSERT INTO trees VALUES (?, ?, ?)", [cascades.ids[first], *blobs])
-
-
-def load_trees(connection: sqlite3.Connection, ids: pl.Series) -> Cascades:
-    """The stored edition's cascades that have these ids."""
-    firsts = select(connection, "trees", {"first": pl.String}, "ORDER BY first")["first"]
-    holders = firsts.search_sorted(ids, side="right").clip(lower_bound=1) - 1
-    parts = []
-    for first in firsts.gather(holders.unique().sort()):
-        blobs = connection.execute("SELECT info, posts FROM trees WHERE first = ?", [first]).fetchone()
-        info, posts = map(unpacked, blobs)
-        offsets = np.concatenate([[0], np.cumsum(info["size"].to_numpy())])
-        parent, delay, account, kind = (posts[name].to_numpy() for name in _POST_ARRAYS)
-        held = Cascades(info.drop("size"), offsets, parent, delay, account, kind)
-        parts.append(held.take(np.flatnonzero(held.ids.is_in(ids.implode()))))
-    return joined(parts)
+    connection.execute("INSERT INTO edition VALUES (?, ?, ?, ?)", row)

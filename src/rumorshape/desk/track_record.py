@@ -7,17 +7,19 @@ from typing import Literal
 import polars as pl
 
 from rumorshape.desk.database import select
-from rumorshape.desk.decisions import SUSPECT, Log
-from rumorshape.desk.edition import PLAIN_RULES
-from rumorshape.desk.models import Models
+from rumorshape.desk.decisions import SUSPECT, DecisionLog
+from rumorshape.desk.model_history import ModelHistory
+from rumorshape.desk.open_queue import OpenQueue
 from rumorshape.desk.outcomes import FORECASTS, OUTCOMES
-from rumorshape.desk.queue import Queue
-from rumorshape.desk.store import Store
+from rumorshape.desk.scored_queue import PLAIN_RULES
+from rumorshape.desk.store import DeskStore
 from rumorshape.validation.metrics import auc
 
 #: With fewer checks or forecasts than this, a figure is mostly chance.
-FEWEST = 30
+FEWEST_TO_TELL = 30
+#: The detector's health is judged on this many of its latest checks.
 _LATEST_CHECKS = 200
+#: False random picks, and others, that an AUC needs.
 _FEWEST_OF_EACH = 10
 
 
@@ -26,26 +28,30 @@ class Picks:
     """The rows that one way of ordering the queue picked, and their posts in the days after."""
 
     rows: int
-    #: Those that have a label, whoever picked them.
+    #: The rows that have a label, whoever picked them.
     checked: int
     false: int
+    #: Later posts: of all the rows, of those labelled false, and of those with no label.
     later: int
     later_false: int
-    #: Nobody knows how much of this was false.
     later_unchecked: int
     #: Rows whose days after have not all been observed yet.
     waiting: int
 
     @property
-    def most_false(self) -> int:
+    def most_later_false(self) -> int:
+        """The later false posts if every unchecked row was false."""
         return self.later_false + self.later_unchecked
 
-    def likely_false(self, base_rate: float) -> float:
+    def expected_later_false(self, base_rate: float) -> float:
+        """The later false posts if unchecked rows were false as often as random picks."""
         return self.later_false + base_rate * self.later_unchecked
 
 
 @dataclass(frozen=True)
-class Forecasts:
+class ForecastRecord:
+    """How many sampled forecasts ended below, within and above their interval, and their total posts."""
+
     count: int
     below: int
     within: int
@@ -55,14 +61,14 @@ class Forecasts:
 
 
 @dataclass(frozen=True)
-class Health:
+class DetectorHealth:
     """How the detector in use has done since it came into use."""
 
     #: Its latest checks, the false ones that it expected among them, and those that were found.
     checks: int
     expected: float
     found: int
-    #: On the random rows: their number, and how often a false one scored above another.
+    #: On the random picks: their number, and how often a false one scored above another.
     random: int
     auc: float | None
     #: Each reason to think it stale, as a sentence.
@@ -70,52 +76,56 @@ class Health:
 
 
 @dataclass(frozen=True)
-class Record:
+class TrackRecord:
     checks: int
     false: int
     later_false: int
-    #: Under ``desk``, and under each plain rule. Random rows count for none of them.
+    #: Under ``desk``, and under each plain rule. Random picks count for none of them.
     picks: dict[str, Picks]
-    forecasts: Forecasts
-    health: Health
+    forecasts: ForecastRecord
+    health: DetectorHealth
 
     @property
-    def standing(self) -> Literal["ahead", "leading", "level", "behind"]:
-        """The desk is ahead only if it would be even were all of the plain rules' unchecked picks false."""
+    def comparison(self) -> Literal["ahead", "leading", "level", "behind"]:
+        """The desk's later false posts beside those of the best plain rule.
+
+        ``ahead`` holds even if all of the rules' unchecked picks were false. ``leading`` holds only among
+        the picks that have a label.
+        """
         own, rules = self.picks["desk"].later_false, [self.picks[rule] for rule in PLAIN_RULES]
-        if own > max(picks.most_false for picks in rules):
+        if own > max(picks.most_later_false for picks in rules):
             return "ahead"
         known = max(picks.later_false for picks in rules)
         return "leading" if own > known else "level" if own == known else "behind"
 
     @classmethod
-    def of(cls, store: Store, queue: Queue) -> "Record":
+    def of(cls, store: DeskStore, queue: OpenQueue) -> "TrackRecord":
         with store.posts.reading() as connection:
             outcomes = select(connection, "outcomes", OUTCOMES)
             forecasts = select(connection, "forecasts", FORECASTS, "WHERE complete")
         checks = _checks(queue.log)
-        picked = checks.filter(random=0)["decision"]
+        not_random = checks.filter(random=0)["decision"]
         roles = {"desk": "decided"} | {rule: rule for rule in PLAIN_RULES}
         return cls(
             checks=checks.height,
             false=checks.filter(label=SUSPECT).height,
             later_false=_picks(queue.log, checks["decision"], "decided", outcomes).later_false,
-            picks={name: _picks(queue.log, picked, role, outcomes) for name, role in roles.items()},
+            picks={name: _picks(queue.log, not_random, role, outcomes) for name, role in roles.items()},
             forecasts=_forecasts(forecasts),
-            health=_health(checks, queue, Models(store)),
+            health=_health(checks, queue, ModelHistory(store)),
         )
 
 
-def _checks(log: Log) -> pl.DataFrame:
+def _checks(log: DecisionLog) -> pl.DataFrame:
     """Each row's first check, with the label that it has now. A second opinion is no second check."""
-    first = log.bearing.filter(action="check", role="decided").filter(pl.col("then").is_first_distinct())
+    first = log.per_cascade.filter(action="check", role="decided").filter(pl.col("then").is_first_distinct())
     labelled = first.join(log.labels["cascade", "label"], on="cascade", maintain_order="left")
     return labelled.filter(pl.col("decision").is_first_distinct())
 
 
-def _picks(log: Log, decisions: pl.Series, role: str, outcomes: pl.DataFrame) -> Picks:
+def _picks(log: DecisionLog, decisions: pl.Series, role: str, outcomes: pl.DataFrame) -> Picks:
     cascades = (
-        log.bearing.filter(pl.col("decision").is_in(decisions.implode()), role=role)
+        log.per_cascade.filter(pl.col("decision").is_in(decisions.implode()), role=role)
         .join(outcomes, left_on=["then", "seen"], right_on=["cascade", "seen"], how="left")
         .join(log.labels["cascade", "label"], on="cascade", how="left")
     )
@@ -133,7 +143,7 @@ def _picks(log: Log, decisions: pl.Series, role: str, outcomes: pl.DataFrame) ->
     return Picks(**figures.row(0, named=True))
 
 
-def _forecasts(forecasts: pl.DataFrame) -> Forecasts:
+def _forecasts(forecasts: pl.DataFrame) -> ForecastRecord:
     later = pl.col("later")
     figures = forecasts.select(
         count=pl.len(),
@@ -143,28 +153,30 @@ def _forecasts(forecasts: pl.DataFrame) -> Forecasts:
         expected=pl.sum("expected"),
         came=later.sum(),
     )
-    return Forecasts(**figures.row(0, named=True))
+    return ForecastRecord(**figures.row(0, named=True))
 
 
-def _health(checks: pl.DataFrame, queue: Queue, models: Models) -> Health:
+def _health(checks: pl.DataFrame, queue: OpenQueue, models: ModelHistory) -> DetectorHealth:
     entry, warnings = models.in_use("detector"), []
     scored = (
         checks.filter(model=entry.id).drop_nulls("probability").with_columns(false=pl.col("label") == SUSPECT)
     )
     latest, random = scored.tail(_LATEST_CHECKS), scored.filter(random=1).tail(_LATEST_CHECKS)
 
-    chance, found = latest["probability"], int(latest["false"].sum())
-    expected, spread = float(chance.sum()), math.sqrt((chance * (1 - chance)).sum())
-    if latest.height >= FEWEST and abs(found - expected) > max(3 * spread, latest.height / 10):
+    probability = latest["probability"]
+    expected, found = float(probability.sum()), int(latest["false"].sum())
+    standard_deviation = math.sqrt((probability * (1 - probability)).sum())
+    tolerance = max(3 * standard_deviation, latest.height / 10)
+    if latest.height >= FEWEST_TO_TELL and abs(found - expected) > tolerance:
         warnings.append(
             f"It expected about {expected:.0f} of its latest checks to be false, and {found} were."
         )
 
-    ranked, is_false = None, random["false"].to_numpy()
+    random_auc, is_false = None, random["false"].to_numpy()
     if min(is_false.sum(), (~is_false).sum()) >= _FEWEST_OF_EACH:
-        ranked = auc(is_false, random["probability"].to_numpy())
-        if ranked <= 0.5:
-            warnings.append("On the random rows, it does no better than a coin.")
+        random_auc = auc(is_false, random["probability"].to_numpy())
+        if random_auc <= 0.5:
+            warnings.append("On the random picks, it does no better than a coin.")
 
-    warnings += models.detector().cautions(queue.edition.cascades.filter("live"))
-    return Health(latest.height, expected, found, random.height, ranked, warnings)
+    warnings += models.detector().cautions(queue.scored.cascades.filter("live"))
+    return DetectorHealth(latest.height, expected, found, random.height, random_auc, warnings)
