@@ -139,6 +139,30 @@ def test_an_id_stays_text_in_a_notebook_and_in_a_picture(name):
     assert f"Cascade {name}".replace("\x01", "\ufffd") in texts(charts.embed.svg(chart))
 
 
-def test_an_unknown_id_is_refused_with_an_example(cascades):
-    with pytest.raises(OptionError, match=r"no cascade 'absent'.*'c1'"):
-        charts.tree_chart(cascades, "absent")
+def test_a_detector_may_be_given_by_its_path(cascades, detector, top, tmp_path):
+    detector.save(tmp_path / "copy.detector")
+    by_path = charts.score_chart(cascades, top, detector=tmp_path / "copy.detector")
+    assert by_path.datasets == charts.score_chart(cascades, top).datasets
+
+
+@pytest.mark.parametrize(
+    ("draw", "keywords", "message"),
+    [
+        (charts.tree_chart, {"cascade": "absent"}, r"no cascade 'absent'.*'c1'"),
+        (charts.tree_chart, {"cascades": "posts.csv"}, "rs.read"),
+        (charts.tree_chart, {"most_posts": 1}, "most.posts"),
+        (charts.growth_chart, {"fits": "no"}, "fits"),
+        (charts.growth_chart, {"fits": False, "ahead": None}, "nothing to draw"),
+        (charts.score_chart, {"detector": 3}, "detector"),
+        (charts.features_chart, {"extrapolate": "no"}, "extrapolate"),
+    ],
+)
+def test_keywords_are_checked(cascades, draw, keywords, message):
+    with pytest.raises(OptionError, match=message):
+        draw(**{"cascades": cascades, "cascade": "c1"} | keywords)
+
+
+@pytest.mark.parametrize("keywords", [{"data": "posts.csv"}, {"model": 3}, {"least_squares": "no"}])
+def test_the_keywords_of_fit_chart_are_checked(cascades, keywords):
+    with pytest.raises(OptionError, match=next(iter(keywords)).replace("_", ".")):
+        charts.fit_chart(**{"data": cascades} | keywords)

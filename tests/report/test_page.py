@@ -84,12 +84,12 @@ def test_the_charts_follow_the_selection(page, show, html, scores):
     assert choose(page, "lone") == ["growth"]
     assert "Out of the detector's scope" in page.inner_text("#cascade")
     row = scores.filter(status="ok").row(3, named=True)
-    assert choose(page, row["cascade"]) == ["growth", "tree", "deciding", "horizons", "fits", "compartments"]
+    assert choose(page, row["cascade"]) == ["growth", "tree", "features", "scores", "fits", "compartments"]
     assert row["why"] in page.inner_text("#cascade")
     assert page.locator(".tree .mark-symbol.role-mark path").count() == min(row["posts_now"], 1500)
     page.locator("#cascade .tree .mark-symbol.role-mark path").first.hover(force=True)
     assert "Steps from the root" in page.get_attribute("#cascade .tree .plot", "title")
-    assert page.locator(".horizons .role-mark text").all_text_contents()[-1] == f"{row['p_false']:.0%}"
+    assert page.locator(".scores .role-mark text").all_text_contents()[-1] == f"{row['p_false']:.0%}"
 
 
 def test_the_panel_follows_a_search_and_the_selection_survives_a_reload(page, show, html, scores):
@@ -177,7 +177,7 @@ def test_ids_labels_stories_and_file_names_stay_text(page, show, tmp_path):
         choose(page, story)
         assert (page.inner_text("#story h2"), page.inner_text("#cascade h2")) == (story, cascade)
     assert set(page.locator("#cascade .probabilities th").all_text_contents()) == set(MARKUP[1:3])
-    assert "</script>" in page.text_content("#cascade .deciding svg")
+    assert "</script>" in page.text_content("#cascade .features svg")
     assert page.title() == "What to check first: <img src=x>.csv"
     assert page.locator("img").count() == 0
     assert page.locator("script:not([type='application/json'])").count() == 1

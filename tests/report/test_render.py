@@ -10,7 +10,7 @@ import pytest
 import rumorshape as rs
 from rumorshape import charts, report
 from rumorshape.charts import layouts
-from rumorshape.errors import OptionError
+from rumorshape.errors import InputError, OptionError
 from rumorshape.report import assets, listing
 from rumorshape.scoring import ScoreOptions
 
@@ -85,6 +85,17 @@ def test_partitions_give_the_report_of_the_whole(cascades, detector, stored, mon
 def test_keywords_are_checked(cascades, tmp_path, keywords):
     with pytest.raises(OptionError, match=next(iter(keywords))):
         rs.write_report(cascades, tmp_path / "report.html", **keywords)
+
+
+def test_render_says_what_it_takes(cascades, detector):
+    with pytest.raises(InputError, match="no cascades"):
+        report.render(cascades[:0], detector)
+    with pytest.raises(InputError, match="write_report"):
+        report.render("posts.csv", detector)
+    with pytest.raises(OptionError, match="Give a Detector"):
+        report.render(cascades, None)
+    with pytest.raises(OptionError, match="ScoreOptions"):
+        report.render(cascades, detector, {"horizon": "4h"})
 
 
 def test_a_cascade_does_not_join_a_story_that_has_its_name(cascades, detector, stored):

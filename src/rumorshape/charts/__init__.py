@@ -1,6 +1,6 @@
 """Altair charts of one cascade. They show in a notebook, and `save` writes PNG or SVG.
 
-`layouts` says how each chart looks, and `tree`, `growth`, `horizons` and `deciding` make its tables. The
+`layouts` says how each chart looks, and `tree`, `growth`, `scores` and `features` make its tables. The
 pages need only the tables, so Altair, which is slow to import, loads with the first chart function.
 """
 
@@ -30,7 +30,12 @@ __all__ = [
 ]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(import_module(f"rumorshape.charts.{'fits' if name == 'fit_chart' else 'plots'}"), name)
+        module = "fits" if name == "fit_chart" else "plots"
+        return getattr(import_module(f"rumorshape.charts.{module}"), name)
     raise AttributeError(f"module 'rumorshape.charts' has no attribute {name!r}")

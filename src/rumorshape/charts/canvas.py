@@ -1,18 +1,15 @@
-"""What the charts share: colours, type, and how a layout gets its tables."""
+"""What the charts share: colours, fonts, and how a layout gets its tables."""
 
 from collections.abc import Mapping
 from textwrap import wrap
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import altair as alt
-import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from rumorshape.cascades import Cascades
-from rumorshape.errors import OptionError
-
 Tables = Mapping[str, pl.DataFrame]
+_Layout = TypeVar("_Layout", alt.LayerChart, alt.ConcatChart)
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, SKY, GREEN, ORANGE, VERMILION, PURPLE = "#0072b2", "#56b4e9", "#009e73", "#e69f00", "#d55e00", "#cc79a7"
@@ -23,6 +20,7 @@ WIDTH = 560
 #: The version of Vega-Lite that Altair writes for.
 VEGA_LITE = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
 
+#: The labels of a time axis, by minutes.
 _TICKS = {
     0: "0",
     1: "1 min",
@@ -39,7 +37,7 @@ _TICKS = {
 
 
 def styled(chart: Any) -> Any:
-    """`chart` with the type and the quiet axes that all charts here have."""
+    """`chart` with the fonts and the pale axes that all charts here have."""
     text = {"labelColor": GREY, "titleColor": GREY, "labelFontSize": 12, "titleFontSize": 12}
     lines = {"gridColor": RULE, "domainColor": "#b9bfc7", "tickColor": "#b9bfc7"}
     return chart.configure(
@@ -70,22 +68,12 @@ def time_axis(since: str = "the root", scale: Literal["symlog", "sqrt"] = "symlo
     )
 
 
-def filled(layout: Any, tables: Tables, title: str, subtitle: str) -> alt.LayerChart:
+def filled(layout: _Layout, tables: Tables, title: str, subtitle: str) -> _Layout:
+    """The chart that `layout` draws from `tables`."""
     datasets = {name: rows.with_columns(inert(cs.string())).to_dicts() for name, rows in tables.items()}
     title, subtitle = pl.select(title=inert(pl.lit(title)), subtitle=inert(pl.lit(subtitle))).row(0)
     heading = alt.Title(title, subtitle=wrap(subtitle, 90))
-    chart: alt.LayerChart = layout.properties(datasets=datasets, title=heading)
-    return chart
-
-
-def single(cascades: Cascades, cascade: str) -> Cascades:
-    """The one cascade whose id is `cascade`."""
-    position = cascades.ids.index_of(str(cascade))
-    if position is None:
-        raise OptionError(
-            f"There is no cascade {cascade!r}. Give an id from `cascades.ids`, like {cascades.ids.first()!r}."
-        )
-    return cascades.take(np.array([position]))
+    return layout.properties(datasets=datasets, title=heading)
 
 
 def inert(text: pl.Expr) -> pl.Expr:

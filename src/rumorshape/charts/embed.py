@@ -8,20 +8,29 @@ from typing import Any
 
 from markupsafe import Markup
 
-from rumorshape.errors import LimitError
+from rumorshape.errors import LimitError, OptionError
 
 
 def policy(*scripts: str) -> str:
-    """A Content-Security-Policy that allows these inline scripts, inline styles, and no request."""
+    """A Content-Security-Policy that allows these inline scripts, inline styles, and no request.
+
+    >>> policy().split("; ")[:2]
+    ["default-src 'none'", "script-src 'none'"]
+    """
     hashes = " ".join(f"'sha256-{b64encode(sha256(code.encode()).digest()).decode()}'" for code in scripts)
+    allowed = hashes or "'none'"
     return (
-        f"default-src 'none'; script-src {hashes or repr('none')}; style-src 'unsafe-inline'; "
+        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
 
 
 def theme() -> Markup:
-    """CSS with the pages' colours as variables, light and dark. Charts in the page follow it."""
+    """CSS with the pages' colours as variables, light and dark. Charts in the page follow it.
+
+    >>> "prefers-color-scheme: dark" in theme()
+    True
+    """
     return Markup(resources.files(__package__).joinpath("theme.css").read_text(encoding="utf-8"))
 
 
@@ -35,10 +44,18 @@ def check_address_space() -> None:
 
 
 def svg(chart: Any) -> Markup:
-    """`chart` as an ``<svg>`` element, for a page with no script at all. Its text is escaped."""
+    """`chart` as an ``<svg>`` element, for a page with no script at all. Its text is escaped.
+
+    >>> from rumorshape import charts
+    >>> str(svg(charts.tree_chart(rs.read("examples/simulated.csv"), "c1")))[:4]
+    '<svg'
+    """
     check_address_space()
+    import altair as alt
     import vl_convert
 
     from rumorshape.charts import canvas
 
+    if not isinstance(chart, alt.TopLevelMixin):
+        raise OptionError(f"chart is a {type(chart).__name__}. Give an Altair chart, such as tree_chart's.")
     return Markup(vl_convert.vegalite_to_svg(chart.to_dict(), vl_version=canvas.VEGA_LITE))

@@ -8,7 +8,7 @@ import polars as pl
 
 from rumorshape import epidemic
 from rumorshape.cascades import Cascades
-from rumorshape.charts.horizons import age
+from rumorshape.charts.scores import age
 from rumorshape.durations import Duration, to_hours
 from rumorshape.forecasting import Forecaster
 from rumorshape.kernels import Floats
@@ -22,7 +22,7 @@ LONGEST_HOURS = 240.0
 COMPARTMENTS_CAPTION = "Only I is observed. Very different S, E and Z can fit the same growth equally well."
 
 _POINTS = 80
-#: The shares of the time ahead at which the forecast is drawn.
+#: The shares of the time ahead at which the forecast is drawn. They are closest where it bends, at the start.
 _SHARES_AHEAD = np.linspace(0, 1, 9)[1:] ** 3
 _TO_COME = ("expected", "low", "high")
 
@@ -30,7 +30,7 @@ _TO_COME = ("expected", "low", "high")
 def forecasts(
     cascades: Cascades, ahead_hours: float, forecaster: Forecaster, stories: bool = False
 ) -> Floats:
-    """The posts to come, by cascade, by `_SHARES_AHEAD` and by `_TO_COME`."""
+    """The posts to come, in an array whose axes are the cascades, `_SHARES_AHEAD` and `_TO_COME`."""
     curves = forecaster.curves(cascades, np.inf, _SHARES_AHEAD * ahead_hours, stories)
     return np.stack([curves[name] for name in _TO_COME], axis=2)
 
@@ -52,17 +52,19 @@ def tables(cascades: Cascades, position: int, ahead_hours: float, to_come: Float
     forecast = pl.DataFrame(
         {"minutes": ahead.round(2), **dict(zip(_TO_COME, totals.round(1).T, strict=True))}
     )
+    counted = pl.DataFrame({"minutes": [round(now, 2)], "posts": [posts]})
     return {
         "growth": pl.DataFrame(
             {"minutes": np.append(minutes[drawn], now).round(2), "posts": np.append(drawn + 1, len(minutes))}
         ),
         "forecast": forecast.clear() if is_over else forecast,
-        "counted": pl.DataFrame({"minutes": [round(now, 2)], "posts": [posts]}).head(posts > len(minutes)),
+        "counted": counted if posts > len(minutes) else counted.clear(),
     }
 
 
 def caption(cascades: Cascades, position: int, ahead_hours: float, to_come: Floats) -> str:
-    facts, (expected, low, high) = cascades.info.row(position, named=True), to_come[-1]
+    facts = cascades.info.row(position, named=True)
+    expected, low, high = to_come[-1]
     more = f"About {expected:,.0f} more posts are" if expected >= 1.5 else "Hardly any more posts are"
     notes = [f"{more} expected within {age(ahead_hours)} (80% interval: {low:,.0f} to {high:,.0f})."]
     if facts["observed_hours"] == np.inf:
@@ -78,7 +80,7 @@ def fit_hours(cascades: Cascades, horizon: Duration | None) -> Floats:
     return cascades.hours(LONGEST_HOURS if horizon is None else min(to_hours(horizon), epidemic.MAX_HOURS))
 
 
-def fit_both(cascades: Cascades, hours: Floats, jobs: int | None = None) -> Iterator[Fits]:
+def fit_si_and_seiz(cascades: Cascades, hours: Floats, jobs: int | None = None) -> Iterator[Fits]:
     si, seiz = (epidemic.fit(cascades, model, hours, jobs).to_dicts() for model in ("si", "seiz"))
     return ({"si": one, "seiz": other} for one, other in zip(si, seiz, strict=True))
 

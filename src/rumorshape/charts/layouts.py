@@ -1,6 +1,6 @@
 """How each chart looks. A layout names its tables and holds no data.
 
-The pages draw these too, from a compiled copy. After a change, run ``python scripts/bundle_charts.py``.
+The pages draw these too, from a compiled copy. After a change, run ``python -m scripts.bundle_charts``.
 """
 
 from collections.abc import Mapping, Sequence
@@ -38,36 +38,36 @@ _STEPS = {
 
 def compiled() -> dict[str, Any]:
     """The Vega specification of each chart that a page draws."""
-    layouts = (growth, tree, deciding, horizons, fits, compartments)
+    layouts = (growth, tree, features, scores, fits, compartments)
     return {
         layout.__name__: vl_convert.vegalite_to_vega(layout().to_dict(), vl_version=canvas.VEGA_LITE)
         for layout in layouts
     }
 
 
-def growth() -> Any:
+def growth() -> alt.LayerChart:
     # On a logarithmic axis, the days ahead would be a sliver beside the first hour.
     layers = _forecast(canvas.time_axis("the first post", "sqrt"), "Posts", _POSTS | _EXPECTED)
     return _layered(layers, 220, "The cascade's posts so far, and the forecast with its interval")
 
 
-def fits() -> Any:
+def fits() -> alt.LayerChart:
     layers = _lines("curves", _FITS, canvas.time_axis(), "Accounts that had posted", _FITS)
     return _layered(layers, 240, "The cascade's growth, with the SI and SEIZ fits")
 
 
-def growth_and_fits() -> Any:
+def growth_and_fits() -> alt.LayerChart:
     x, quantity, legend = canvas.time_axis(), "Posts or accounts", _POSTS | _EXPECTED | _FITS
     layers = [*_lines("curves", _FITS, x, quantity, legend), *_forecast(x, quantity, legend)]
     return _layered(layers, 240, "The cascade's growth, with the forecast and the SI and SEIZ fits")
 
 
-def compartments() -> Any:
+def compartments() -> alt.LayerChart:
     layers = _lines("curves", _COMPARTMENTS, canvas.time_axis(), "Accounts, by the SEIZ fit", _COMPARTMENTS)
     return _layered(layers, 240, "The four compartments of the SEIZ fit over time")
 
 
-def tree() -> Any:
+def tree() -> alt.LayerChart:
     posts = (
         canvas.table("posts")
         .transform_calculate(distance=f"{list(_STEPS)}[min(datum.steps, {len(_STEPS) - 1})]")
@@ -107,7 +107,7 @@ def tree() -> Any:
     return _layered([edges, dots, ring, words], 300, description)
 
 
-def deciding() -> Any:
+def features() -> alt.LayerChart:
     scale = alt.Scale(domain=[0, 1], range=[96, alt.ExprRef("width - 72")])
     lines = canvas.table("lines").encode(y=alt.Y("line:O", axis=None))
 
@@ -123,7 +123,7 @@ def deciding() -> Any:
     labels, values = of("suspect", "label"), of("value").transform_filter("isValid(datum.here)")
     colour = alt.expr(f"datum.kind == 'suspect' ? '{canvas.VERMILION}' : '#9aa3ad'")
     left, right = {"x": 0, "align": "left"}, {"x": "width", "align": "right"}
-    chart = alt.layer(
+    layers = [
         text(
             of("title"), "text", **left, limit=alt.expr("width"), color=canvas.INK, fontWeight="bold"
         ).encode(tooltip="text:N"),
@@ -137,24 +137,25 @@ def deciding() -> Any:
         labels.transform_filter("isValid(datum.here)")
         .mark_tick(color=canvas.INK, thickness=2, size=16, opacity=1)
         .encode(x=at("here")),
-        width=canvas.WIDTH,
-        height=alt.Step(16),
-        description="The deciding features, beside their spread within each training label",
-    )
-    return canvas.styled(chart)
+    ]
+    description = "The deciding features, beside their spread within each training label"
+    return _layered(layers, alt.Step(16), description)
 
 
-def horizons() -> Any:
+def scores() -> alt.LayerChart:
     axis = alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1])
-    y = {"type": "quantitative", "title": None, "scale": alt.Scale(domain=[0, 1]), "axis": axis}
-    base = canvas.table("base").encode(y=alt.Y("base_rate", **y))  # type: ignore[arg-type]
+
+    def share(column: str) -> alt.Y:
+        return alt.Y(f"{column}:Q", title=None, scale=alt.Scale(domain=[0, 1]), axis=axis)
+
+    base = canvas.table("base").encode(y=share("base_rate"))
     ages = canvas.table("scores").encode(
         x=alt.X(
             "age:O", sort=None, title="Age of the cascade", axis=alt.Axis(labelAngle=0, labelOverlap=True)
         )
     )
-    scores = ages.encode(
-        y=alt.Y("probability", **y),  # type: ignore[arg-type]
+    points = ages.encode(
+        y=share("probability"),
         tooltip=[
             alt.Tooltip("age:O", title="Age"),
             alt.Tooltip("probability:Q", title="Probability", format=".1%"),
@@ -162,25 +163,22 @@ def horizons() -> Any:
             alt.Tooltip("status:N", title="Status"),
         ],
     )
-    known = scores.transform_filter("isValid(datum.probability)")
+    known = points.transform_filter("isValid(datum.probability)")
     figures = known.encode(text=alt.Text("probability:Q", format=".0%"))
     fill = alt.expr(f"datum.status == 'ok' ? '{canvas.VERMILION}' : 'white'")
-    chart = alt.layer(
+    layers = [
         ages.mark_point(opacity=0),  # the first layer decides the order of the ages
         base.mark_rule(color=canvas.GREY, strokeDash=[4, 4]),
         base.mark_text(text="base rate", x=alt.expr("width + 4"), align="left", color=canvas.GREY),
         figures.mark_text(dy=-13, fontSize=12, stroke="white", strokeWidth=5),  # clears the lines behind
-        scores.mark_line(color=canvas.VERMILION, invalid="break-paths-show-domains"),
+        points.mark_line(color=canvas.VERMILION, invalid="break-paths-show-domains"),
         known.mark_point(stroke=canvas.VERMILION, fill=fill, size=60, opacity=1, aria=True),
         figures.mark_text(dy=-13, color=canvas.INK, fontSize=12),
         ages.transform_filter("!isValid(datum.probability)").mark_text(
             text="none", y=alt.expr("height - 10"), color=canvas.GREY
         ),
-        width=canvas.WIDTH,
-        height=280,
-        description="The cascade's score at each horizon",
-    )
-    return canvas.styled(chart)
+    ]
+    return _layered(layers, 280, "The cascade's score at each horizon")
 
 
 def _forecast(x: alt.X, quantity: str, legend: _Series) -> list[Any]:
@@ -234,5 +232,7 @@ def _from_zero(column: str, title: str) -> alt.Y:
     return alt.Y(f"{column}:Q", title=title).scale(domain={"unionWith": [0, 5]}, nice=True).axis(tickCount=5)
 
 
-def _layered(layers: Sequence[Any], height: int, description: str) -> Any:
-    return canvas.styled(alt.layer(*layers, width=canvas.WIDTH, height=height, description=description))
+def _layered(layers: Sequence[Any], height: int | alt.Step, description: str) -> alt.LayerChart:
+    layered = alt.layer(*layers, width=canvas.WIDTH, height=height, description=description)
+    chart: alt.LayerChart = canvas.styled(layered)
+    return chart

@@ -1,15 +1,20 @@
 """The chart functions. Each takes the cascades and one cascade's id."""
 
+from os import PathLike
+
 import altair as alt
-import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades
-from rumorshape.charts import canvas, deciding, growth, horizons, layouts, tree
+from rumorshape.charts import canvas, features, growth, layouts, scores, tree
+from rumorshape.checks import check_flag, check_whole
 from rumorshape.detector import Detector
 from rumorshape.durations import Duration
 from rumorshape.errors import OptionError
 from rumorshape.scoring import ScoreOptions
+
+#: A detector or the path of one. None is the bundled detector.
+_DetectorChoice = Detector | str | PathLike[str] | None
 
 
 def tree_chart(
@@ -19,8 +24,8 @@ def tree_chart(
 
     >>> tree_chart(rs.read("examples/simulated.csv"), "c1", horizon="4h").save("tree.svg")
     """
-    _check_count("most_posts", most_posts, least=2)
-    one = canvas.single(cascades, cascade).cut(ScoreOptions(horizon=horizon).horizon_hours)
+    check_whole("most_posts", most_posts, 2)
+    one = _single(cascades, cascade).cut(ScoreOptions(horizon=horizon).horizon_hours)
     tables = tree.tables(one, 0, most_posts)
     return canvas.filled(layouts.tree(), tables, f"Cascade {cascade}", tree.caption(one, 0, most_posts))
 
@@ -31,7 +36,7 @@ def growth_chart(
     *,
     horizon: Duration | None = None,
     ahead: Duration | None = ScoreOptions.ahead,
-    detector: Detector | None = None,
+    detector: _DetectorChoice = None,
     fits: bool = True,
 ) -> alt.LayerChart:
     """Posts up to `horizon` with the forecast for the time `ahead`, and accounts with the SI and SEIZ fits.
@@ -40,15 +45,16 @@ def growth_chart(
 
     >>> growth_chart(rs.read("examples/simulated.csv"), "c1", horizon="1h", ahead="1d").save("growth.svg")
     """
-    if fits not in (True, False) or (ahead is None and not fits):
-        raise OptionError(f"fits is {fits!r}. Give True, or False together with a duration for ahead.")
-    one = canvas.single(cascades, cascade)
+    check_flag("fits", fits)
+    if ahead is None and not fits:
+        raise OptionError("With ahead=None and fits=False there is nothing to draw. Leave out one of them.")
+    one = _single(cascades, cascade)
     tables, notes = _fitted(one, horizon) if fits else ({}, "")
     if ahead is None:
         return canvas.filled(layouts.fits(), tables, f"Cascade {cascade}", notes)
     options = ScoreOptions(horizon=horizon, ahead=ahead)
     one = one.cut(options.horizon_hours)
-    (to_come,) = growth.forecasts(one, options.ahead_hours, (detector or Detector.bundled()).forecaster)
+    (to_come,) = growth.forecasts(one, options.ahead_hours, _opened(detector).forecaster)
     tables |= growth.tables(one, 0, options.ahead_hours, to_come)
     subtitle = f"{growth.caption(one, 0, options.ahead_hours, to_come)} {notes}"
     layout = layouts.growth_and_fits() if fits else layouts.growth()
@@ -62,7 +68,7 @@ def compartments_chart(
 
     >>> compartments_chart(rs.read("examples/simulated.csv"), "c1").save("compartments.svg")
     """
-    tables, notes = _fitted(canvas.single(cascades, cascade), horizon)
+    tables, notes = _fitted(_single(cascades, cascade), horizon)
     subtitle = f"{notes} {growth.COMPARTMENTS_CAPTION}"
     return canvas.filled(layouts.compartments(), tables, f"Cascade {cascade}", subtitle)
 
@@ -71,7 +77,7 @@ def score_chart(
     cascades: Cascades,
     cascade: str,
     *,
-    detector: Detector | None = None,
+    detector: _DetectorChoice = None,
     horizon: Duration | None = None,
     base_rate: float | None = None,
     extrapolate: bool = False,
@@ -80,40 +86,52 @@ def score_chart(
 
     >>> score_chart(rs.read("examples/simulated.csv"), "c1", base_rate=0.05).save("score.svg")
     """
-    detector = detector or Detector.bundled()
+    detector = _opened(detector)
     options = ScoreOptions(horizon=horizon, base_rate=base_rate, extrapolate=extrapolate)
-    scores = horizons.trajectories(canvas.single(cascades, cascade), detector, options)
-    subtitle = f"Probability of “{detector.suspect}”. {horizons.caption(scores)}"
-    return canvas.filled(layouts.horizons(), horizons.tables(scores), f"Cascade {cascade}", subtitle)
+    rows = scores.by_age(_single(cascades, cascade), detector, options)
+    subtitle = f"Probability of “{detector.suspect}”. {scores.caption(rows)}"
+    return canvas.filled(layouts.scores(), scores.tables(rows), f"Cascade {cascade}", subtitle)
 
 
 def features_chart(
     cascades: Cascades,
     cascade: str,
     *,
-    detector: Detector | None = None,
+    detector: _DetectorChoice = None,
     horizon: Duration | None = None,
     extrapolate: bool = False,
-    most: int = deciding.MOST_FEATURES,
+    most: int = features.MOST_FEATURES,
 ) -> alt.LayerChart:
     """Where the cascade's `most` deciding features lie among the training cascades of each label.
 
     >>> features_chart(rs.read("examples/simulated.csv"), "c1", most=2).save("features.svg")
     """
-    _check_count("most", most, least=1)
-    detector = detector or Detector.bundled()
-    one = canvas.single(cascades, cascade)
+    check_whole("most", most, 1)
+    check_flag("extrapolate", extrapolate)
+    detector = _opened(detector)
+    one = _single(cascades, cascade)
     reasons = detector.explain(one, horizon=horizon, extrapolate=extrapolate, most=most).to_dicts()
-    tables = deciding.tables(reasons, detector.suspect)
-    return canvas.filled(layouts.deciding(), tables, f"Cascade {cascade}", deciding.caption(reasons))
+    tables = features.tables(reasons, detector.suspect)
+    return canvas.filled(layouts.features(), tables, f"Cascade {cascade}", features.caption(reasons))
 
 
 def _fitted(one: Cascades, horizon: Duration | None) -> tuple[dict[str, pl.DataFrame], str]:
     hours = growth.fit_hours(one, horizon)
-    (fits,) = growth.fit_both(one, hours)
+    (fits,) = growth.fit_si_and_seiz(one, hours)
     return growth.fit_tables(one, 0, hours[0], fits), growth.fit_caption(fits)
 
 
-def _check_count(name: str, count: int, *, least: int) -> None:
-    if not isinstance(count, int | np.integer) or count < least:
-        raise OptionError(f"{name} is {count!r}. Give a whole number, {least} or more.")
+def _single(cascades: Cascades, cascade: str) -> Cascades:
+    if not isinstance(cascades, Cascades):
+        raise OptionError(f"cascades is a {type(cascades).__name__}. Give what rs.read returns.")
+    return cascades[str(cascade)]
+
+
+def _opened(detector: _DetectorChoice) -> Detector:
+    if detector is None:
+        return Detector.bundled()
+    if isinstance(detector, str | PathLike):
+        return Detector.load(detector)
+    if not isinstance(detector, Detector):
+        raise OptionError(f"detector is {detector!r}. Give a Detector or the path of one.")
+    return detector

@@ -12,7 +12,7 @@ _OPTIONS: dict[str, dict[str, float]] = {".png": {"scale_factor": 2}, ".svg": {}
 
 
 def check_chart_path(path: str | os.PathLike[str]) -> None:
-    """Call it early, so that long work is not wasted."""
+    """Refuse a path that `save_chart` could not write. Call this early, so that long work is not wasted."""
     if Path(path).suffix.lower() not in _OPTIONS:
         raise OutputError(f"Cannot tell a format from the name {path}. End it in {', '.join(_OPTIONS)}.")
     write.check_writable(path)

@@ -20,6 +20,7 @@ MOST_POSTS = 400_000
 #: How many of a story's cascades its panel shows.
 LEADING_MEMBERS = 5
 
+#: ``merged`` marks a story of several cascades.
 _TALLIED = ["status", "verdict", "hours", "edges", "merged"]
 
 
@@ -27,7 +28,7 @@ _TALLIED = ["status", "verdict", "hours", "edges", "merged"]
 class Listing:
     #: The leading cascades, with their ``rank`` in `score`'s order, and their story's as ``story_rank``.
     cascades: pl.DataFrame
-    #: The leading stories, if stories were asked for, with their ``rank`` and whether each is ``alone``.
+    #: The leading stories, if asked for, with their ``rank``. ``alone`` marks a cascade with no story.
     stories: pl.DataFrame | None
     #: The cascades that get charts. They have the whole input's sources and ledger.
     charted: Cascades
@@ -44,21 +45,26 @@ class Listing:
         cls, partitions: Iterable[Cascades], detector: Detector, options: ScoreOptions, jobs: int | None
     ) -> "Listing":
         """Only the top of the queue so far is kept from one partition to the next."""
-        leading: list[pl.DataFrame] = []
-        charted: list[Cascades] = []
+        leading, charted = pl.DataFrame(), list[Cascades]()
         tallies, cascade_count, post_count = [], 0, 0
         for partition in partitions:
             rows = detector.queue(partition, options, jobs=jobs)
             tallies.append(_tally(rows))
-            leading = [
-                sort_queue(pl.concat([*leading, rows.head(MOST_ROWS)]), detector.suspect, options.rank).head(
-                    MOST_ROWS
-                )
-            ]
-            wanted = _charted(leading[0])["cascade"]
+            candidates = pl.concat([leading, rows.head(MOST_ROWS)], how="diagonal")
+            leading = sort_queue(candidates, detector.suspect, options.rank).head(MOST_ROWS)
+            wanted = _charted(leading)["cascade"]
             charted = [joined([_among(cascades, wanted) for cascades in (*charted, partition)])]
-            cascade_count, post_count = cascade_count + len(partition), post_count + len(partition.delay)
-        return cls(_ranked(leading[0]), None, charted[0], None, pl.concat(tallies), cascade_count, post_count)
+            cascade_count += len(partition)
+            post_count += len(partition.delay)
+        return cls(
+            cascades=_ranked(leading),
+            stories=None,
+            charted=charted[0],
+            charted_stories=None,
+            tally=pl.concat(tallies),
+            cascade_count=cascade_count,
+            post_count=post_count,
+        )
 
     @classmethod
     def by_story(
@@ -69,32 +75,36 @@ class Listing:
         options: ScoreOptions,
         jobs: int | None,
     ) -> "Listing":
+        """A story's cascades may be in any partition, so all are held at once, as in `score`."""
         cascades = joined(list(partitions))
         names = story_of(cascades, stories)
-        rows = _ranked(detector.queue(cascades, options, jobs=jobs)).join(
-            pl.DataFrame(
-                {"cascade": cascades.ids, "name": names.fill_null(cascades.ids), "alone": names.is_null()}
-            ),
-            "cascade",
-            maintain_order="left",
+        membership = pl.DataFrame(
+            {"cascade": cascades.ids, "name": names.fill_null(cascades.ids), "alone": names.is_null()}
         )
-        story_rows = _marked_alone(
-            _ranked(detector.queue(cascades, options, stories=stories, jobs=jobs)), rows
-        )
+        rows = _ranked(detector.queue(cascades, options, jobs=jobs))
+        rows = rows.join(membership, "cascade", maintain_order="left")
+        story_rows = _ranked(detector.queue(cascades, options, stories=names, jobs=jobs))
+        story_rows = _marked_alone(story_rows, rows)
         ranks = story_rows.select("alone", name="story", story_rank="rank")
         rows = rows.join(ranks, ["name", "alone"], maintain_order="left")
+
+        # The first few cascades of every story come before the other cascades of any.
         is_trailing = pl.int_range(pl.len()).over("story_rank") >= LEADING_MEMBERS
         listed = rows.sort(is_trailing, "story_rank", "rank").head(MOST_ROWS)
-        charted, sizes = _charted(listed), rows.group_by(rank="story_rank").agg(members=pl.len())
-        members = np.flatnonzero(names.is_in(charted.filter(alone=False)["name"].implode()).fill_null(False))
+        listed_stories = story_rows.head(listed["story_rank"].n_unique())
+        sizes = rows.group_by(rank="story_rank").agg(members=pl.len())
+
+        charted = _charted(listed)
+        charted_names = charted.filter(alone=False)["name"]
+        members = np.flatnonzero(names.is_in(charted_names.implode()).fill_null(False))
         return cls(
-            listed.drop("name", "alone").sort("rank"),
-            story_rows.head(listed["story_rank"].n_unique()).join(sizes, "rank", maintain_order="left"),
-            _among(cascades, charted["cascade"]),
-            (cascades.take(members), names.gather(members)) if len(members) else None,
-            _tally(story_rows),
-            len(cascades),
-            len(cascades.delay),
+            cascades=listed.drop("name", "alone").sort("rank"),
+            stories=listed_stories.join(sizes, "rank", maintain_order="left"),
+            charted=_among(cascades, charted["cascade"]),
+            charted_stories=(cascades.take(members), names.gather(members)) if len(members) else None,
+            tally=_tally(story_rows),
+            cascade_count=len(cascades),
+            post_count=len(cascades.delay),
         )
 
     @property
@@ -108,10 +118,15 @@ def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _tally(rows: pl.DataFrame) -> pl.DataFrame:
     merged = rows["cascades"] > 1 if "cascades" in rows.columns else False
-    return rows.with_columns(merged=merged).group_by(_TALLIED).agg(pl.col("to_come").sum(), rows=pl.len())
+    # Out of scope, ``hours`` can be any age, and would give the tally a row for each cascade.
+    hours = pl.when(status="ok").then("hours")
+    return (
+        rows.with_columns(hours, merged=merged).group_by(_TALLIED).agg(pl.col("to_come").sum(), rows=pl.len())
+    )
 
 
 def _charted(rows: pl.DataFrame) -> pl.DataFrame:
+    """The first of `rows`, as many as get charts."""
     drawn = pl.col("posts_now").clip(upper_bound=tree.MOST_POSTS)
     return rows.head(MOST_CHARTED).filter(drawn.cum_sum() <= MOST_POSTS)
 
@@ -121,7 +136,11 @@ def _among(cascades: Cascades, ids: pl.Series) -> Cascades:
 
 
 def _marked_alone(story_rows: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """A cascade with no story is listed as one, under its id, which a real story may have as its name."""
+    """`story_rows` with ``alone``, which marks a row that is a cascade with no story.
+
+    Such a row is named by the cascade's id. A real story may have the same name, so the time and the size
+    tell the two apart.
+    """
     lone = rows.filter("alone").select("posted", "posts_now", "alone", story="cascade")
     marked = story_rows.join(
         lone, ["story", "posted", "posts_now"], "left", nulls_equal=True, maintain_order="left"

@@ -13,11 +13,12 @@ from rumorshape.scoring import ScoreOptions
 
 _INPUTS_LISTED = 20
 _TOP_ROWS = 10
+#: What a part of the detector judges by, for each kind of edges.
 _JUDGES = {"observed": "shape and timing", "flat": "timing"}
 
 
 def result(listing: Listing, detector: Detector) -> dict[str, Any]:
-    """How many rows of the whole queue came to each end, and how much of what is to come the top holds."""
+    """The whole queue's rows by verdict and status, its posts to come, and the top rows' part of those."""
     tally = listing.tally
     outside = tally.filter(pl.col("status") != "ok").group_by("status").agg(pl.col("rows").sum())
     top = listing.queue.head(_TOP_ROWS)
@@ -32,15 +33,15 @@ def result(listing: Listing, detector: Detector) -> dict[str, Any]:
     }
 
 
-def reading(cascades: Cascades) -> dict[str, Any]:
-    """`inspect`'s account. A report is passed around, so it names files without the folders they were in."""
+def inputs(cascades: Cascades) -> dict[str, Any]:
+    """What `inspect` says of the input. A report is passed around, so it leaves out files' folders."""
     found = Inspection.of(cascades, Observation())
     paths = sorted({source.name for source in found.inputs}, key=len, reverse=True)
 
     def short(text: str) -> str:
         path = next((path for path in paths if path in text), None)
         text = text if path is None else text.replace(path, PurePath(path).name or path)
-        return text.encode(errors="replace").decode()
+        return text.encode(errors="replace").decode()  # a file's name need not be valid Unicode
 
     return {
         "inferred_roots": found.inferred_roots,
@@ -50,20 +51,21 @@ def reading(cascades: Cascades) -> dict[str, Any]:
     }
 
 
-def record(detector: Detector, listing: Listing, options: ScoreOptions) -> dict[str, Any]:
+def detector_facts(detector: Detector, listing: Listing, options: ScoreOptions) -> dict[str, Any]:
     """What the detector says of itself and of this input, with how many rows each of its parts scored."""
     described, in_scope = detector.describe(), listing.tally.filter(status="ok")
 
     def used(part: dict[str, Any], *conditions: pl.Expr) -> int:
         return int(in_scope.filter(*conditions, hours=part["hours"])["rows"].sum())
 
-    # A story that is judged whole has no edges. One of a few cascades is judged by theirs.
-    whole = pl.col("merged") & (pl.col("edges") == "flat") & bool(described["story_parts"])
-    parts = [
-        part
-        | {"judges": _JUDGES[part["edges"]], "used": used(part, ~whole, pl.col("edges") == part["edges"])}
-        for part in described["parts"]
-    ] + [part | {"judges": "whole stories", "used": used(part, whole)} for part in described["story_parts"]]
+    # A story that is judged whole has flat edges. One that is judged by its cascades has their edges.
+    is_whole = pl.col("merged") & (pl.col("edges") == "flat") & bool(described["story_parts"])
+    parts = []
+    for part in described["parts"]:
+        rows = used(part, ~is_whole, pl.col("edges") == part["edges"])
+        parts.append(part | {"judges": _JUDGES[part["edges"]], "used": rows})
+    for part in described["story_parts"]:
+        parts.append(part | {"judges": "whole stories", "used": used(part, is_whole)})
     return described | {
         "parts": parts,
         "main": max(parts, key=lambda part: (part["used"], part["hours"])),
@@ -73,7 +75,7 @@ def record(detector: Detector, listing: Listing, options: ScoreOptions) -> dict[
 
 
 def seen_in_training(listing: Listing, detector: Detector, options: ScoreOptions, jobs: int | None) -> int:
-    """How many charted cascades measure exactly as a training cascade did. A detector keeps no ids."""
+    """How many charted cascades have exactly the features of a training cascade. A detector keeps no ids."""
     # Out of scope, cascades of a post or two are alike by chance.
     in_scope = listing.charted.ids.is_in(listing.cascades.filter(status="ok")["cascade"].implode())
     if not in_scope.any():

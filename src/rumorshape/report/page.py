@@ -1,4 +1,4 @@
-"""Scores, charts and the account of the input, put together as one page."""
+"""The queue, its charts and the overview, put together as one page."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -11,8 +11,9 @@ from markupsafe import Markup
 
 from rumorshape import progress
 from rumorshape.cascades import Cascades
-from rumorshape.charts import embed, horizons
+from rumorshape.charts import embed, scores
 from rumorshape.detector import STATUSES, Detector
+from rumorshape.errors import InputError, OptionError
 from rumorshape.report import assets, overview, view
 from rumorshape.report.listing import LEADING_MEMBERS, Listing
 from rumorshape.scoring import ScoreOptions
@@ -28,12 +29,18 @@ def render(
     stories: Any = None,
     jobs: int | None = None,
 ) -> str:
-    """The report as HTML that needs nothing else. The arguments and the numbers are `Detector.queue`'s.
+    """The report as one string of HTML, for cascades that are already read, or partitions of them.
+
+    `options` holds `score`'s keywords, and is a `rumorshape.scoring.ScoreOptions`.
 
     >>> render(rs.read("examples/simulated.csv"), rs.Detector.bundled(), ScoreOptions(horizon="4h"))[:15]
     '<!doctype html>'
     """
-    partitions = [cascades] if isinstance(cascades, Cascades) else cascades
+    if not isinstance(detector, Detector):
+        raise OptionError(f"detector is {detector!r}. Give a Detector, such as rs.Detector.bundled().")
+    if not isinstance(options, ScoreOptions):
+        raise OptionError(f"options is {options!r}. Give a rumorshape.scoring.ScoreOptions.")
+    partitions = _checked(cascades)
     if stories is None:
         listing = Listing.by_cascade(partitions, detector, options, jobs)
     else:
@@ -55,9 +62,9 @@ def render(
         options=options,
         statuses=STATUSES,
         result=overview.result(listing, detector),
-        read=overview.reading(listing.charted),
-        detector=overview.record(detector, listing, options),
-        seen=overview.seen_in_training(listing, detector, options, jobs),
+        read=overview.inputs(listing.charted),
+        detector=overview.detector_facts(detector, listing, options),
+        seen_in_training=overview.seen_in_training(listing, detector, options, jobs),
     )
 
 
@@ -65,6 +72,22 @@ def render(
 def scripts() -> tuple[Markup]:
     """All the code that a report runs, the same in every report. A host page's policy must allow it."""
     return (assets.view_script() + Markup(assets.read("report.js")),)
+
+
+def _checked(cascades: Cascades | Iterable[Cascades]) -> Iterator[Cascades]:
+    """The partitions that are not empty. There is at least one."""
+    partitions = (
+        [cascades] if isinstance(cascades, Cascades) or not isinstance(cascades, Iterable) else cascades
+    )
+    is_empty = True
+    for partition in partitions:
+        if not isinstance(partition, Cascades):
+            raise InputError("render takes what rs.read returns. For a file or a table, use rs.write_report.")
+        if len(partition):
+            is_empty = False
+            yield partition
+    if is_empty:
+        raise InputError("There are no cascades to report on.")
 
 
 @cache
@@ -82,7 +105,7 @@ def _charts(
     """The id of each row's element, and its charts as JSON."""
     rank_of = dict(listing.cascades.select("cascade", "rank").iter_rows())
     with progress.task("Drawing", len(listing.charted)) as advance:
-        drawn = view.cascade_charts(listing.charted, detector, options, jobs=jobs, full=True)
+        drawn = view.cascade_charts(listing.charted, detector, options, jobs=jobs, detailed=True)
         for cascade, charts in zip(listing.charted.ids, drawn, strict=True):
             yield f"cascade-{rank_of[cascade]}", view.as_json(charts)
             advance(1)
@@ -99,7 +122,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "number": "{:,.0f}".format,
         "percent": "{:.0%}".format,
-        "age": horizons.age,
+        "age": scores.age,
         "auc": lambda auc: "–" if auc is None else f"{auc:.2f}",
     }
     return environment.from_string(assets.read("report.html"))

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import Stories
-from rumorshape.charts import deciding, growth, horizons, tree
+from rumorshape.charts import features, growth, scores, tree
 from rumorshape.detector import Detector
 from rumorshape.scoring import ScoreOptions
 
@@ -46,7 +46,7 @@ def cascade_view(
 
 
 def terms(detector: Detector, options: ScoreOptions) -> dict[str, Any]:
-    """What the numbers of every row are relative to."""
+    """What view.js needs to word any row: the labels, the suspect one, and how far the forecast goes."""
     return {"labels": detector.labels, "suspect": detector.suspect, "aheadHours": options.ahead_hours}
 
 
@@ -59,20 +59,21 @@ def shown_rows(queue: pl.DataFrame, detector: Detector) -> pl.DataFrame:
 
 
 def cascade_charts(
-    cascades: Cascades, detector: Detector, options: ScoreOptions, *, jobs: int | None, full: bool = False
+    cascades: Cascades, detector: Detector, options: ScoreOptions, *, jobs: int | None, detailed: bool = False
 ) -> Iterator[Charts]:
-    """Each cascade's growth, tree and deciding features. `full` adds its earlier scores and epidemic fits."""
+    """Each cascade's growth, tree and deciding features. `detailed` adds its earlier scores and its fits."""
     seen, ahead_hours = cascades.cut(options.horizon_hours), options.ahead_hours
-    to_come, sizes = growth.forecasts(seen, ahead_hours, detector.forecaster), seen.sizes
+    forecasts, sizes = growth.forecasts(seen, ahead_hours, detector.forecaster), seen.sizes
     reasons_of = _reasons(cascades, None, detector, options, jobs)
-    further = _further_charts(cascades, detector, options, jobs) if full else {}
+    details_of = _scores_and_fits(cascades, detector, options, jobs) if detailed else {}
     for position, cascade in enumerate(cascades.ids):
-        charts, drawn = further.pop(cascade, Charts()), (seen, position, ahead_hours, to_come[position])
-        charts.add("growth", growth.caption(*drawn), growth.tables(*drawn))
+        charts = details_of.pop(cascade, Charts())
+        caption = growth.caption(seen, position, ahead_hours, forecasts[position])
+        charts.add("growth", caption, growth.tables(seen, position, ahead_hours, forecasts[position]))
         if sizes[position] > 1:
             charts.add("tree", tree.caption(seen, position), tree.tables(seen, position))
         if reasons := reasons_of.get(cascade):
-            charts.add("deciding", deciding.caption(reasons), deciding.tables(reasons, detector.suspect))
+            charts.add("features", features.caption(reasons), features.tables(reasons, detector.suspect))
         yield charts
 
 
@@ -82,16 +83,17 @@ def story_charts(
     """Each story's growth from its onset, and its deciding features. `names` has each cascade's story."""
     stories, ahead_hours = Stories.of(cascades, names), options.ahead_hours
     seen = stories.posts.cut(stories.hours(options.horizon_hours))
-    to_come = growth.forecasts(seen, ahead_hours, detector.forecaster, stories=True)
+    forecasts = growth.forecasts(seen, ahead_hours, detector.forecaster, stories=True)
     table = pl.DataFrame({"cascade": cascades.ids, "story": names})
     reasons_of = _reasons(cascades, table, detector, options, jobs)
     charts_of = {story: Charts() for story in seen.ids}
     for position, (story, charts) in enumerate(charts_of.items()):
-        drawn = seen, position, ahead_hours, to_come[position]
-        charts.add("growth", f"All its cascades together. {growth.caption(*drawn)}", growth.tables(*drawn))
+        caption = growth.caption(seen, position, ahead_hours, forecasts[position])
+        tables = growth.tables(seen, position, ahead_hours, forecasts[position])
+        charts.add("growth", f"All its cascades together. {caption}", tables)
         if reasons := reasons_of.get(story):
-            tables = deciding.tables(reasons, detector.suspect, "story")
-            charts.add("deciding", deciding.caption(reasons, "stories"), tables)
+            tables = features.tables(reasons, detector.suspect, "story")
+            charts.add("features", features.caption(reasons, "stories"), tables)
     return charts_of
 
 
@@ -106,7 +108,7 @@ def _reasons(
     detector: Detector,
     options: ScoreOptions,
     jobs: int | None,
-) -> Mapping[str, Sequence[deciding.Reason]]:
+) -> Mapping[str, Sequence[features.Reason]]:
     if not options.reasons:
         return {}
     explained = detector.explain(
@@ -114,24 +116,24 @@ def _reasons(
         horizon=options.horizon,
         stories=stories,
         extrapolate=options.extrapolate,
-        most=deciding.MOST_FEATURES,
+        most=features.MOST_FEATURES,
         jobs=jobs,
     )
     return explained.rows_by_key("cascade", named=True)
 
 
-def _further_charts(
+def _scores_and_fits(
     cascades: Cascades, detector: Detector, options: ScoreOptions, jobs: int | None
 ) -> dict[str, Charts]:
     charts_of = {cascade: Charts() for cascade in cascades.ids}
-    for scores in horizons.trajectories(cascades, detector, options, jobs).partition_by("cascade"):
-        if scores["probability"].count():
-            charts_of[scores["cascade"][0]].add("horizons", horizons.caption(scores), horizons.tables(scores))
+    for rows in scores.by_age(cascades, detector, options, jobs).partition_by("cascade"):
+        if rows["probability"].count():
+            charts_of[rows["cascade"][0]].add("scores", scores.caption(rows), scores.tables(rows))
     # A fit to a few posts, or to a sample of a cascade, would only mislead.
     is_sample = (cascades.info["start_missed"] | cascades.info["incomplete"]).to_numpy()
     whole = cascades.take(np.flatnonzero(~is_sample & (cascades.sizes >= _FEWEST_POSTS_FITTED)))
     hours = growth.fit_hours(whole, options.horizon)
-    for position, fits in enumerate(growth.fit_both(whole, hours, jobs) if len(whole) else ()):
+    for position, fits in enumerate(growth.fit_si_and_seiz(whole, hours, jobs) if len(whole) else ()):
         charts = charts_of[whole.ids[position]]
         if any(fit["rmse"] is not None for fit in fits.values()):
             charts.add(

@@ -1,5 +1,5 @@
 
-// The report: the queue, and the selection beside it. It follows view.js.
+// The report: the queue, and the selection beside it. It runs after view.js, in the same script.
 
 const { make, records, number, count, percent, estimate, duration, scoreOf, verdict, rootLink } = rumorshape;
 
@@ -8,6 +8,7 @@ const PAGE_ROWS = 25;
 const $ = (selector, within = document) => within.querySelector(selector);
 const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
 
+// On a narrow screen the selection is below the queue. The width is that of report.css.
 const stacked = () => matchMedia("(max-width: 1099px)").matches;
 
 // The rows
@@ -16,10 +17,12 @@ const data = JSON.parse($("#data").textContent);
 const { terms } = data;
 
 function prepare(columns) {
+  // `reach` is the Posts column: the posts seen, or the platform's count and the root if that is more.
   const reach = (row) => Math.max(row.posts_now, (row.platform_count ?? 0) + 1);
   return records(columns).map((row) => ({ ...row, inScope: row.status === "ok", score: scoreOf(row, terms), reach: reach(row) }));
 }
 
+// A story's row has `listed`: those of its cascades that are in this file. A cascade's row does not.
 const lists = { cascades: prepare(data.cascades), stories: data.stories && prepare(data.stories) };
 const storyOf = (cascade) => lists.stories?.[cascade?.story_rank - 1];
 for (const cascade of lists.stories ? lists.cascades : []) (storyOf(cascade).listed ??= []).push(cascade);
@@ -41,13 +44,13 @@ const scoreText = (row) => (row.score === null ? "–" : (row.inScope ? "" : "~"
 // The search
 
 const segments = (address) => address.split(/[?#]/)[0].split("/").filter(Boolean);
-const withoutDressing = (address) => address.replace(/^(https?:\/\/)?(www\.)?|\/?([?#].*)?$/g, "");
+const bareAddress = (address) => address.replace(/^(https?:\/\/)?(www\.)?|\/?([?#].*)?$/g, "");
 
 // One post has many addresses, with a handle, a title or tracking added. All hold the end of its link.
 function hasAddress(row, address) {
   const named = new URLSearchParams(address.split("#")[1]).get("cascade");
   if (named !== null) return !row.listed && named === row.id.toLowerCase();
-  if (row.listed && withoutDressing(address) === withoutDressing(row.id.toLowerCase())) return true;
+  if (row.listed && bareAddress(address) === bareAddress(row.id.toLowerCase())) return true;
   return Boolean(row.link) && segments(address).slice(2).includes(segments(row.link.toLowerCase()).at(-1));
 }
 
@@ -129,7 +132,7 @@ function queueEntry(row) {
   const name = make("button", { type: "button", className: row.text ? "name words" : "name", title: row.id }, title);
   const badge = (!row.inScope || row.verdict === terms.suspect) && verdict(row, terms);
   const members = row.members > 1 && make("b", {}, `${count(row.members, "cascade")}. `);
-  const author = row.author && make("bdi", {}, `${row.author} · `);
+  const author = row.author && make("bdi", {}, row.author + (members || row.why ? " · " : ""));
   const why = make("div", { className: "why" }, make("p", {}, badge, " ", author, members, row.why), rootLink(row, "Open"));
   const entry = make(
     "tbody",
@@ -150,7 +153,7 @@ function queueEntry(row) {
   entry.onclick = (event) => {
     if (event.target.closest("a")) return;
     select(row);
-    // A click made with the keyboard has no count.
+    // `detail` counts clicks, and is 0 for one made with the keyboard.
     if (stacked() || !event.detail) $("#detail").focus({ preventScroll: true });
     else name.focus();
     showDetail();
@@ -204,7 +207,7 @@ function select(row) {
   const kicker = story?.alone ? `Ranked ${number(story.rank)}: a cascade with no story` : `Cascade ranked ${number(cascade?.rank ?? 0)}`;
   $("#no-charts").hidden = !cascade || show("cascade", cascade, kicker);
   markSelection();
-  if (cascade) remember(cascade);
+  if (cascade) writeAddress(cascade);
 }
 
 // Returns whether the row has charts.
@@ -217,13 +220,15 @@ function show(kind, row, kicker) {
 // The address names the selection. Inside the upload page, that page's address does.
 const framed = location.href === "about:srcdoc";
 
-function remember(cascade) {
+let addressTimer;
+
+function writeAddress(cascade) {
   const hash = `#${new URLSearchParams({ cascade: cascade.id })}`;
-  clearTimeout(remember.timer); // browsers limit how often an address may change
-  remember.timer = setTimeout(() => (framed ? parent.postMessage(hash, "*") : history.replaceState(null, "", hash)), 100);
+  clearTimeout(addressTimer); // browsers limit how often an address may change
+  addressTimer = setTimeout(() => (framed ? parent.postMessage(hash, "*") : history.replaceState(null, "", hash)), 100);
 }
 
-function recall() {
+function selectFromAddress() {
   const id = new URLSearchParams((framed ? window.name : location.hash).slice(1)).get("cascade");
   const cascade = lists.cascades.find((row) => row.id === id) ?? cascadeOf(lists[state.list][0]);
   state.cascade = cascade;
@@ -290,7 +295,9 @@ const actions = {
   print: () => print(),
 };
 for (const [id, act] of Object.entries(actions)) {
-  $(`#${id}`).onclick = ({ target }) => void (target.ariaDisabled === "true" || act());
+  $(`#${id}`).onclick = ({ target }) => {
+    if (target.ariaDisabled !== "true") act();
+  };
 }
 
 $("#rows").onkeydown = (event) => {
@@ -301,7 +308,9 @@ $("#rows").onkeydown = (event) => {
   moveTo(to);
   focusQueue();
 };
-$("#detail").onkeydown = (event) => void (event.key === "Escape" && focusQueue());
+$("#detail").onkeydown = (event) => {
+  if (event.key === "Escape") focusQueue();
+};
 
-onhashchange = recall;
-recall();
+onhashchange = selectFromAddress;
+selectFromAddress();

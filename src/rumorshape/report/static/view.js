@@ -5,13 +5,13 @@ const rumorshape = (() => {
   const TITLES = {
     growth: "Growth and forecast",
     tree: "Who reshared whom, and when",
-    deciding: "What decided the score",
-    horizons: "The score as it aged",
+    features: "What decided the score",
+    scores: "The score as it aged",
     fits: "Epidemic models",
     compartments: "Inside the SEIZ model",
   };
   const PLATFORMS = { x: "X", bluesky: "Bluesky", mastodon: "Mastodon", reddit: "Reddit", telegram: "Telegram", weibo: "Weibo" };
-  const FITTED = { autosize: { type: "fit-x", contains: "padding", resize: true }, padding: 2, background: null };
+  const FIT_TO_WIDTH = { autosize: { type: "fit-x", contains: "padding", resize: true }, padding: 2, background: null };
 
   function make(tag, properties, ...children) {
     const element = Object.assign(document.createElement(tag), properties);
@@ -89,7 +89,7 @@ const rumorshape = (() => {
       figure("Posts now", number(row.posts_now), now.filter(Boolean).join("; ")),
       figure(`To come in ${duration(terms.aheadHours)}`, estimate(row.to_come), `80% interval: ${number(row.to_come_low)} to ${number(row.to_come_high)}`),
       score === null
-        ? figure("Score", "none", `the base rate, ${chance}, stands in`)
+        ? figure("Score", "none", `ranked as if it scored the base rate, ${chance}`)
         : figure("Score", (row.status === "ok" ? "" : "~") + chance, `for “${terms.suspect}”; base rate ${percent(row.base_rate)}`),
       figure("Priority", estimate(row.priority), `${chance} of the posts to come`),
     );
@@ -133,9 +133,13 @@ const rumorshape = (() => {
     #views = new Map();
     #content = null;
     #drawing = Promise.resolve();
-    #waiting = false;
+    #redrawQueued = false;
     #width = 0;
-    #resizes = new ResizeObserver(() => this.#width !== (this.#width = this.clientWidth) && this.#redraw());
+    #resizes = new ResizeObserver(() => {
+      if (this.#width === this.clientWidth) return;
+      this.#width = this.clientWidth;
+      this.#redraw();
+    });
 
     connectedCallback() {
       // The parser connects an element before it has read what is inside.
@@ -169,16 +173,16 @@ const rumorshape = (() => {
     }
 
     #redraw() {
-      if (this.#waiting || !this.#content) return;
-      this.ariaBusy = this.#waiting = true;
+      if (this.#redrawQueued || !this.#content) return;
+      this.ariaBusy = this.#redrawQueued = true;
       this.#drawing = this.#drawing
         .then(() => new Promise((resolve) => setTimeout(resolve))) // let the text show, and held keys catch up
         .then(() => {
-          this.#waiting = false;
+          this.#redrawQueued = false;
           return this.#draw(this.#content);
         })
         .catch(reportError)
-        .then(() => (this.ariaBusy = this.#waiting));
+        .then(() => (this.ariaBusy = this.#redrawQueued));
     }
 
     async #draw({ tables, captions }) {
@@ -187,7 +191,7 @@ const rumorshape = (() => {
         if (!plot.clientWidth) continue;
         if (!this.#views.has(name)) {
           // Interpreting Vega's expressions lets the page's policy forbid `eval`.
-          const parsed = vega.parse({ ...LAYOUTS[name], ...FITTED }, null, { ast: true });
+          const parsed = vega.parse({ ...LAYOUTS[name], ...FIT_TO_WIDTH }, null, { ast: true });
           this.#views.set(name, new vega.View(parsed, { expr: vega.expressionInterpreter, renderer: "svg", container: plot, tooltip }));
         }
         const view = this.#views.get(name);
@@ -198,5 +202,5 @@ const rumorshape = (() => {
   }
   customElements.define("cascade-view", CascadeView);
 
-  return { make, records, number, count, percent, estimate, duration, platform, scoreOf, verdict, rootLink };
+  return { make, records, number, count, percent, estimate, duration, scoreOf, verdict, rootLink };
 })();

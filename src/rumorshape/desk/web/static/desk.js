@@ -51,8 +51,9 @@ const showName = () => ($("#who").textContent = localStorage.getItem(NAME_KEY) ?
 const isNamed = () => localStorage.getItem(NAME_KEY) !== null;
 
 function localTimes(within) {
+  const format = { year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" };
   for (const time of within.querySelectorAll("time[datetime]")) {
-    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    time.textContent = new Date(time.dateTime).toLocaleString([], format);
   }
 }
 

@@ -11,14 +11,16 @@ from rumorshape.features import show
 from rumorshape.scoring import ScoreOptions
 
 
-def trajectories(
+def by_age(
     cascades: Cascades, detector: Detector, options: ScoreOptions, jobs: int | None = None
 ) -> pl.DataFrame:
     """`score`'s result at each of the detector's horizons up to that of `options`, earliest first."""
     ages = sorted({min(hours, options.horizon_hours) for hours in detector.horizons})
     # A timedelta rounds to the microsecond, and must not fall short of its horizon.
-    each = [replace(options, horizon=timedelta(hours=hours, microseconds=1), reasons=False) for hours in ages]
-    scores = pl.concat(detector.queue(cascades, at_age, jobs=jobs) for at_age in each)
+    at_ages = [
+        replace(options, horizon=timedelta(hours=hours, microseconds=1), reasons=False) for hours in ages
+    ]
+    scores = pl.concat(detector.queue(cascades, at_age, jobs=jobs) for at_age in at_ages)
     probability = pl.nth(scores.columns.index(f"p_{detector.suspect}"))
     return scores.unique(["cascade", "hours"], keep="first", maintain_order=True).select(
         "cascade", "hours", "posts", "status", "base_rate", probability=probability
@@ -36,7 +38,7 @@ def caption(scores: pl.DataFrame) -> str:
 
 
 def tables(scores: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """`scores` are one cascade's rows of `trajectories`."""
+    """`scores` are one cascade's rows of `by_age`."""
     ages = pl.Series("age", map(age, scores["hours"]))
     return {
         "scores": pl.DataFrame([ages, *scores["posts", "status", "probability"]]),

@@ -13,11 +13,13 @@ Reason = Mapping[str, Any]
 
 MOST_FEATURES = 3
 
-_LEVELS = ("p10", "p25", "p50", "p75", "p90")
-# Every feature has a scale of its own, so positions are given from 0 to 1 and values as text.
+_PERCENTILES = ("p10", "p25", "p50", "p75", "p90")
+#: The chart is a list of lines. A feature has lines of the `kind` title, effect and value, then one for each
+#: training label (``suspect`` or ``label``). Each feature has a scale of its own, so the percentiles and the
+#: cascade's own value (``here``) are positions from 0 to 1, and values are shown as text.
 _LINES = pl.Schema(
     {"kind": pl.String(), "text": pl.String(), "note": pl.String(), "here": pl.Float64()}
-    | dict.fromkeys(_LEVELS, pl.Float64())
+    | dict.fromkeys(_PERCENTILES, pl.Float64())
 )
 
 
@@ -38,20 +40,23 @@ def _lines(reason: Reason, suspect: str, noun: str) -> Iterator[dict[str, Any]]:
         yield {"kind": "effect", "text": ""}  # a gap
     title = title.removeprefix("the ")
     yield {"kind": "title", "text": title[0].upper() + title[1:]}
-    push = "▲ raises the score" if effect > 0 else "▼ lowers the score" if effect < 0 else "has no effect"
-    yield {"kind": "effect", "text": push}
+    direction = (
+        "▲ raises the score" if effect > 0 else "▼ lowers the score" if effect < 0 else "has no effect"
+    )
+    yield {"kind": "effect", "text": direction}
     if not spreads:
         return
-    values = [reason["value"], *(spread[level] for spread in spreads for level in _LEVELS)]
+    values = [reason["value"], *(spread[percentile] for spread in spreads for percentile in _PERCENTILES)]
     here, *places = _places(values, reason["unit"] in ("count", "seconds", "minutes"))
     yield {"kind": "value", "text": f"this {noun}: {reason['value_text']}", "here": here}
     for number, spread in enumerate(spreads):
+        first = number * len(_PERCENTILES)
         yield {
             "kind": "suspect" if spread["label"] == suspect else "label",
             "text": spread["label"],
             "note": show(spread["p50"], reason["unit"]),
             "here": here,
-            **dict(zip(_LEVELS, places[number * len(_LEVELS) :], strict=False)),
+            **dict(zip(_PERCENTILES, places[first : first + len(_PERCENTILES)], strict=True)),
         }
 
 
@@ -59,5 +64,5 @@ def _places(values: Sequence[float], logarithmic: bool) -> list[float | None]:
     """`values` spread from 0 to 1, with None for one that is undefined."""
     scaled = np.arcsinh(values) if logarithmic else np.array(values)
     low, high = np.nanmin(scaled), np.nanmax(scaled)
-    places = (scaled - low) / (high - low) if high > low else scaled * 0 + 0.5
+    places = (scaled - low) / (high - low) if high > low else np.where(np.isnan(scaled), np.nan, 0.5)
     return [None if np.isnan(place) else round(place, 3) for place in places.tolist()]
