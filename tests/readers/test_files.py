@@ -7,11 +7,14 @@ import zipfile
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from xopen import zstd
 
-from rumorshape.errors import InputError
+import rumorshape as rs
+from rumorshape.errors import InputError, LimitError
 from rumorshape.readers import Upload, input_files, is_read, unpacked_size
 
 TABLE = b"post,parent,time\na,,1715860800\nb,a,1715860860\n"
@@ -216,9 +219,29 @@ def test_the_unpacked_size_shows_before_unpacking():
         book(lambda sheet: sheet.write(100_000, 99, "stray")),
         table(["x" * 2**15] * 1_000),
         table(["x" * 2**25]),
+        table([["x" * 2**15]] * 1_000),
+        table([{"id": 1, "urls": ["x" * 2**15]}] * 1_000),
         table(pl.repeat(1, 2**21, eager=True)),
     ]:
         assert len(data) < 2**17
         assert unpacked_size(Upload("data", data), limit) > limit
     for data in (book(lambda sheet: sheet.write_row(0, 0, ["post"])), parquet(), gzip.compress(TABLE)):
         assert 0 < unpacked_size(Upload("data", data), limit) < 2**16
+
+
+def test_the_size_of_maps_and_of_prefix_encoded_text():
+    def size(values, **options):
+        data = io.BytesIO()
+        pq.write_table(pa.table({"post": values}), data, **options)
+        return unpacked_size(Upload("data", data.getvalue()), 2**24)
+
+    assert size(pa.array([[("key", "x" * 2**15)]] * 1_000, pa.map_(pa.string(), pa.string()))) > 2**24
+    prefixes = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    assert size(["a", "ab"], **prefixes) < 2**10
+    with pytest.raises(LimitError, match="prefix-encoded"):
+        size(["x" * 2**15] * 1_000, **prefixes)
+
+
+def test_a_detector_is_no_input(load):
+    with pytest.raises(InputError, match=r"is a detector.*--detector"):
+        load(Path(rs.__file__).with_name("detector") / "bundled.detector")

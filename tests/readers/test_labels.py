@@ -122,3 +122,8 @@ def test_an_undecided_verdict_shows_a_trimmed_queue():
 def test_posts_with_a_verdict_and_a_priority_are_no_queue(load):
     posts = "post,parent,time,verdict,priority\na,,2024-05-16T12:00:00Z,false,1\nb,a,2024-05-16T12:01:00Z,,\n"
     assert load(posts)["parent"] == [None, "a"]
+
+
+def test_labels_of_the_wrong_type_are_named():
+    with pytest.raises(InputError, match="stories is of type Series"):
+        read_stories(pl.Series(["a"]))

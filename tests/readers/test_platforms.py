@@ -255,7 +255,7 @@ def test_odd_but_whole_lines_lose_nothing(load, small_pieces):
 
 def test_only_the_last_line_may_be_cut(load):
     cut = lines(STREAM[1])[:40]
-    assert load(lines(STREAM[0]) + cut).skipped == {"cut last lines": 1}
+    assert load(lines(STREAM[0]) + cut).skipped == {"last lines that were cut short": 1}
     damaged = lines(STREAM[0]) + cut + "\n" + lines(STREAM[2])
     with pytest.raises(InputError, match=r"data line 2 is damaged.*--skip-damaged"):
         load(damaged)
@@ -308,3 +308,35 @@ def test_an_author_may_be_among_the_profiles_of_a_page(load):
     tweet = {"id": "5", "author_id": "9", "text": "hi", "created_at": "2024-05-16T12:00:00.000Z"}
     page = {"data": [{"id": "9", "username": "ana"}], "includes": {"tweets": [tweet]}}
     assert load(json.dumps(page), show_text=True).by_post("author", "text") == {"5": ("ana", "hi")}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        tweet("1", 0, retweet_count=3.0),
+        {"id": "1", "created_at": iso(0), "public_metrics": {"retweet_count": 3.0}},
+        {"id": "a", "title": "x", "created_utc": NOON, "num_comments": 3.0},
+        status("1", reblogs_count=2.0, replies_count="1"),
+    ],
+)
+def test_a_count_that_became_a_float(load, record):
+    assert load(lines(record))["responses"] == [3]
+
+
+@pytest.mark.parametrize("first", ["# saved on Monday,", "// v2", "Connected.", 'rkey": "k"}}'])
+def test_json_lines_under_a_line_that_is_not_json(load, tmp_path, first):
+    text = f"{first}\n{lines(*STREAM[:2])}"
+    (tmp_path / "stream.jsonl").write_text(text)
+    for source in (text, tmp_path):
+        with pytest.raises(InputError, match=r"line 1 is damaged.*--skip-damaged"):
+            load(source)
+    assert load(text, skip_damaged=True)["line"] == [2, 3]
+
+
+def test_an_export_is_no_table_because_its_name_ends_in_labels(load, tmp_path):
+    root = tweet("1", 0)
+    (tmp_path / "posts_with_labels.jsonl").write_text(lines(tweet("2", 1, retweeted_status=root)))
+    (tmp_path / "labels.jsonl").write_text(lines({"cascade": "1", "label": "false"}))
+    reading = load(tmp_path)
+    assert (reading.source.format, reading["post"]) == ("x-v1", ["1", "2"])
+    assert reading.log.labels.rows() == [("1", "false")]

@@ -7,7 +7,8 @@ import pytest
 
 import rumorshape as rs
 from rumorshape.errors import InputError
-from rumorshape.readers import ReadOptions, UnclearTableError, Upload, preview
+from rumorshape.readers import ReadOptions, Upload, preview
+from rumorshape.readers.roles.draft import UnclearTableError
 from rumorshape.readers.roles.names import EVENT_NAMES
 
 NOON = 1_715_860_800
@@ -128,7 +129,7 @@ def test_a_second_column_of_post_ids_is_named(true):
 
 def test_a_pointer_that_is_empty_in_the_first_rows_is_not_missed(monkeypatch, true):
     monkeypatch.setattr("rumorshape.readers.limits.SAMPLE_ROWS", 3)
-    with pytest.raises(UnclearTableError, match=r"line 4: padre is.*--column parent=padre"):
+    with pytest.raises(InputError, match=r"line 4: padre is.*--column parent=padre"):
         rs.read(true.rename({"parent": "padre"}))
 
 
@@ -155,9 +156,8 @@ def test_pointers_with_something_before_the_id(true, prefix):
 
 def test_everything_missing_is_said_at_once_with_the_real_header():
     upload = Upload("posts.csv", f"Export\nwer,wann,was\nana,{NOON},post\nben,{NOON + 9},post\n".encode())
-    with pytest.raises(UnclearTableError, match=r"'wer', 'wann', 'was'.*time=wann.*parent=NAME") as refusal:
+    with pytest.raises(UnclearTableError, match=r"'wer', 'wann', 'was'.*time=wann.*post=NAME.*parent=NAME"):
         rs.read(upload)
-    assert refusal.value.wanted == ("time", "post", "parent")
     shown = preview(upload, ReadOptions(columns={"user": "wer"}), rows=1)
     assert (shown.header, shown.rows) == (["wer", "wann", "was"], [["ana", str(NOON), "post"]])
     assert shown.roles["user"] == "wer"

@@ -11,7 +11,7 @@ import xlsxwriter
 import rumorshape as rs
 from rumorshape.errors import InputError, OptionError
 from rumorshape.events import EVENTS, FACTS, FOREVER
-from rumorshape.readers import ReadLog, ReadOptions, UnclearTableError, batches
+from rumorshape.readers import ReadLog, ReadOptions, batches
 from rumorshape.write import write_table
 
 NOON = 1_715_860_800  # 2024-05-16T12:00:00Z
@@ -67,6 +67,8 @@ MESS = {
     "ids guarded for Excel": CLEAN.replace("007", '"=""007"""'),
     "a stray quote in text": CLEAN.replace("time\n", "time,text\n").replace(".5\n", '.5,a 5" disk\n'),
     "line breaks in text": CLEAN.replace("time\n", "time,text\n").replace(".5\n", '.5,"a\n""b"",\nc"\n'),
+    "a line break in a heading": CLEAN.replace("time\n", 'time,"likes\n(total)"\n'),
+    "a loose quote in a heading": CLEAN.replace("time\n", 'time,5" disk\n').replace(".5\n", '.5,3" disk\n'),
     "excel": workbook(
         [["Notes"], ["see the next sheet"]],
         [["Title"], [], *(line.split(",") for line in CLEAN.splitlines())],
@@ -208,6 +210,7 @@ def test_relative_times_count_from_zero(load, unit, seconds):
         (f"a,,{NOON}\n", "header"),
         ("post,parent,time;x\n" + "a,,1\n" * 20 + '\0;"', "'time;x' looks like one"),
         ("", "empty"),
+        ('<!DOCTYPE html>\n<html lang="en">\n<script>post,"time</script>', "is a web page"),
         (bytes(range(256)) * 8, "binary"),
         (b"PAR1 and then nothing", "damaged"),
         (pl.DataFrame({"post": [[1]], "parent": ["a"], "time": [NOON]}), "holds List"),
@@ -410,9 +413,8 @@ def test_the_year_of_a_short_date_is_the_number_that_changes_least(load, dates, 
 
 def test_a_short_date_that_shows_no_order_is_asked_about(load):
     table = "cascade,time\nc,24/05/12 10:00\n"
-    with pytest.raises(UnclearTableError, match=r"24/05/12.*day-first or year-first") as refusal:
+    with pytest.raises(InputError, match=r"24/05/12.*day-first or year-first"):
         load(table)
-    assert refusal.value.wanted == ("date_order",)
     assert load(table, date_order="year-first").rows["time"][0].year == 2024
 
 
@@ -454,3 +456,19 @@ def test_spaces_as_the_delimiter_and_before_quotes(load):
         "b": ("a",),
     }
     assert load(f'post, parent, time\n"a,1", , {NOON}\nb, "a,1" , {NOON}\n')["parent"] == [None, "a,1"]
+
+
+def test_the_first_accent_may_come_anywhere_in_the_first_block(load):
+    table = "post,parent,user,time\n" + f"a,,u,{NOON}\n" * 14_000 + BODY
+    assert 200_000 < len(table) < 2**18  # by default, chardet would stop before the accents
+    assert load(table)["user"][-3:] == ["José", "Zoë", "Renée"]
+
+
+@pytest.mark.parametrize(("stored", "stated"), [("utf-8-sig", "utf-8"), ("utf-16", "utf-16-le")])
+def test_a_byte_order_mark_is_dropped_under_a_stated_encoding(load, stored, stated):
+    assert load(MESS["json lines"].encode(stored), encoding=stated).by_post("parent", "user", "time") == ROWS
+
+
+@pytest.mark.parametrize("count", ["1246", "1246.0", "1,246", "1.246", "1 246"])
+def test_a_count_with_a_separator_between_thousands(load, count):
+    assert load(f"post;parent;time;retweet_count\na;;{NOON};{count}\n")["responses"] == [1246]

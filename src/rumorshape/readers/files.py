@@ -1,4 +1,4 @@
-"""Where bytes come from: files, folders, globs, pipes and archives, decompressed as they are read."""
+"""Where bytes come from: files, folders, globs and pipes, decompressed as they are read."""
 
 import glob
 import io
@@ -20,7 +20,7 @@ from rumorshape.readers import limits
 
 
 class UnrecognisedError(InputError):
-    """A file is no kind of input at all. Named by the user it is refused; found in a folder, passed over."""
+    """A file is no kind of input. It is refused if the user named it, and skipped if found in a folder."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,10 @@ class Upload:
 
 
 Location = str | os.PathLike[str] | Upload
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
-_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ")
+#: The first bytes of each kind of compressed file.
+GZIP, ZSTD, BZIP2, XZ = _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ")
 _SIDE_FOLDERS = ("__MACOSX", "__pycache__")
 
 
@@ -42,8 +44,8 @@ class File:
     """Stored bytes with a name: on disk, in memory, in an archive or on standard input."""
 
     name: str
-    open: Callable[[], AbstractContextManager[IO[bytes]]]
-    #: As stored, so compressed inside a zip. Zero for a pipe.
+    open: Opener
+    #: Bytes as stored, before any decompression. Zero for a pipe.
     size: int
     #: Set for a regular file on disk.
     path: str | None = None
@@ -51,7 +53,7 @@ class File:
     named: bool = True
     #: How many archives it is inside.
     depth: int = 0
-    #: The name's folders and last part.
+    #: The path, split into its folders and the file's own name.
     parts: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -62,10 +64,10 @@ class File:
         return self.parts[-1].partition(".")[0]
 
     def blocks(self, advance: Advance = lambda _amount: None) -> Generator[bytes]:
-        """The content, decompressed. `advance` hears of each stored byte that is read."""
+        """The content, decompressed. `advance` is called with the stored bytes that each block took."""
         with reporting(self.name), self.open() as stored:
-            meter = _Meter(stored)
-            buffered = io.BufferedReader(meter)
+            counter = _ByteCounter(stored)
+            buffered = io.BufferedReader(counter)
             stream: IO[bytes] = buffered
             if buffered.peek(8).startswith(_COMPRESSED):
                 from xopen import xopen
@@ -74,28 +76,30 @@ class File:
             expanded = reported = 0
             while block := stream.read(limits.BLOCK_BYTES):
                 expanded += len(block)
-                _check_expansion(self.name, min(meter.count, self.size or meter.count), expanded)
-                advance(min(meter.count, self.size) - reported)
-                reported = min(meter.count, self.size)
+                # A zip's member arrives decompressed, so more bytes can be read than were stored.
+                consumed = min(counter.count, self.size)
+                check_expansion(self.name, consumed or counter.count, expanded)
+                advance(consumed - reported)
+                reported = consumed
                 yield block
 
     def read(self) -> bytes:
         """The whole content of a small file."""
         if self.path and self.size < limits.BLOCK_BYTES:
-            # A benchmark has up to 100,000 such files, and setting up a stream would cost more than the read.
+            # A corpus has up to 100,000 such files, and setting up a stream would cost more than the read.
             with reporting(self.name), self.open() as stored:
                 data = stored.read()
             if not data.startswith(_COMPRESSED):
                 return data
         return gather(self.blocks(), self.name, limits.RECORD_BYTES, "Split it into smaller files.")
 
-    def holding(self, head: bytes, rest: Iterator[bytes]) -> "File":
-        """This file for another reading, once it has been opened: a pipe cannot be opened twice."""
+    def in_memory(self, head: bytes, rest: Iterator[bytes]) -> "File":
+        """A copy made from the blocks of this file, which is already open. A pipe cannot be opened twice."""
         data = gather(chain([head], rest), self.name, limits.RECORD_BYTES, "Split it into smaller files.")
         return File(self.name, partial(io.BytesIO, data), len(data))
 
 
-class _Meter(io.RawIOBase):
+class _ByteCounter(io.RawIOBase):
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self.count = 0
@@ -109,8 +113,8 @@ class _Meter(io.RawIOBase):
         return count
 
 
-class Content:
-    """An opened file, whose first block is at hand to recognise it by. `stack` closes it."""
+class OpenFile:
+    """A file's `blocks`, with the first of them as `head` to recognise it by. `stack` closes it."""
 
     def __init__(self, file: File, stack: ExitStack, advance: Advance = lambda _amount: None) -> None:
         blocks = stack.enter_context(closing(file.blocks(advance)))
@@ -118,15 +122,15 @@ class Content:
         self.head = next(blocks, b"")
         self.blocks = chain([self.head], blocks)
 
-    def seekable(self, readable: tuple[bytes, ...] = ()) -> str | bytes:
+    def seekable(self, caller_reads: tuple[bytes, ...] = ()) -> str | bytes:
         """A path or the bytes, for the formats that cannot be read from start to end.
 
-        `readable` holds the first bytes of the compressions that the caller can undo itself.
+        `caller_reads` lists the compressions that the caller can undo itself.
         """
         if self.file.path:
             with reporting(self.file.name), self.file.open() as stored:
                 magic = stored.read(8)
-                if magic.startswith(readable) or not magic.startswith(_COMPRESSED):
+                if magic.startswith(caller_reads) or not magic.startswith(_COMPRESSED):
                     return self.file.path
         return gather(
             self.blocks, self.file.name, limits.HELD_BYTES, "Save it as a plain file and name that."
@@ -135,7 +139,7 @@ class Content:
 
 @contextmanager
 def reporting(name: str) -> Iterator[None]:
-    """Turn a failure to get at a file's content into our own error."""
+    """Turn any failure to read or decompress a file into an `InputError`."""
     try:
         yield
     except (RumorshapeError, MemoryError):
@@ -153,6 +157,7 @@ def scaled(advance: Advance, factor: float) -> Advance:
 
 
 def gather(blocks: Iterator[bytes], name: str, limit: int, advice: str) -> bytes:
+    """The blocks joined into one piece, which is refused with `advice` if it passes `limit` bytes."""
     whole = io.BytesIO()
     for block in blocks:
         if whole.tell() + len(block) > limit:
@@ -161,7 +166,7 @@ def gather(blocks: Iterator[bytes], name: str, limit: int, advice: str) -> bytes
     return whole.getvalue()
 
 
-def _check_expansion(name: str, stored: int, expanded: int) -> None:
+def check_expansion(name: str, stored: int, expanded: int) -> None:
     if expanded > max(limits.EXPANSION_FLOOR, limits.EXPANSION * stored):
         raise LimitError(
             f"{name} expands past the limit of {limits.EXPANSION} times its size, which no real export does. "
@@ -170,7 +175,7 @@ def _check_expansion(name: str, stored: int, expanded: int) -> None:
 
 
 def find(location: Location) -> list[File]:
-    """The files that a path, a folder, a glob, ``-`` or an upload stands for, in a fixed order."""
+    """The files of a path, a folder, a glob, ``-`` or an upload, in a fixed order."""
     if isinstance(location, Upload):
         return [File(location.name, partial(io.BytesIO, location.data), len(location.data))]
     name = os.fspath(location)
@@ -182,19 +187,22 @@ def find(location: Location) -> list[File]:
             return list(_walk(str(path), str(path.resolve()), ()))
         if path.is_file():
             return [File(name, partial(io.FileIO, path), path.stat().st_size, str(path.absolute()))]
-        if path.exists():
+        if path.exists():  # a named pipe or a device
             return [File(name, partial(io.FileIO, path), 0)]
         matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
     if not matches:
         raise InputError(f"{name} does not exist. Check the path.")
-    return list({file.path: replace(file, named=False) for match in matches for file in find(match)}.values())
+    # A pattern can match both a folder and the files in it.
+    by_path = {file.path: replace(file, named=False) for match in matches for file in find(match)}
+    return list(by_path.values())
 
 
 def _walk(name: str, folder: str, above: tuple[str, ...]) -> Iterator[File]:
+    """The files under `folder`. A symbolic link back to one of the folders `above` is not followed."""
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
-        if _is_side_file(entry.name):
+        if is_side_file(entry.name):
             continue
         if entry.is_dir():
             target = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
@@ -205,49 +213,6 @@ def _walk(name: str, folder: str, above: tuple[str, ...]) -> Iterator[File]:
             yield File(f"{name}/{entry.name}", opener, entry.stat().st_size, entry.path, named=False)
 
 
-def _is_side_file(name: str) -> bool:
-    """What operating systems, editors and Excel leave beside real files."""
+def is_side_file(name: str) -> bool:
+    """Whether this is one of the files that operating systems, editors and Excel leave beside real ones."""
     return (name.startswith((".", "~$")) and name != ".") or name in _SIDE_FOLDERS
-
-
-def is_archive(head: bytes) -> bool:
-    is_tar = head[257:262] == b"ustar" and b"\0" in head[:257]
-    return is_tar or head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-
-
-def members(content: Content, source: str | bytes, stack: ExitStack) -> list[File]:
-    """The files in a zip or tar, in stored order, which is the only fast one for a compressed tar."""
-    import tarfile
-    import zipfile
-
-    archive = content.file
-    if archive.depth >= limits.ARCHIVE_DEPTH:
-        raise LimitError(
-            f"{archive.name} is past the limit of {limits.ARCHIVE_DEPTH} nested archives. Unpack it."
-        )
-    listed: list[tuple[str, Any, int]] = []
-    expanded = 0
-    with reporting(archive.name):
-        stream = io.BufferedReader(io.FileIO(source)) if isinstance(source, str) else io.BytesIO(source)
-        stack.enter_context(stream)
-        if content.head.startswith(b"PK"):
-            zipped = stack.enter_context(zipfile.ZipFile(stream))
-            for info in zipped.infolist():
-                expanded += info.file_size
-                if info.flag_bits & 1:
-                    raise InputError(f"{archive.name} is locked with a password. Unpack it first.")
-                if not info.is_dir():
-                    listed.append((info.filename, partial(zipped.open, info), info.compress_size))
-            _check_expansion(archive.name, archive.size or len(source), expanded)
-        else:
-            tarred = stack.enter_context(tarfile.TarFile.open(fileobj=stream))
-            for member in tarred:
-                expanded += member.size
-                _check_expansion(archive.name, archive.size or len(source), expanded)
-                if member.isfile():
-                    listed.append((member.name, partial(tarred.extractfile, member), member.size))
-    return [
-        File(f"{archive.name}/{name}", opener, size, named=False, depth=archive.depth + 1)
-        for name, opener, size in listed
-        if not any(map(_is_side_file, name.split("/")))
-    ]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from rumorshape.events import Source
 from rumorshape.readers import formats
 from rumorshape.readers.containers import Text, unpack
 from rumorshape.readers.files import File, Location, UnrecognisedError, Upload, find, scaled
-from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.formats.corpus import CorpusFormat
 from rumorshape.readers.formats.graph import from_graph, is_graph
 from rumorshape.readers.labels import reading as labels
 from rumorshape.readers.options import ReadOptions
@@ -25,27 +26,23 @@ from rumorshape.readers.roles.choice import choose_columns
 from rumorshape.readers.roles.layouts import LAYOUTS, find_layout
 from rumorshape.readers.roles.mapping import read_table
 from rumorshape.readers.roles.names import EVENT_NAMES, key
-from rumorshape.readers.series.names import SeriesError, refuse_series_text
-from rumorshape.readers.sources import Gate, ReadLog
+from rumorshape.readers.series.names import SeriesError, is_x_counts
+from rumorshape.readers.sources import ReadLog, SourceTracker
 from rumorshape.readers.tables import Table, from_frame
 
 _TOOLS = tuple(dict.fromkeys(layout.name for layout in LAYOUTS))
 _JSON = ("jsonl", *(format.name for format in formats.RECORDS))
+_CORPORA = tuple(corpus.name for corpus in formats.CORPORA)
 #: The values of `ReadOptions.format`.
-FORMATS = (
-    "csv",
-    "tsv",
-    "excel",
-    "parquet",
-    *_JSON,
-    *_TOOLS,
-    *(format.name for format in formats.BENCHMARKS),
-)
+FORMATS = ("csv", "tsv", "excel", "parquet", *_JSON, *_TOOLS, *_CORPORA)
 
-#: Posts held as Python objects before they become a batch, and the most text that may go into one.
-_HELD_POSTS, _HELD_TABLE_BYTES = 50_000, 2**24
-_PROSE = ("readme", "license", "licence")
-_NOT_DATA = (".md", ".rst", ".py", ".r", ".sh", ".ipynb", ".html", ".pdf", ".png", ".jpg", ".detector")
+#: Posts from JSON that are held as Python objects before they become a batch.
+_HELD_POSTS = 50_000
+#: The rows of an event table in JSON are held whole, with their text, so their bytes are limited too.
+_HELD_TABLE_BYTES = 2**24
+#: Files that are skipped unread in a folder.
+_NOTE_NAMES = ("readme", "license", "licence")
+_NOTE_SUFFIXES = (".md", ".rst", ".py", ".r", ".sh", ".ipynb", ".html", ".pdf", ".png", ".jpg", ".detector")
 
 
 def batches(inputs: Sequence[Any], log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -57,10 +54,10 @@ def batches(inputs: Sequence[Any], log: ReadLog, options: ReadOptions) -> Iterat
         raise OptionError(f"--format is {options.format!r}. Give one of {', '.join(FORMATS)}.")
     located = [item for item in inputs if isinstance(item, str | os.PathLike | Upload)]
     files = _distinct(located)
-    opened_before = len(log.sources)
+    sources_before = len(log.sources)
+    reader = _FileReader(log, options)
     with progress.task("Reading", sum(file.size for file in files) or None) as advance:
-        reading = _Reading(log, options)
-        yield from (batch for batch in reading.files(files, advance) if batch.height)
+        yield from (batch for batch in reader.read(files, advance) if batch.height)
     for number, item in enumerate(inputs, 1):
         if not isinstance(item, str | os.PathLike | Upload):
             kind = "graph" if is_graph(item) else "table"
@@ -68,32 +65,30 @@ def batches(inputs: Sequence[Any], log: ReadLog, options: ReadOptions) -> Iterat
             table = from_graph(item, name, options) if is_graph(item) else from_frame(item, name)
             yield from (batch for batch in read_table(table, log, options) if batch.height)
     log.finish()
-    if len(log.sources) == opened_before:
+    if len(log.sources) == sources_before:
         names = ", ".join(item.name if isinstance(item, Upload) else str(item) for item in located[:3])
-        raise InputError(
-            f"There are no posts to read in {names or 'the input'}. {reading.passed_over}".strip()
-        )
+        raise InputError(f"There are no posts to read in {names or 'the input'}. {reader.hint}".strip())
 
 
 def input_files(inputs: Sequence[Location], options: ReadOptions | None = None) -> list[Path]:
-    """The files on disk that `inputs` stand for, without the labels and notes that a folder may hold."""
+    """The files on disk that hold the posts of `inputs`, without a folder's labels and notes."""
     files, options = _distinct(inputs), options or ReadOptions()
     return [Path(file.path) for file in files if file.path and (file.named or _holds_posts(file, options))]
 
 
 def is_read(path: Path, inputs: Sequence[Location]) -> bool:
     """Whether reading `inputs` would take posts or labels from the existing file `path`."""
-    for file in _distinct(inputs):
-        if file.path and path.samefile(file.path):
-            if file.named or any(benchmark.depth(file.parts) for benchmark in formats.BENCHMARKS):
-                return True
-            log = ReadLog()
-            try:
-                next(_Reading(log, ReadOptions()).files([file], lambda _amount: None), None)
-            except InputError:  # only what looks like an input is refused, and other options may read it
-                return True
-            return bool(log.sources) or log.labels is not None
-    return False
+    file = next((file for file in _distinct(inputs) if file.path and path.samefile(file.path)), None)
+    if file is None:
+        return False
+    if file.named or any(corpus.depth(file.parts) for corpus in formats.CORPORA):
+        return True
+    log = ReadLog()
+    try:
+        next(_FileReader(log, ReadOptions()).read([file], lambda _amount: None), None)
+    except InputError:  # it looks like an input, or it would have been skipped, and other options may read it
+        return True
+    return bool(log.sources) or log.labels is not None
 
 
 def _distinct(locations: Sequence[Location]) -> list[File]:
@@ -106,105 +101,105 @@ def _shared_folder(files: Sequence[File]) -> str:
     return "/".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)) or "."
 
 
-def _is_prose(file: File) -> bool:
+def _is_note(file: File) -> bool:
+    """Whether a file that was found in a folder is, by its name, a note, a script or a picture."""
     name = file.parts[-1].lower()
     return not file.named and (
-        name.endswith(_NOT_DATA) or file.stem.lower() in _PROSE or name == "source_tweets.txt"
+        name.endswith(_NOTE_SUFFIXES) or file.stem.lower() in _NOTE_NAMES or name == "source_tweets.txt"
     )
 
 
 def _holds_posts(file: File, options: ReadOptions) -> bool:
-    if _is_prose(file):
+    if _is_note(file):
         return False
     try:
         with ExitStack() as stack:
             part = unpack(file, stack, options)[0]
             if isinstance(part, Text):
-                if is_json(part.head) or _benchmark_of(part, file, options.format):
+                if is_json(part.head) or _corpus_by_content(part, file, options.format):
                     return True
                 part = part.table(options.stated_names)
             if isinstance(part, Table):
-                return not _is_labels(part, options) and bool(choose_columns(part, options))
+                if _holds_labels(part, options):
+                    return False
+                choose_columns(part, options)  # raises for a table of anything else
             return True
     except (UnrecognisedError, SeriesError):
         return False
 
 
-def _benchmark_of(text: Text, file: File, format: str | None) -> Benchmark | None:
-    """The benchmark that a file belongs to by its content, wherever it lies."""
-    for benchmark in formats.BENCHMARKS:
-        is_forced = file.named and format == benchmark.name == "twitter15"
-        if is_forced or (format in (None, benchmark.name) and benchmark.recognises(text.head)):
-            return benchmark
+def _corpus_by_content(text: Text, file: File, format: str | None) -> CorpusFormat | None:
+    """The corpus format of a file that lies outside the corpus's usual folders."""
+    for corpus in formats.CORPORA:
+        is_forced = file.named and format == corpus.name == "twitter15"
+        if is_forced or (format in (None, corpus.name) and corpus.recognises(text.head)):
+            return corpus
     return None
 
 
-def _is_labels(table: Table, options: ReadOptions) -> bool:
-    """Whether a table holds labels and not posts. A queue holds neither."""
-    claimed = any(options.columns.get(role) in table.header for role in ("time", "parent"))
-    is_labels = not claimed and not find_layout(table.header, options.format) and labels.holds_labels(table)
-    # Posts may have a verdict and a priority too.
-    is_timed = claimed or not set(map(key, EVENT_NAMES["time"])).isdisjoint(map(key, table.header))
-    if (is_labels or not is_timed) and labels.is_queue(table):
+def _holds_labels(table: Table, options: ReadOptions) -> bool:
+    """Whether a table holds labels and not posts. A queue holds neither, and raises `UnrecognisedError`."""
+    if any(options.columns.get(role) in table.header for role in ("time", "parent")):
+        return False
+    has_labels = not find_layout(table.header, options.format) and labels.holds_labels(table)
+    # Posts may have a verdict and a priority too, but unlike a queue they have a time column.
+    has_time = not set(map(key, EVENT_NAMES["time"])).isdisjoint(map(key, table.header))
+    if (has_labels or not has_time) and labels.is_queue(table):
         raise UnrecognisedError(
             f"{table.name} is a queue that rumorshape wrote. Give the posts that it was made from."
         )
-    return is_labels
+    return has_labels
 
 
-class _Reading:
+class _FileReader:
+    """Hands each file to the reader of its format, and counts the files that are not inputs."""
+
     def __init__(self, log: ReadLog, options: ReadOptions) -> None:
         self._log, self._options = log, options
-        #: Why the first file that was passed over is not an input.
-        self.passed_over = ""
+        #: Why a file gave no posts, for the message in case none does.
+        self.hint = ""
 
-    def files(self, files: Sequence[File], advance: progress.Advance) -> Iterator[pl.DataFrame]:
-        loose = list(files)
-        for benchmark in formats.BENCHMARKS:
-            if self._options.format in (None, benchmark.name):
-                folders: dict[tuple[str, ...], list[File]] = {}
-                candidates, loose = loose, []
-                for file in candidates:
-                    if depth := benchmark.depth(file.parts):
-                        folders.setdefault(tuple(file.parts[:-depth]), []).append(file)
-                    else:
-                        loose.append(file)
-                for members in folders.values():
-                    yield from self._benchmark(benchmark, members)
+    def read(self, files: Sequence[File], advance: progress.Advance) -> Iterator[pl.DataFrame]:
+        others = list(files)
+        for corpus in formats.CORPORA:
+            if self._options.format in (None, corpus.name):
+                folders, others = corpus.claim(others)
+                for members in folders:
+                    yield from self._corpus(corpus, members)
                     advance(sum(file.size for file in members))
-        for file in loose:
+        for file in others:
             try:
                 yield from self._file(file, advance)
             except (UnrecognisedError, SeriesError) as error:
                 if file.named or (isinstance(error, SeriesError) and len(files) == 1):
                     raise
-                self._pass_over(file.name, str(error))
+                self._skip(file.name, str(error))
 
-    def _pass_over(self, name: str, reason: str) -> None:
+    def _skip(self, name: str, reason: str) -> None:
         self._log.ledger.add("files that are not inputs", 1, name)
-        self.passed_over = self.passed_over or reason
+        self.hint = self.hint or reason
 
-    def _benchmark(self, benchmark: Benchmark, files: Sequence[File]) -> Iterator[pl.DataFrame]:
-        name = _shared_folder(files)
-        source, gate = Source(name, benchmark.name, benchmark.platform, "observed"), None
-        for rows in benchmark.read(files, self._log, self._options):
-            # A folder that has only labels is no source.
-            gate = gate or Gate(self._log, source, complete=True)
-            yield gate.admit(rows)
+    def _corpus(self, corpus: CorpusFormat, files: Sequence[File]) -> Iterator[pl.DataFrame]:
+        source = Source(_shared_folder(files), corpus.name, corpus.platform, "observed")
+        tracker = None
+        for rows in corpus.read(files, self._log, self._options):
+            # Made only now, because a folder that has nothing but labels is no source.
+            tracker = tracker or SourceTracker(self._log, source, complete=True)
+            yield tracker.admit(rows)
 
     def _file(self, file: File, advance: progress.Advance) -> Iterator[pl.DataFrame]:
-        if _is_prose(file):
+        if _is_note(file):
             raise UnrecognisedError(f"{file.name} is not a table or an export.")
         with ExitStack() as stack:
             parts = unpack(file, stack, self._options, advance)
             # Beside a known tool's sheet of posts, its other sheets list accounts and groups.
             known = [part for part in parts if isinstance(part, Table) and find_layout(part.header, None)]
             parts = [*known] or parts
-            opened_before = len(self._log.sources)
+            sources_before = len(self._log.sources)
             for part in parts:
                 if isinstance(part, list):
                     share = file.size / (sum(inner.size for inner in part) or 1)
-                    yield from self.files(part, scaled(advance, share))
+                    yield from self.read(part, scaled(advance, share))
                 elif isinstance(part, Text):
                     yield from self._text(part, file)
                 else:
@@ -212,52 +207,58 @@ class _Reading:
                         yield from self._table(part)
                     except UnrecognisedError as error:
                         # A workbook may have sheets of notes beside the one with the posts.
-                        if part is parts[-1] and len(self._log.sources) == opened_before:
+                        if part is parts[-1] and len(self._log.sources) == sources_before:
                             raise
-                        self._pass_over(part.name, str(error))
+                        self._skip(part.name, str(error))
 
     def _text(self, text: Text, file: File) -> Iterator[pl.DataFrame]:
-        stated = self._options.format
-        # A stated format is forced on the files that the user named, and not on all else in a folder.
-        forced = stated if file.named else None
-        refuse_series_text(text.head, text.name)
-        if benchmark := _benchmark_of(text, file, stated):
-            yield from self._benchmark(benchmark, [file if file.path else file.holding(text.head, text.rest)])
-        elif forced in _JSON or (is_json(text.head) and stated in (None, *_JSON)):
-            if file.stem.lower().endswith("labels"):
-                yield from self._table(text.table())
-            else:
-                yield from self._json(text, file)
+        format = self._options.format
+        if is_x_counts(text.head):
+            raise SeriesError(text.name)
+        if corpus := _corpus_by_content(text, file, format):
+            yield from self._corpus(corpus, [file if file.path else file.in_memory(text.head, text.rest)])
+        # --format is forced on the files that the user named, and not on everything else in a folder.
+        elif (file.named and format in _JSON) or (is_json(text.head) and format in (None, *_JSON)):
+            yield from self._json(text, file)
         else:
             yield from self._table(text.table(self._options.stated_names))
 
     def _table(self, table: Table) -> Iterator[pl.DataFrame]:
-        if _is_labels(table, self._options):
-            self._log.add_labels(labels.from_table(table))
-            self.passed_over = f"{table.name} has labels and no trees. Give it to --labels."
+        if _holds_labels(table, self._options):
+            self._add_labels(table)
             return
-        stated = self._options.format
-        fitting = (None, table.format, *_TOOLS)
-        if ("csv" if stated == "tsv" else stated) not in fitting:
+        format = self._options.format
+        if ("csv" if format == "tsv" else format) not in (None, table.format, *_TOOLS):
             raise UnrecognisedError(
-                f"--format is {stated}, but {table.name} is {table.format}. Leave the option out."
+                f"--format is {format}, but {table.name} is {table.format}. Leave the option out."
             )
         yield from read_table(table, self._log, self._options)
 
+    def _add_labels(self, table: Table) -> None:
+        self._log.add_labels(labels.from_table(table))
+        self.hint = f"{table.name} holds labels. Commands that use labels take them with --labels."
+
     def _json(self, text: Text, file: File) -> Iterator[pl.DataFrame]:
+        # Looking for labels in JSON means loading all of it, so that is done only where the name suggests it.
+        if file.stem.lower().endswith("labels"):
+            blocks = list(text.rest)
+            if _holds_labels(table := replace(text, rest=iter(blocks)).table(), self._options):
+                self._add_labels(table)
+                return
+            text = replace(text, rest=iter(blocks))
         reader = LineReader(text.name, self._log, self._options)
-        held = 0
+        table_bytes = 0
         try:
             for piece in record_lines(text.head, text.rest, text.name):
                 reader.push(piece)
-                # Rows of a table are held whole, with their text, until they are taken.
-                held += len(piece) if reader.source and not reader.source.export else 0
-                if reader.waiting >= _HELD_POSTS or held >= _HELD_TABLE_BYTES:
+                if reader.source and not reader.source.export:
+                    table_bytes += len(piece)
+                if reader.waiting >= _HELD_POSTS or table_bytes >= _HELD_TABLE_BYTES:
                     yield reader.take()
-                    held = 0
+                    table_bytes = 0
             yield reader.take(last=True)
         except InputError as error:
-            # Notes may begin as JSON does.
+            # A file of notes in a folder may happen to begin with a brace.
             if reader.source is None and not file.named and "json" not in file.parts[-1].lower():
                 raise UnrecognisedError(str(error)) from None
             raise

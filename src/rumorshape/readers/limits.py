@@ -6,7 +6,7 @@ MEGABYTE = 2**20
 RECORD_BYTES = 128 * MEGABYTE
 #: Levels of brackets in one JSON record. A Bluesky thread at the API's greatest depth has 2,000.
 NESTING = 5_000
-#: Times its stored size that a file may expand to, once it is past `EXPANSION_FLOOR`. Real dumps reach 20.
+#: Past `EXPANSION_FLOOR`, a file may expand to this many times its stored size. Real dumps reach 20.
 EXPANSION = 500
 EXPANSION_FLOOR = 64 * MEGABYTE
 #: A Parquet file, workbook or zip that is itself compressed, or comes from a pipe, must be held in memory.
@@ -16,7 +16,7 @@ ARCHIVE_DEPTH = 3
 #: Memory that a workbook, or one row group of a Parquet file, may take once it is unpacked.
 UNPACKED_BYTES = 4096 * MEGABYTE
 TABLE_COLUMNS = 16_384
-#: Rows that may stand above a table's header.
+#: Rows above a table's header.
 TITLE_ROWS = 50
 
 #: Small enough to stay in the processor's cache from reading to parsing.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from rumorshape.checks import check_flag
 from rumorshape.errors import OptionError
 from rumorshape.readers.times import DATE_ORDERS, unit_microseconds
 
@@ -42,12 +43,11 @@ class ReadOptions:
         if not is_mapping or not all(isinstance(name, str) for name in self.columns.values()):
             raise OptionError(f"columns is {self.columns!r}. Give a mapping such as {{'post': 'tweet_id'}}.")
         for name in ("skip_damaged", "show_text", "shared_links"):
-            if getattr(self, name) not in (True, False):
-                raise OptionError(f"{name} is {getattr(self, name)!r}. Give True or False.")
+            check_flag(name, getattr(self, name))
 
     @property
     def describes(self) -> bool:
-        """Whether anything is wanted of what the roots say."""
+        """Whether each root's author, text or shared link is wanted."""
         return self.show_text or self.shared_links
 
     @property

@@ -8,8 +8,9 @@ from rumorshape.readers.containers import Text, unpack
 from rumorshape.readers.files import Location, find
 from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.roles.choice import choose_columns
+from rumorshape.readers.roles.draft import UnclearTableError
 from rumorshape.readers.roles.names import header_rank
-from rumorshape.readers.tables import LINE, Table, UnclearTableError
+from rumorshape.readers.tables import LINE, Table
 
 _LONGEST_CELL = 200
 
@@ -47,5 +48,7 @@ def preview(location: Location, options: ReadOptions | None = None, rows: int = 
 def _roles(table: Table, options: ReadOptions) -> dict[str, str]:
     try:
         return choose_columns(table, options).roles
-    except InputError as error:
-        return error.roles if isinstance(error, UnclearTableError) else {}
+    except UnclearTableError as error:
+        return error.roles
+    except InputError:
+        return {}

@@ -16,19 +16,19 @@ from rumorshape.readers.labels.spelling import merge
 CLOCK_SKEW = 10 * 60 * 1_000_000
 #: A search or a stream is taken to have begun this long before its earliest record.
 LEAD_IN = 5 * 60 * 1_000_000
-#: At most this many posts can have a mistyped date. More of them, close together, are believed.
+#: A stray is a post whose mistyped date puts it long after all others. More than this many are believed.
 _MOST_STRAYS = 4
 #: A file's end is judged by its latest times, if it has enough of them.
 _LATEST_TIMES, _FEWEST_TIMES = 1_000, 20
-#: In a file, a stray comes after a week of silence that is also many times the longest pause.
+#: In a file, a stray follows a silence of a week that is also this many times the longest earlier pause.
 _LONG_SILENCE, _LONG_PAUSES = 7 * 86_400 * 1_000_000, 20
 
 
 def last_believed(latest: Sequence[int] | NDArray[np.int64], allowance: int, pauses: int = 2) -> int:
     """When observation ended, given a source's `latest` times, so that one wrong date cannot move it.
 
-    The last few are passed over if they follow a silence that is longer than `allowance`, and than `pauses`
-    times the longest pause before it.
+    The last few times are ignored if they follow a silence that is longer than `allowance`, and also longer
+    than `pauses` times the longest earlier pause.
     """
     times = np.sort(np.asarray(latest, np.int64))
     gaps = np.diff(times)
@@ -44,26 +44,32 @@ class ReadLog:
 
     sources: list[Source] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
-    #: The labels that came with the input: a benchmark's own, or a table beside the events.
+    #: The labels that came with the input: a corpus's own, or a table beside the events.
     labels: pl.DataFrame | None = None
-    #: By a source's position, the number of its posts that `last_believed` has passed over so far.
+    #: By a source's position, the number of its posts that `last_believed` has ignored so far.
     strays: dict[int, int] = field(default_factory=dict)
+
+    def count_lines(self, cause: str, file: str, lines: Sequence[int] | pl.Series) -> None:
+        """Count some `lines` of a file in the ledger, with the first as the example."""
+        if len(lines):
+            self.ledger.add(cause, len(lines), f"{file} line {lines[0]}")
 
     def add_labels(self, labels: pl.DataFrame) -> None:
         self.labels = merge([labels] if self.labels is None else [self.labels, labels])
 
     def finish(self) -> None:
-        """Count what shows only once every source is read through."""
-        cause = "posts dated long after all others, which takes --as-of to believe"
+        """Count the strays, which are known only once every source has been read to its end."""
+        cause = "posts dated long after all others (give --as-of if the dates are right)"
         for position, count in self.strays.items():
             self.ledger.add(cause, count, self.sources[position].name)
         self.strays.clear()
 
 
-class Gate:
-    """The way in for one source's rows: drops and counts the unusable ones, and keeps `source` up to date.
+class SourceTracker:
+    """Takes one source's rows: drops and counts the unusable ones, and keeps `source` up to date.
 
-    `complete` marks a benchmark. `searched` marks a search or a stream, which saw nothing before it began.
+    `complete` marks a corpus, whose observation has no end. `searched` marks a search or a stream, which
+    saw nothing before it began.
     """
 
     def __init__(self, log: ReadLog, source: Source, *, complete: bool = False, searched: bool = False):
@@ -77,7 +83,11 @@ class Gate:
         log.sources.append(source)
 
     def admit(self, rows: pl.DataFrame, collected_at: int | None = None) -> pl.DataFrame:
-        """`rows` as a batch. An `embedded` column marks the originals, and is kept as the last column."""
+        """The usable `rows` as a batch. `collected_at` is when the collector says that it fetched them.
+
+        An `embedded` column, if there is one, is kept. It marks posts that were only found inside others,
+        whose times say nothing of when a search began.
+        """
         now = time.time_ns() // 1000 + CLOCK_SKEW
         if rows["post"].has_nulls():
             rows = self._drop(rows, rows["post"].is_null(), "rows without a post id")
@@ -92,11 +102,15 @@ class Gate:
             if collected_at is not None and collected_at <= now:
                 self._collected_at = max(collected_at, self._collected_at or collected_at)
             self._move_end(times)
-        marked = "embedded" in rows.columns
-        if self._searched and len(found := times[~rows["embedded"].to_numpy()] if marked else times):
-            self.source.observed_from = min(int(found.min()) - LEAD_IN, self.source.observed_from or FOREVER)
+        has_embedded = "embedded" in rows.columns
+        if self._searched:
+            self._move_start(times[~rows["embedded"].to_numpy()] if has_embedded else times)
         batch = as_batch(rows.with_columns(source=pl.lit(self._position, pl.UInt32)))
-        return batch.with_columns(rows["embedded"]) if marked else batch
+        return batch.with_columns(rows["embedded"]) if has_embedded else batch
+
+    def _move_start(self, times: NDArray[np.int64]) -> None:
+        if len(times):
+            self.source.observed_from = min(int(times.min()) - LEAD_IN, self.source.observed_from or FOREVER)
 
     def _move_end(self, times: NDArray[np.int64]) -> None:
         if len(times) > _LATEST_TIMES:
@@ -112,5 +126,5 @@ class Gate:
     def _drop(self, rows: pl.DataFrame, unusable: pl.Series, cause: str) -> pl.DataFrame:
         dropped = rows.filter(unusable)
         name = dropped["file"][0] if "file" in rows.columns else self.source.name
-        self._log.ledger.add(cause, dropped.height, f"{name} line {dropped['line'][0]}")
+        self._log.count_lines(cause, name, dropped["line"])
         return rows.filter(~unusable)

@@ -14,11 +14,11 @@ from rumorshape.readers.files import UnrecognisedError
 def as_utf8(blocks: Iterator[bytes], name: str, encoding: str | None) -> tuple[str, Iterator[bytes]]:
     """The encoding, which chardet names unless it is given, and the same text in UTF-8."""
     head = next(blocks, b"")
-    # Of an ASCII beginning chardet says "ascii", which would lose every accent further on.
+    # chardet would call an ASCII beginning "ascii", and every accent further on would be lost.
     if encoding is None and not head.isascii():
         import chardet
 
-        if not (encoding := chardet.detect(head)["encoding"]):
+        if not (encoding := chardet.detect(head, max_bytes=len(head))["encoding"]):
             raise UnrecognisedError(
                 f"{name} holds binary data, not text. Give a table or a platform's JSON export."
             )
@@ -28,7 +28,7 @@ def as_utf8(blocks: Iterator[bytes], name: str, encoding: str | None) -> tuple[s
 
 
 def whole_lines(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """The same bytes in pieces that end with a line feed, but for the last."""
+    """The same bytes, cut so that every piece except the last ends with a line feed."""
     held: list[bytes | memoryview] = []
     for block in blocks:
         end = block.rfind(b"\n") + 1

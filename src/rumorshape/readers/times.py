@@ -1,5 +1,6 @@
 """Times as people and platforms write them, to UTC microseconds."""
 
+import re
 from functools import partial
 
 import polars as pl
@@ -10,9 +11,8 @@ from rumorshape.events import TIME
 MICROSECONDS = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6, "min": 6e7, "h": 3.6e9, "d": 8.64e10}
 _UNIT_NAMES = {"nanosecond": "ns", "microsecond": "us", "µs": "us", "millisecond": "ms", "second": "s"}
 _UNIT_NAMES |= {"sec": "s", "minute": "min", "m": "min", "hour": "h", "day": "d"}
-#: Beyond the year 9999, and well inside 64 bits.
-_FAR = 3e17
-_YEAR_1 = -62_135_596_800e6
+#: The ends of the calendar in microseconds. The later one is past the year 9999, and well inside 64 bits.
+_YEAR_1, _FAR = -62_135_596_800e6, 3e17
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?<month>{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -30,7 +30,7 @@ _DATES = (
     rf"^{_DAY}[ /-]?{_MONTH},?[ /-]?{_YEAR}$",
 )
 _ANY_ORDER = r"^(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d{1,2})\.?$"
-#: What the three numbers of a date like 01/02/24 can stand for.
+#: What the three numbers of a date like 01/02/24 can mean.
 DATE_ORDERS = {
     "day-first": ("day", "month", "year"),
     "month-first": ("month", "day", "year"),
@@ -41,14 +41,15 @@ _COMPACT = r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)"
 
 def unit_microseconds(unit: str) -> float:
     name = str(unit).strip().lower()
-    name = name if name in MICROSECONDS else _UNIT_NAMES.get(name) or _UNIT_NAMES.get(name[:-1], name)
+    if name not in MICROSECONDS:
+        name = _UNIT_NAMES.get(name) or _UNIT_NAMES.get(name.removesuffix("s"), name)
     if name not in MICROSECONDS:
         raise OptionError(f"--time-unit is {unit!r}. Give one of {', '.join(MICROSECONDS)}.")
     return MICROSECONDS[name]
 
 
 def from_numbers(numbers: pl.Series, microseconds: float) -> pl.Series:
-    """Counts of a unit since 1970. Absurd ones are held at the ends of the calendar, so none overflows."""
+    """Counts of a unit since 1970. Absurd ones are clipped to the ends of the calendar, so none overflows."""
     if numbers.dtype.is_integer():
         bound = int(min(_FAR / microseconds, 2**63 - 1024))
         whole = numbers.cast(pl.Int64, strict=False).clip(max(-bound, int(_YEAR_1 / microseconds)), bound)
@@ -58,7 +59,7 @@ def from_numbers(numbers: pl.Series, microseconds: float) -> pl.Series:
 
 
 def from_machine_text(text: pl.Series) -> pl.Series:
-    """Dates that are spelled as the first is, if that is how machines write them. Null for any other."""
+    """The fast way: times in the first one's layout, if that is ISO 8601 or X's. Null for all others."""
     first = text.drop_nulls().first()
     return _parse(text, _fixed_layout(first) if isinstance(first, str) else "%+")
 
@@ -79,46 +80,53 @@ def _parse(text: pl.Series, layout: str) -> pl.Series:
 
 
 def _fixed_layout(example: str) -> str:
-    """The layout that machines write `example` in. Polars parses a fixed one many times faster."""
+    """The layout of `example`. Polars parses an exact layout many times faster than "%+", any ISO 8601."""
     if example[:1].isalpha():
         return "%a %b %d %H:%M:%S %z %Y"
-    if example[4:5] != "-" or example[10:11] not in ("T", " "):
+    iso = re.fullmatch(r"(?s).{4}-.{5}(?P<gap>[T ]).{0,8}(?:\.(?P<fraction>[0-9]+))?(?P<zone>.*)", example)
+    if not iso:
         return "%+"
-    rest = example[19:]
-    digits = len(rest[1:]) - len(rest[1:].lstrip("0123456789")) if rest.startswith(".") else 0
+    digits = len(iso["fraction"] or "")
     fraction = f".%{digits}f" if digits in (3, 6, 9) else "%.f" if digits else ""
-    zone = rest[digits + 1 :] if digits else rest
-    return f"%Y-%m-%d{example[10]}%H:%M:%S{fraction}{zone if zone in ('', 'Z') else '%#z'}"
+    zone = iso["zone"] if iso["zone"] in ("", "Z") else "%#z"
+    return f"%Y-%m-%d{iso['gap']}%H:%M:%S{fraction}{zone}"
 
 
 def _from_any_spelling(text: pl.Series, date_order: str | None) -> pl.Series:
+    return _from_parts(_split(text, date_order))
+
+
+def _split(text: pl.Series, date_order: str | None) -> pl.DataFrame:
+    """A column of text for each named group of `_CLOCK` and `_DATES`."""
     tidy = text.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars().str.replace(_WEEKDAY, "")
     tidy = tidy.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6")
     # Finnish and Danish spreadsheets write 12.30.45.
-    tidy = tidy.str.replace(r"(\d{4} \d\d?)\.(\d\d)\b", "$1:$2").str.replace(
-        r"( \d\d?:\d\d)\.(\d\d)$", "$1:$2"
-    )
+    tidy = tidy.str.replace(r"(\d{4} \d\d?)\.(\d\d)\b", "$1:$2")
+    tidy = tidy.str.replace(r"( \d\d?:\d\d)\.(\d\d)$", "$1:$2")
     date = tidy.str.replace(_CLOCK, " ").str.strip_chars(" ,")
     readings = [date.str.extract_groups(pattern).struct.unnest() for pattern in _DATES]
     if date_order:
         numbers = date.str.extract_groups(_ANY_ORDER).struct.rename_fields(DATE_ORDERS[date_order])
         readings.append(numbers.struct.unnest().with_columns(pl.col("year").str.extract(r"^(\d\d+)$")))
-    parts = tidy.str.extract_groups(_CLOCK).struct.unnest()
-    parts = parts.with_columns(
+    clock = tidy.str.extract_groups(_CLOCK).struct.unnest()
+    return clock.with_columns(
         pl.coalesce(reading[name] for reading in readings) for name in ("year", "month", "day")
     )
 
+
+def _from_parts(parts: pl.DataFrame) -> pl.Series:
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
 
     year = pl.when(pl.col("year").str.len_bytes() == 2).then("20" + pl.col("year")).otherwise("year")
     month = pl.col("month").replace({name: str(position + 1) for position, name in enumerate(_MONTHS)})
     midnight = pl.concat_str(year, month, "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
-    on_dial = number("hour") % 12 + 12 * (pl.col("half") == "p")
-    hour = pl.when(pl.col("half").is_null()).then(number("hour")).otherwise(on_dial)
-    zone = (number("zone_hours") * 60 + number("zone_minutes")) * (1 - 2 * pl.col("sign").eq_missing("-"))
-    seconds = midnight.cast(pl.Int64) * 86_400 + (hour * 60 + number("minute") - zone) * 60 + number("second")
+    from_am_pm = number("hour") % 12 + 12 * (pl.col("half") == "p")
+    hour = pl.when(pl.col("half").is_null()).then(number("hour")).otherwise(from_am_pm)
+    offset = number("zone_hours") * 60 + number("zone_minutes")
+    minutes = hour * 60 + number("minute") - pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset)
+    seconds = midnight.cast(pl.Int64) * 86_400 + minutes * 60 + number("second")
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False).fill_null(0)
-    valid = (number("hour") <= 24) & (number("minute") < 60) & (number("second") <= 60) & (zone.abs() < 1440)
+    valid = (number("hour") <= 24) & (number("minute") < 60) & (number("second") <= 60) & (offset < 24 * 60)
     valid &= pl.col("half").ne_missing("a") | (number("hour") <= 12)
     return parts.select(pl.when(valid).then(seconds * 1_000_000 + fraction).cast(TIME)).to_series()

@@ -20,4 +20,4 @@ from rumorshape.readers.formats import (
 RECORDS = tuple(
     module.FORMAT for module in (jetstream, bluesky, zeeschuimer, x_v1, x_v2, mastodon, reddit, telegram)
 )
-BENCHMARKS = (twitter15.FORMAT, ced.FORMAT, pheme.FORMAT, fakenewsnet.FORMAT, casflow.FORMAT)
+CORPORA = (twitter15.FORMAT, ced.FORMAT, pheme.FORMAT, fakenewsnet.FORMAT, casflow.FORMAT)

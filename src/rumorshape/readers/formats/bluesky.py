@@ -22,13 +22,13 @@ class Embed(Link, gc=False):
     media: Raw = ABSENT
 
 
-class Thread(msgspec.Struct, gc=False):
+class ReplyLinks(msgspec.Struct, gc=False):
     parent: Link | None = None
     root: Link | None = None
 
 
-class Record(msgspec.Struct, gc=False):
-    reply: Thread | None = None
+class CommitRecord(msgspec.Struct, gc=False):
+    reply: ReplyLinks | None = None
     embed: Embed | None = None
     #: A follow's or a block's subject is a plain string.
     subject: Link | str | None = None
@@ -78,7 +78,7 @@ class View(msgspec.Struct, gc=False):
     media: Raw = ABSENT
 
 
-def pointers(record: Record | View) -> tuple[str | None, str | None, int]:
+def pointers(record: CommitRecord | View) -> tuple[str | None, str | None, int]:
     """The parent, the top of the thread if that is another post, and the kind of a post."""
     if (reply := record.reply) and reply.parent:
         parent, top = reply.parent.uri, reply.root.uri if reply.root else None
@@ -130,7 +130,7 @@ def _collect(answer: View, posts: Posts, line: int) -> None:
         pending += [(inner, embedded) for inner in around if inner]
 
 
-def description(uri: str, author: str | None, record: Record | View) -> Description:
+def description(uri: str, author: str | None, record: CommitRecord | View) -> Description:
     """A link card wins over a link in the text."""
     embed = record.embed
     link = (text_at(embed.external, "uri") or text_at(embed.media, "external", "uri")) if embed else None

@@ -1,6 +1,6 @@
 """The layout of DeepHawkes and CasFlow: a line for each cascade, and on it a path for each post.
 
-A line is ``cascade, author, Unix time, count, paths``, parted by tabs. The path ``7/8/9:95`` says that
+A line is ``cascade, author, Unix time, count, paths``, separated by tabs. The path ``7/8/9:95`` says that
 account 9 reshared from account 8, 95 seconds after the root.
 """
 
@@ -12,7 +12,7 @@ import polars as pl
 from rumorshape.errors import InputError
 from rumorshape.events import KIND
 from rumorshape.readers.files import File
-from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.formats.corpus import CorpusFormat
 from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.sources import ReadLog
 from rumorshape.readers.text import whole_lines
@@ -57,7 +57,7 @@ def _paths(lines: pl.DataFrame, name: str) -> pl.DataFrame:
     if faulty.height:
         raise InputError(
             f"{name} line {faulty['line'][0]} is not a cascade, an author, a Unix time, a count and paths "
-            "like 7/8:95, parted by tabs. Mend it. A corpus of citations, dated by day, cannot be read."
+            "like 7/8:95, separated by tabs. Mend it. A corpus of citations, dated by day, cannot be read."
         )
     return paths.filter(pl.col("above").is_not_null() | pl.col("line").is_first_distinct())
 
@@ -79,4 +79,4 @@ def _events(paths: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-FORMAT = Benchmark("casflow", None, _read, recognises=_recognises)
+FORMAT = CorpusFormat("casflow", None, _read, recognises=_recognises)

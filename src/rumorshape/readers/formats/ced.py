@@ -9,7 +9,7 @@ from msgspec import Raw
 from rumorshape.errors import InputError
 from rumorshape.events import KIND
 from rumorshape.readers.files import File
-from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.formats.corpus import CorpusFormat
 from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.records.decoding import document
 from rumorshape.readers.records.descriptions import ABSENT, Description, described, text_at
@@ -47,9 +47,9 @@ def _depth(parts: list[str]) -> int:
 
 def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
     rows: list[tuple[str | int | None, ...]] = []
-    labels, said = [], []
+    labels, descriptions = [], []
     for file in files:
-        # The number that comes first gives away the label, and is left behind.
+        # The number that comes first gives away the label, so it is not used.
         named = file.parts[-1].removesuffix(".json").split("_", 2)
         if len(named) < 3:
             raise InputError(f"{file.name} is not named <number>_<post>_<user>.json. Restore its name.")
@@ -58,7 +58,7 @@ def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator
             original = document(file, _ROOT)
             rows.append((root, root, None, user, text_at(original.time), file.name, 1))
             if options.describes:
-                said.append(Description(root, user, text_at(original.text), None))
+                descriptions.append(Description(root, user, text_at(original.text), None))
         else:
             labels.append((root, _LABELS[file.parts[-2]], file.name))
             for number, post in enumerate(document(file, _REPOSTS), 1):
@@ -66,8 +66,8 @@ def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator
                 parent, time = post.parent or root, f"{post.date}+08:00"
                 rows.append((root, post.mid or None, parent, post.uid or None, time, file.name, number))
         if len(rows) >= _HELD_POSTS or file is files[-1]:
-            yield described(_events(pl.DataFrame(rows, schema=_COLUMNS, orient="row")), said, options)
-            rows, said = [], []
+            yield described(_events(pl.DataFrame(rows, schema=_COLUMNS, orient="row")), descriptions, options)
+            rows, descriptions = [], []
     if labels:
         log.add_labels(pl.DataFrame(labels, schema=["cascade", "label", LINE], orient="row"))
 
@@ -77,4 +77,4 @@ def _events(rows: pl.DataFrame) -> pl.DataFrame:
     return unix_or_text_times(1e6)(rows).with_columns(kind=kind)
 
 
-FORMAT = Benchmark("ced", "weibo", _read, _depth)
+FORMAT = CorpusFormat("ced", "weibo", _read, _depth)

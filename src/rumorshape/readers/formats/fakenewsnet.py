@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-import msgspec
 import polars as pl
 
 from rumorshape.events import KIND
 from rumorshape.ledger import Ledger
 from rumorshape.readers.files import File
 from rumorshape.readers.formats import x_v1
-from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.formats.corpus import CorpusFormat
 from rumorshape.readers.options import ReadOptions
-from rumorshape.readers.records.decoding import document
+from rumorshape.readers.records.decoding import document, record_decoder
 from rumorshape.readers.records.posts import Posts, text_times, without_copies
 from rumorshape.readers.sources import ReadLog
 
 _LABELS = {"fake": "false", "real": "true"}
 #: The profiles, timelines and followers of the accounts, which lie beside the corpora.
 _ABOUT_ACCOUNTS = ("user_profiles", "user_timeline_tweets", "user_followers", "user_following")
-_TWEET = msgspec.json.Decoder(x_v1.Tweet)
+_TWEET = record_decoder(x_v1.Tweet)
 _FILES_AT_ONCE = 20_000
 
 
@@ -32,7 +31,9 @@ def _depth(parts: list[str]) -> int:
         return 0
     if parts[-1] == "news content.json":
         return 4 if len(parts) > 2 and parts[-3] in _LABELS else 0
-    return 5 if _holds_tweets(parts) else 2 if parts[-2] in _ABOUT_ACCOUNTS else 0
+    if _holds_tweets(parts):
+        return 5
+    return 2 if parts[-2] in _ABOUT_ACCOUNTS else 0
 
 
 def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
@@ -43,7 +44,7 @@ def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator
     for first in range(0, len(files), _FILES_AT_ONCE):
         some, posts = files[first : first + _FILES_AT_ONCE], Posts(options)
         for number, file in enumerate(some):
-            x_v1.collect(document(file, _TWEET), posts, number)
+            x_v1.collect(document(file, _TWEET), posts, line=number)  # so `line` finds the file below
         where = [(_LABELS[file.parts[-4]], file.parts[-3], file.name) for file in some]
         rows = _as_cascades(posts.take(text_times))
         rows = rows.hstack(pl.DataFrame(where, ["label", "story", "file"], orient="row")[rows["line"]])
@@ -77,4 +78,4 @@ def _agreed(labels: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
     )
 
 
-FORMAT = Benchmark("fakenewsnet", "x", _read, _depth)
+FORMAT = CorpusFormat("fakenewsnet", "x", _read, _depth)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from rumorshape.readers.formats.bluesky import POSTS, REPOSTS, Link, Record, description, pointers
+from rumorshape.readers.formats.bluesky import POSTS, REPOSTS, CommitRecord, Link, description, pointers
 from rumorshape.readers.records.posts import REPOST, Notice, Posts, RecordFormat, unix_or_text_times
 
 
@@ -17,7 +17,7 @@ class Commit(msgspec.Struct, gc=False):
     operation: Literal["create", "update", "delete"] | None = None
     collection: str = ""
     rkey: str = ""
-    record: Record | None = None
+    record: CommitRecord | None = None
 
 
 class Payload(Commit, gc=False):
@@ -41,8 +41,10 @@ class Event(msgspec.Struct, gc=False):
 
 #: Posts in each piece of the stream whose two clocks are compared.
 _CLOCK_CHECKS = 4
-#: A record's key is its time in microseconds and ten more bits, in these digits. They sort as times do.
+_FAR_HOURS = 2
+#: A record's key is its time in microseconds and then a clock's id, in base 32. Keys sort as times do.
 _KEY_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
+_KEY_LENGTH, _CLOCK_ID_BITS = 13, 10
 #: Keys from 2022, when the network began, to 2041.
 _TIMED_KEY = re.compile(r"3[i-z][2-7a-z]{11}")
 #: Minutes by which a key must be behind the server for its record to count as sent again: after the account's
@@ -61,11 +63,11 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
     latest: int | str | None = posts.collected_at
     for event, line in events:
         commit: Commit | None
-        written = None
-        if event.time_us:
+        written = None  # the time in the key of an old record that is sent again
+        if event.time_us:  # v1
             commit, did, latest = event.commit, event.did, event.time_us
             cursor = event.cursor or event.time_us
-        elif (payload := event.payload) and payload.time:
+        elif (payload := event.payload) and payload.time:  # v2
             commit, did, latest = payload, payload.did, payload.time
             cursor = payload.seq or cursor
             if payload.record is None:
@@ -97,7 +99,7 @@ def _collect(events: Iterable[tuple[Event, int]], posts: Posts) -> None:
         cells += post, parent, top, did, latest, kind, None, False, line
         if checks and record.createdAt:
             checks -= 1
-            posts.far_clocks[_hours_apart(record.createdAt, latest) > 2] += 1
+            posts.far_clocks[_hours_apart(record.createdAt, latest) > _FAR_HOURS] += 1
     # Any event, a like too, shows that the stream was being watched.
     posts.cursor, posts.collected_at = cursor, latest
 
@@ -109,14 +111,16 @@ def _key_before(minute: str, minutes: int) -> str:
         seconds = int(datetime.fromisoformat(minute + "Z").timestamp()) - 60 * minutes
     except ValueError:
         return ""
-    return "".join(_KEY_DIGITS[(seconds * 10**6 << 10) >> shift & 31] for shift in range(60, -1, -5))
+    number = (seconds * 10**6) << _CLOCK_ID_BITS
+    return "".join(_KEY_DIGITS[number // 32**place % 32] for place in reversed(range(_KEY_LENGTH)))
 
 
 def _time_in(key: str) -> int | None:
-    """A client may choose any key, so not every one holds a time."""
+    """The microseconds in a key, or None: a client may choose any key."""
     if not _TIMED_KEY.fullmatch(key):
         return None
-    return sum(_KEY_DIGITS.index(digit) << 5 * place for place, digit in enumerate(reversed(key))) >> 10
+    number = sum(_KEY_DIGITS.index(digit) * 32**place for place, digit in enumerate(reversed(key)))
+    return number >> _CLOCK_ID_BITS
 
 
 def _notices(event: Event) -> list[Notice]:

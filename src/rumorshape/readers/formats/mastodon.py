@@ -22,22 +22,22 @@ class Account(msgspec.Struct, gc=False):
 
 
 class Quote(msgspec.Struct, gc=False):
-    quoted_status: "Status | None" = None
+    quoted_status: "MastodonStatus | None" = None
     quoted_status_id: Id = None
 
 
-class Status(msgspec.Struct, gc=False):
+class MastodonStatus(msgspec.Struct, gc=False):
     id: Id = None
     url: str | None = None
     created_at: str | None = None
     account: Account | None = None
     in_reply_to_id: Id = None
-    reblog: "Status | None" = None
+    reblog: "MastodonStatus | None" = None
     quote: Quote | None = None
     reblogs_count: int | None = None
     replies_count: int | None = None
-    ancestors: "list[Status] | None" = None
-    descendants: "list[Status] | None" = None
+    ancestors: "list[MastodonStatus] | None" = None
+    descendants: "list[MastodonStatus] | None" = None
     content: Raw = ABSENT
     card: Raw = ABSENT
 
@@ -52,7 +52,7 @@ def _text(id: Id) -> str | None:
     return None if id is None else str(id)
 
 
-def _collect(status: Status, posts: Posts, line: int) -> None:
+def _collect(status: MastodonStatus, posts: Posts, line: int) -> None:
     if status.id is not None:
         _add(status, posts, line, False)
     above, below = status.ancestors or [], status.descendants or []
@@ -64,7 +64,7 @@ def _collect(status: Status, posts: Posts, line: int) -> None:
         _add(descendant, posts, line, False, bridge)
 
 
-def _add(status: Status, posts: Posts, line: int, embedded: bool, bridge: Id = None) -> None:
+def _add(status: MastodonStatus, posts: Posts, line: int, embedded: bool, bridge: Id = None) -> None:
     quoted = status.quote.quoted_status if status.quote else None
     if quoted:
         _add(quoted, posts, line, True)
@@ -86,7 +86,7 @@ def _add(status: Status, posts: Posts, line: int, embedded: bool, bridge: Id = N
     posts.cells += post, _text(parent), _text(bridge), user, time, kind, responses, embedded, line
 
 
-def _description(status: Status) -> Description:
+def _description(status: MastodonStatus) -> Description:
     html = text_at(status.content) or ""
     # Mentions and hashtags are links too, and have that class.
     links = (found[1] for found in _LINK.finditer(html) if not re.search("mention|hashtag", found[0]))
@@ -95,4 +95,4 @@ def _description(status: Status) -> Description:
     return Description(_text(status.id), text_at(status.account and status.account.acct), text, link)
 
 
-FORMAT = RecordFormat("mastodon", "mastodon", "flat", _recognises, Status, each(_collect))
+FORMAT = RecordFormat("mastodon", "mastodon", "flat", _recognises, MastodonStatus, each(_collect))

@@ -10,7 +10,7 @@ import polars as pl
 
 from rumorshape.readers.files import File
 from rumorshape.readers.formats import x_v1
-from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.formats.corpus import CorpusFormat
 from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.records.decoding import document
 from rumorshape.readers.records.descriptions import Description, described, text_at
@@ -28,7 +28,7 @@ class User(x_v1.User, gc=False):
     id: int | str | None = None
 
 
-class Tweet(x_v1.Words, gc=False):
+class Tweet(x_v1.TweetText, gc=False):
     id: int | str | None = None
     in_reply_to_status_id: int | str | None = None
     created_at: str | None = None
@@ -63,7 +63,7 @@ def _depth(parts: list[str]) -> int:
 def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator[pl.DataFrame]:
     rows: list[tuple[str | None, ...]] = []
     labels: dict[str, tuple[str | None, ...]] = {}
-    said: list[Description] = []
+    descriptions: list[Description] = []
     for file in files:
         event, folder, root = file.parts[1 - _depth(file.parts) :][:3]
         topic = event.removesuffix("-all-rnr-threads")
@@ -78,7 +78,7 @@ def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator
             if post == root:
                 rows.append((root, post, None, user, tweet.created_at, "post", file.name))
                 if options.describes:
-                    said.append(x_v1.description(tweet, tweet.user and tweet.user.screen_name))
+                    descriptions.append(x_v1.description(tweet, tweet.user and tweet.user.screen_name))
             else:
                 rows.append((root, post, parent, user, tweet.created_at, "reply", file.name))
         elif file.parts[-1] == "annotation.json" and folder == "rumours":
@@ -86,7 +86,7 @@ def _read(files: Sequence[File], log: ReadLog, options: ReadOptions) -> Iterator
             labels[root] = root, note.label, topic, (note.category or "").strip() or None, file.name
     log.add_labels(pl.DataFrame(list(labels.values()), schema=_LABELS, orient="row"))
     events = text_times(pl.DataFrame(rows, schema=_COLUMNS, orient="row")).with_columns(line=1)
-    yield described(events, said, options)
+    yield described(events, descriptions, options)
 
 
-FORMAT = Benchmark("pheme", "x", _read, _depth)
+FORMAT = CorpusFormat("pheme", "x", _read, _depth)

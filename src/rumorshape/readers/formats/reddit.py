@@ -19,7 +19,7 @@ _HOLDS_POSTS = ("Listing", "t1", "t3")
 _DELETED = "[deleted]"
 
 
-class Item(msgspec.Struct, gc=False):
+class Thing(msgspec.Struct, gc=False):
     id: str | None = None
     author: str | None = None
     created_utc: float | str | None = None
@@ -27,20 +27,20 @@ class Item(msgspec.Struct, gc=False):
     parent_id: str | int | None = None
     num_comments: int | None = None
     crosspost_parent: str | None = None
-    crosspost_parent_list: "list[Item] | None" = None
+    crosspost_parent_list: "list[Thing] | None" = None
     title: Raw = ABSENT
     url: Raw = ABSENT
     is_self: Raw = ABSENT
     #: Reddit's API wraps each thing as a `kind` and its `data`, and the archives' APIs wrap their lists.
     kind: str | None = None
-    data: "list[Item] | Item | None" = None
+    data: "list[Thing] | Thing | None" = None
     #: Of a listing. The stub for "more comments" lists bare ids.
-    children: "list[Item | str] | None" = None
+    children: "list[Thing | str] | None" = None
     #: A listing, or "" for none.
-    replies: "Item | list[Item | str] | str | None" = None
+    replies: "Thing | list[Thing | str] | str | None" = None
     #: An answer to a request for more comments.
-    json: "Item | None" = None
-    things: "list[Item] | None" = None
+    json: "Thing | None" = None
+    things: "list[Thing] | None" = None
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -54,12 +54,12 @@ def _recognises(record: dict[str, Any]) -> bool:
     return "id" in record and "created_utc" in record and any(name in record for name in marks)
 
 
-def _collect(items: Iterable[tuple[Item, int]], posts: Posts, embedded: bool = False) -> None:
+def _collect(items: Iterable[tuple[Thing, int]], posts: Posts, embedded: bool = False) -> None:
     cells = posts.cells
     for item, line in items:
         parent: str | int | None
         time = item.created_utc
-        if item.replies and type(item.replies) is Item:
+        if item.replies and type(item.replies) is Thing:
             _collect([(item.replies, line)], posts)
         if item.id is None:
             _collect(((inner, line) for inner in _wrapped(item)), posts)
@@ -78,11 +78,11 @@ def _collect(items: Iterable[tuple[Item, int]], posts: Posts, embedded: bool = F
             cells += "t3_" + item.id, parent, None, item.author, time, kind, item.num_comments, embedded, line
 
 
-def _wrapped(item: Item) -> list[Item]:
+def _wrapped(item: Thing) -> list[Thing]:
     inner = item.data or item.children or item.json or item.things or []
     if item.kind is not None and item.kind not in _HOLDS_POSTS:
         return []
-    return [each for each in (inner if isinstance(inner, list) else [inner]) if isinstance(each, Item)]
+    return [each for each in (inner if isinstance(inner, list) else [inner]) if isinstance(each, Thing)]
 
 
 def _finish(rows: pl.DataFrame) -> pl.DataFrame:
@@ -90,11 +90,11 @@ def _finish(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(user=known, time=from_numbers(rows["time"].cast(pl.Float64, strict=False), 1e6))
 
 
-def _description(item: Item) -> Description:
+def _description(item: Thing) -> Description:
     # A text post gives its own address.
     link = None if value_at(item.is_self) else text_at(item.url)
     author = None if item.author == _DELETED else item.author
     return Description(f"t3_{item.id}", author, unescape(text_at(item.title) or ""), link)
 
 
-FORMAT = RecordFormat("reddit", "reddit", "observed", _recognises, Item, _collect, finish=_finish)
+FORMAT = RecordFormat("reddit", "reddit", "observed", _recognises, Thing, _collect, finish=_finish)

@@ -10,7 +10,7 @@ from rumorshape.errors import InputError
 from rumorshape.events import KIND, TIME, x_id_time
 from rumorshape.readers import limits
 from rumorshape.readers.files import File
-from rumorshape.readers.formats.benchmark import Benchmark
+from rumorshape.readers.formats.corpus import CorpusFormat
 from rumorshape.readers.labels.reading import from_table
 from rumorshape.readers.labels.spelling import label_lines
 from rumorshape.readers.options import ReadOptions
@@ -18,16 +18,11 @@ from rumorshape.readers.sources import ReadLog
 from rumorshape.readers.text import count_lines
 
 _CHUNK_BYTES = 6 * limits.MEGABYTE
-#: Cut at its quotes, ``['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']`` has values at odd places.
-_VALUES = {
-    "1": "parent_user",
-    "3": "parent_tweet",
-    "5": "parent_minutes",
-    "7": "user",
-    "9": "tweet",
-    "11": "minutes",
-}
-_FIELDS = dict.fromkeys((_VALUES.get(str(place), str(place)) for place in range(13)), pl.String)
+_VALUES = ("parent_user", "parent_tweet", "parent_minutes", "user", "tweet", "minutes")
+#: The pieces of ``['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']`` when it is cut at its quotes.
+_PIECES = "open parent_user gap1 parent_tweet gap2 parent_minutes arrow user gap3 tweet gap4 minutes close"
+_FIELDS = dict.fromkeys(_PIECES.split(), pl.String)
+_MICROSECONDS_PER_MINUTE = 6e7
 _NODE = r"\[\s*['\"]([^'\"]*)['\"]\s*,\s*['\"]([^'\"]*)['\"]\s*,\s*['\"]?([^'\"\]]*)['\"]?\s*\]"
 _EDGE = re.compile(rf"\s*{_NODE}\s*->\s*{_NODE}\s*")
 
@@ -71,25 +66,27 @@ def _events(trees: list[tuple[File, bytes]]) -> pl.DataFrame:
         return pl.concat_str(f"{prefix}user", f"{prefix}tweet", f"{prefix}minutes", separator=":")
 
     is_root = pl.col("parent_user") == "ROOT"
-    of_named = pl.col("tweet") == pl.col("cascade")
-    follows_same = pl.col("tweet") == pl.col("parent_tweet")
-    is_loop = pl.col("user") == pl.col("parent_user")
-    kind = (
-        pl.when(is_root).then(pl.lit("post", KIND))
-        # In a few trees the tweet that names the file follows an earlier one; nothing says how.
-        .when(of_named & ~follows_same & (pl.col("delay") == 0)).then(None)
-        .when(of_named | (follows_same & ~is_loop)).then(pl.lit("repost", KIND))
-        .otherwise(pl.lit("reply", KIND))
-    )  # fmt: skip
+    delay = (pl.col("delay") * _MICROSECONDS_PER_MINUTE).round().cast(pl.Int64)
     return edges.with_columns(cascade=names.gather(edges["tree"]), start=starts.gather(edges["tree"])).select(
         "cascade",
         "user",
         "line",
         post=node(""),
         parent=pl.when(~is_root).then(node("parent_")),
-        time=(pl.col("start") + (pl.col("delay") * 6e7).round().cast(pl.Int64)).cast(TIME),
-        kind=kind,
+        time=(pl.col("start") + delay).cast(TIME),
+        kind=pl.when(is_root).then(pl.lit("post", KIND)).otherwise(_kind_of_reshare()),
     )
+
+
+def _kind_of_reshare() -> pl.Expr:
+    """A post with the tweet id of the file or of its parent is a repost, and one with its own is a reply."""
+    has_files_tweet = pl.col("tweet") == pl.col("cascade")
+    has_parents_tweet = pl.col("tweet") == pl.col("parent_tweet")
+    is_repost = has_files_tweet | (has_parents_tweet & (pl.col("user") != pl.col("parent_user")))
+    # In a few trees the tweet that names the file follows an earlier one, and nothing says how.
+    is_unknown = has_files_tweet & ~has_parents_tweet & (pl.col("delay") == 0)
+    kind = pl.when(is_repost).then(pl.lit("repost", KIND)).otherwise(pl.lit("reply", KIND))
+    return pl.when(~is_unknown).then(kind)
 
 
 def _in_bulk(trees: list[bytes]) -> pl.DataFrame | None:
@@ -101,13 +98,13 @@ def _in_bulk(trees: list[bytes]) -> pl.DataFrame | None:
             separator="'",
             quote_char=None,
             schema=_FIELDS,
-            columns=[*_VALUES.values(), "6", "12"],
+            columns=[*_VALUES, "arrow", "close"],
         )
     except pl.exceptions.PolarsError:
         return None
     delay = edges["minutes"].cast(pl.Float64, strict=False)
     is_whole = edges.height == counts.sum() and not any(cells.has_nulls() for cells in (*edges, delay))
-    if not (is_whole and ((edges["6"] == "]->[") & (edges["12"] == "]") & (delay.abs() < 1e9)).all()):
+    if not (is_whole and ((edges["arrow"] == "]->[") & (edges["close"] == "]") & (delay.abs() < 1e9)).all()):
         return None
     tree = np.repeat(np.arange(len(trees), dtype=np.uint32), counts)
     line = np.arange(1, len(tree) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
@@ -126,13 +123,8 @@ def _line_by_line(data: bytes, name: str, tree: int) -> pl.DataFrame:
                 "authors' files, with lines like ['user', 'tweet', 'minutes']->['user', 'tweet', 'minutes']."
             )
         rows.append((*edge.groups(), float(edge[6]), tree, number))
-    schema = {
-        **dict.fromkeys(_VALUES.values(), pl.String),
-        "delay": pl.Float64,
-        "tree": pl.UInt32,
-        "line": pl.UInt32,
-    }
+    schema = {**dict.fromkeys(_VALUES, pl.String), "delay": pl.Float64, "tree": pl.UInt32, "line": pl.UInt32}
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-FORMAT = Benchmark("twitter15", "x", _read, _depth, _is_tree)
+FORMAT = CorpusFormat("twitter15", "x", _read, _depth, _is_tree)

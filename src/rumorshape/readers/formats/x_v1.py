@@ -23,8 +23,8 @@ class Edits(msgspec.Struct, gc=False):
     initial_tweet_id: str | None = None
 
 
-class Words(msgspec.Struct, gc=False):
-    """What a tweet says."""
+class TweetText(msgspec.Struct, gc=False):
+    """The fields that hold a tweet's text and links."""
 
     id_str: str | None = None
     text: Raw = ABSENT
@@ -33,7 +33,7 @@ class Words(msgspec.Struct, gc=False):
     extended_tweet: Raw = ABSENT
 
 
-class Tweet(Words, gc=False):
+class Tweet(TweetText, gc=False):
     created_at: str | None = None
     user: User | None = None
     #: Only a profile has this, and it has an id and a date as a tweet does.
@@ -100,7 +100,7 @@ def shared_link(long_form: Any, entities: Raw) -> str | None:
     return None
 
 
-def description(tweet: Words, author: Any) -> Description:
+def description(tweet: TweetText, author: Any) -> Description:
     long_form = value_at(tweet.extended_tweet)
     text = text_at(tweet.full_text) or text_at(long_form, "full_text") or text_at(tweet.text)
     link = shared_link(long_form, tweet.entities)

@@ -14,7 +14,7 @@ from rumorshape.readers.formats.x_v1 import shared_link
 from rumorshape.readers.records.descriptions import ABSENT, Description, objects, text_at
 from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
-#: The kinds' codes are also the order in which pointers win.
+#: Of several pointers in one tweet, that with the lowest code wins.
 _KINDS = {"retweeted": REPOST, "reposted": REPOST, "replied_to": REPLY, "quoted": QUOTE}
 _OWN_NAMES = {
     *("referenced_tweets", "referenced_posts", "edit_history_tweet_ids", "edit_history_post_ids"),
@@ -29,11 +29,11 @@ class Metrics(msgspec.Struct, gc=False):
     repost_count: int | None = None
 
 
-class Nothing(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+class EmptyObject(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     pass
 
 
-class Collection(msgspec.Struct, gc=False):
+class TwarcNote(msgspec.Struct, gc=False):
     retrieved_at: datetime | None = None
 
 
@@ -45,11 +45,11 @@ class Tweet(msgspec.Struct, gc=False):
     created_at: str | None = None
     conversation_id: str | None = None
     #: R writes an empty object where there are none.
-    referenced_tweets: "list[Tweet] | Nothing | None" = None
-    referenced_posts: "list[Tweet] | Nothing | None" = None
+    referenced_tweets: "list[Tweet] | EmptyObject | None" = None
+    referenced_posts: "list[Tweet] | EmptyObject | None" = None
     #: The ids of its versions, oldest first.
-    edit_history_tweet_ids: list[str] | str | Nothing | None = None
-    edit_history_post_ids: list[str] | str | Nothing | None = None
+    edit_history_tweet_ids: list[str] | str | EmptyObject | None = None
+    edit_history_post_ids: list[str] | str | EmptyObject | None = None
     #: Only a profile has this without an `author_id`, and it has an id and a date as a tweet does.
     username: str | None = None
     public_metrics: Metrics | None = None
@@ -73,7 +73,7 @@ class Page(Tweet, gc=False):
     #: academictwitteR saves a page's includes in a file of their own.
     tweets: list[Tweet] | None = None
     users: Raw = ABSENT
-    twarc: Collection | None = msgspec.field(default=None, name="__twarc")
+    twarc: TwarcNote | None = msgspec.field(default=None, name="__twarc")
 
 
 def _recognises(record: dict[str, Any]) -> bool:
@@ -86,12 +86,9 @@ def _recognises(record: dict[str, Any]) -> bool:
         )
     if not _OWN_NAMES.isdisjoint(tweet) or ("data" in record and "username" in tweet):
         return True
-    own_links = any(name in tweet for name in ("parent", "parent_id", "cascade", "thread_id", "link_id"))
-    return (
-        "text" in tweet
-        and not own_links
-        and ("data" in record or {"author_id", "conversation_id"} <= tweet.keys())
-    )
+    is_event_table = any(name in tweet for name in ("parent", "parent_id", "cascade", "thread_id", "link_id"))
+    has_api_shape = "data" in record or {"author_id", "conversation_id"} <= tweet.keys()
+    return "text" in tweet and has_api_shape and not is_event_table
 
 
 def _collect(page: Page, posts: Posts, line: int) -> None:

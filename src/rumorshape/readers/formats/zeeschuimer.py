@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw
 
 from rumorshape.errors import InputError
-from rumorshape.readers.formats.x_v1 import Edits, Words, description
+from rumorshape.readers.formats.x_v1 import Edits, TweetText, description
 from rumorshape.readers.records.descriptions import ABSENT, objects
 from rumorshape.readers.records.posts import POST, QUOTE, REPLY, REPOST, Posts, RecordFormat, each
 
@@ -17,7 +17,7 @@ class Embedded(msgspec.Struct, gc=False):
     result: "Tweet | None" = None
 
 
-class Fields(Words, gc=False):
+class LegacyFields(TweetText, gc=False):
     created_at: str | None = None
     user_id_str: str | None = None
     conversation_id_str: str | None = None
@@ -29,7 +29,7 @@ class Fields(Words, gc=False):
 
 
 class Tweet(msgspec.Struct, gc=False):
-    legacy: Fields | None = None
+    legacy: LegacyFields | None = None
     #: A tweet whose visibility is limited lies one level deeper.
     tweet: "Tweet | None" = None
     quoted_status_result: Embedded | None = None
@@ -39,7 +39,7 @@ class Tweet(msgspec.Struct, gc=False):
     user: Raw = ABSENT
 
 
-class Item(Tweet, gc=False):
+class Capture(Tweet, gc=False):
     """Zeeschuimer puts the tweet under `data`. 4CAT's copy of a capture has it at the top."""
 
     data: Tweet | None = None
@@ -57,14 +57,14 @@ def _recognises(record: dict[str, Any]) -> bool:
     return True
 
 
-def _collect(item: Item, posts: Posts, line: int) -> None:
-    if item.timestamp_collected:
-        posts.collected(item.timestamp_collected * 1000, line)
-    _add(item.data or item, posts, line, False)
+def _collect(capture: Capture, posts: Posts, line: int) -> None:
+    if capture.timestamp_collected:
+        posts.collected(capture.timestamp_collected * 1000, line)
+    _add(capture.data or capture, posts, line, False)
 
 
 def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> str | None:
-    """Return the tweet's id, or None for the stub that stands for a deleted one."""
+    """Add a tweet and those inside it. Return its id, or None for the stub of a deleted tweet."""
 
     def add_inner(inner: Embedded | None) -> str | None:
         return _add(inner.result, posts, line, True) if inner and inner.result else None
@@ -91,4 +91,4 @@ def _add(tweet: Tweet, posts: Posts, line: int, embedded: bool) -> str | None:
     return post
 
 
-FORMAT = RecordFormat("zeeschuimer", "x", "flat", _recognises, Item, each(_collect), searched=True)
+FORMAT = RecordFormat("zeeschuimer", "x", "flat", _recognises, Capture, each(_collect), searched=True)

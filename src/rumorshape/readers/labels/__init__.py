@@ -1,1 +1,1 @@
-"""Tables of labels and of stories."""
+"""Labels and stories. `reading` finds their tables and columns, and `spelling` tidies their values."""

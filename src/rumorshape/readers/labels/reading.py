@@ -2,22 +2,28 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
 import polars as pl
 
 from rumorshape.errors import InputError, LabelError
-from rumorshape.readers.containers import unpack
+from rumorshape.readers.containers import Text, tables_in
 from rumorshape.readers.files import File, UnrecognisedError, Upload, find
 from rumorshape.readers.labels.spelling import label_lines, merge, normalise
+from rumorshape.readers.options import ReadOptions
 from rumorshape.readers.roles import names
 from rumorshape.readers.roles.names import EVENT_NAMES, LABEL_NAMES, POINTERS
 from rumorshape.readers.tables import LINE, Column, Table, column, from_frame
+from rumorshape.readers.tables.table import is_frame
 
 #: Columns that, beside a verdict, only a queue has.
 _QUEUE_SIGNS = {"priority", "why", "tocome", "baserate"}
+#: The start of a file of ``label:cascade`` lines, and not of a title like ``Source:web`` above a table.
+_LABEL_LINES = re.compile(rb"\s*[\w -]+:[^\s,;]+\s*(\n|$)(?![^\n:]*[,;\t])")
+#: In a table of labels, at least this share of the rows name different cascades.
+_MOSTLY_DISTINCT = 0.75
 
 
 def read_labels(source: Any) -> pl.DataFrame:
@@ -33,7 +39,8 @@ def read_stories(source: Any) -> pl.DataFrame:
 def is_queue(table: Table) -> bool:
     """Whether a table is some or all of a queue that rumorshape wrote, whose verdicts nobody checked."""
     titles = {names.key(title): title for title in table.header}
-    has_sign = not _QUEUE_SIGNS.isdisjoint(titles) or any(re.match(r"\s*[pP]_\w", it) for it in table.header)
+    has_probability = any(re.match(r"\s*[pP]_\w", title) for title in table.header)
+    has_sign = has_probability or not _QUEUE_SIGNS.isdisjoint(titles)
     if "likely" in titles:
         return has_sign or "verdict" in titles or "status" in titles
     if has_sign or "verdict" not in titles:
@@ -44,7 +51,7 @@ def is_queue(table: Table) -> bool:
 def holds_labels(table: Table) -> bool:
     """Whether a table among the inputs holds labels.
 
-    Labels may be dated and posts may be labelled. Then it is labels if it has one row for each cascade.
+    A table with both labels and times holds labels if it has one row for each cascade, and otherwise posts.
     """
     by_key = {names.key(title): title for title in table.header}
 
@@ -58,8 +65,8 @@ def holds_labels(table: Table) -> bool:
         return True
     sample = table.sample()
     cascades = column(sample, ids[0], table.name).text().drop_nulls()
-    # A row of labels is easily there twice. A table with ids for both posts and cascades gets no such slack.
-    one_each = cascades.n_unique() >= (0.75 if len(ids) == 1 else 1) * len(cascades)
+    # Labels often repeat a few rows. With a second column of ids, any repeat suggests posts of one cascade.
+    one_each = cascades.n_unique() >= (_MOSTLY_DISTINCT if len(ids) == 1 else 1) * len(cascades)
     return one_each and column(sample, labels[0], table.name).text().count() > 0
 
 
@@ -93,8 +100,13 @@ def _read(source: Any, needed: str) -> pl.DataFrame:
     with ExitStack() as stack:
         if isinstance(source, str | os.PathLike | Upload):
             tables = [table for file in find(source) for table in _tables(file, stack)]
-        else:
+        elif is_frame(source):
             tables = [from_frame(source, f"the table of {needed} names")]
+        else:
+            raise InputError(
+                f"{'labels' if needed == 'label' else 'stories'} is of type {type(source).__name__}. Give a "
+                f"path, or a Polars, pandas or Arrow table with the columns cascade and {needed}."
+            )
         if not tables:
             raise InputError(f"{source} holds no table. Give one with the columns cascade and {needed}.")
         fitting = [table for table in tables if needed in _roles(table)]
@@ -104,29 +116,23 @@ def _read(source: Any, needed: str) -> pl.DataFrame:
     return found
 
 
-def _tables(file: File, stack: ExitStack) -> Iterator[Table]:
+def _tables(file: File, stack: ExitStack) -> list[Table]:
     try:
-        for part in unpack(file, stack):
-            if isinstance(part, list):
-                yield from (table for member in part for table in _tables(member, stack))
-            elif isinstance(part, Table):
-                yield part
-            elif re.match(rb"\s*[\w -]+:[^\s,;]+\s*(\n|$)(?![^\n:]*[,;\t])", part.head):
-                yield label_lines(b"".join([part.head, *part.rest]), file.name)
-            else:
-                yield part.table()
+        return list(tables_in(file, stack, ReadOptions(), _as_table))
     except UnrecognisedError:
-        if file.named:
-            raise InputError(
-                f"{file.name} is empty, or is not a table with a header row. Begin it with cascade,label or "
-                "cascade,story."
-            ) from None
+        raise InputError(
+            f"{file.name} is empty, or is not a table with a header row. Begin it with cascade,label or "
+            "cascade,story."
+        ) from None
 
 
-def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
-    """The table's rows, with `file` and `line` for `merge` to point at."""
-    roles = _roles(table)
-    others = [title for title in dict.fromkeys(table.header) if title and title not in roles.values()]
+def _as_table(text: Text) -> Table:
+    if _LABEL_LINES.match(text.head):
+        return label_lines(b"".join([text.head, *text.rest]), text.name)
+    return text.table()
+
+
+def _refuse_missing_roles(table: Table, roles: dict[str, str], others: list[str], needed: str) -> None:
     if needed == "label" and needed not in roles and is_queue(table):
         raise LabelError(
             f"{table.name} is a queue, whose verdict and likely are the detector's own guesses. "
@@ -140,8 +146,16 @@ def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
             gaps.append(f"no {role} column")
     if gaps:
         raise InputError(
-            f"{table.name} has {', and '.join(gaps)}. {names.listing(table.header)} Rename the right ones."
+            f"{table.name} has {', and '.join(gaps)}. {names.listing(table.header)} It needs columns named "
+            f"cascade and {needed}."
         )
+
+
+def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
+    """The table's rows. `LINE` holds each one's file and line, for the messages of `merge`."""
+    roles = _roles(table)
+    others = [title for title in dict.fromkeys(table.header) if title and title not in roles.values()]
+    _refuse_missing_roles(table, roles, others, needed)
     titles = roles | {name: title for title in others if (name := title.strip().lower()) not in roles}
     parts = [pl.DataFrame(schema={**dict.fromkeys(titles, pl.String), LINE: pl.UInt32})]
     for chunk in table.chunks(list(titles.values())):
@@ -154,13 +168,14 @@ def from_table(table: Table, needed: str = "label") -> pl.DataFrame:
                 found[name] = cells.ids()
             elif not cells.values.dtype.is_nested():
                 found[name] = cells.text()
-        stated = column(chunk, roles[needed], table.name)
-        orphan = found["cascade"].is_null() & found[needed].is_not_null()
-        stated.refuse(orphan, "in a row with no cascade. Fill it in, or delete the row.")
+        column(chunk, roles[needed], table.name).refuse(
+            found["cascade"].is_null() & found[needed].is_not_null(),
+            "in a row with no cascade. Fill it in, or delete the row.",
+        )
         if "story" in found:
             column(chunk, roles["story"], table.name).refuse_merged(found["story"])
         rows = pl.DataFrame(found).with_columns(chunk[LINE])
-        parts.append(rows.filter(pl.col("cascade") != roles["cascade"]))
+        parts.append(rows.filter(pl.col("cascade") != roles["cascade"]))  # without any repeated header
     rows = pl.concat(parts, how="diagonal")
     if "story" in rows:
         # One story typed in two ways would otherwise land on both sides of a split.

@@ -32,9 +32,8 @@ def label_lines(data: bytes, name: str) -> Table:
 
 def merge(parts: Sequence[pl.DataFrame], needed: str = "label") -> pl.DataFrame:
     """One row per cascade that has the `needed` column. `LINE`, if there, says where a row is from."""
-    rows = pl.concat([pl.DataFrame(schema={LINE: pl.String}), *parts], how="diagonal").drop_nulls(
-        ["cascade", needed]
-    )
+    rows = pl.concat([pl.DataFrame(schema={LINE: pl.String}), *parts], how="diagonal")
+    rows = rows.drop_nulls(["cascade", needed])
     if rows["cascade"].is_duplicated().any():
         distinct = rows.unique(["cascade", needed], keep="first", maintain_order=True)
         clashes = distinct.filter(pl.col("cascade").is_duplicated())

@@ -23,31 +23,41 @@ from rumorshape.readers.text import whole_lines
 Record = TypeVar("Record")
 
 #: Whatever msgspec or the json module may raise for bad text.
-FAULTS = (ValueError, msgspec.MsgspecError, RecursionError)
+DECODE_ERRORS = (ValueError, msgspec.MsgspecError, RecursionError)
 OBJECTS = msgspec.json.Decoder(dict[str, Any])
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _VALUES = msgspec.json.Decoder(msgspec.Raw)
-#: The limit belongs to the whole process, and a server reads on several threads.
+#: Python's recursion limit belongs to the whole process, and a server reads on several threads.
 _RECURSION_LIMIT = threading.Lock()
+#: An object with a key, or an array of objects or arrays, perhaps under lines of comment.
+_JSON_START = re.compile(rb'(?:\s*+(?:#|//).*+)*+\s*+(?:\{\s*["}]|\[\s*[{\]\[])')
+#: A line that is one object, under a few that are not JSON: a collector's greeting, or the end of a cut line.
+_LATER_OBJECT = re.compile(rb'(?:.*+\n){1,5}?\{"[^"\n]++": ?[^\t\n]*\}\r?\n')
 
 
 def is_json(head: bytes) -> bool:
-    return re.match(rb'\s*(\{\s*["}]|\[\s*[{\]\[])', head) is not None
+    return bool(_JSON_START.match(head) or _LATER_OBJECT.match(head))
+
+
+def record_decoder(record: type[Record]) -> msgspec.json.Decoder[Record]:
+    """A decoder that takes 3.0 and "3" for a whole number, as pandas and R write them."""
+    return msgspec.json.Decoder(record, strict=False)
 
 
 def record_lines(head: bytes, rest: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Pieces of whole JSON lines. A document that is spread over lines becomes one line for each record."""
     blocks = chain([head], rest)
     first = head.lstrip().partition(b"\n")[0].rstrip()
-    left_open = first.endswith((b"{", b"[", b",")) or (first.startswith(b"[") and not first.endswith(b"]"))
-    if not left_open or len(first) == len(head.strip()):
+    continues = first.endswith((b"{", b"[", b",")) or (first.startswith(b"[") and not first.endswith(b"]"))
+    is_only_line = len(first) == len(head.strip())
+    if not continues or is_only_line or not first.startswith((b"{", b"[")):
         yield from whole_lines(blocks, name)
         return
     data = gather(
         blocks, name, limits.RECORD_BYTES, "Save one post per line, as jq -c '.[]' does for an array."
     )
     try:
-        values = _tolerantly(_VALUES.decode_lines, data, name)
+        values = _decode(_VALUES.decode_lines, data, name)
     except ValueError as error:
         line = getattr(error, "lineno", 1)
         raise InputError(
@@ -58,16 +68,17 @@ def record_lines(head: bytes, rest: Iterator[bytes], name: str) -> Iterator[byte
         yield bytes(value).replace(b"\n", b" ") + b"\n"
 
 
-def salvage(line: bytes, decoder: msgspec.json.Decoder[Any], where: str) -> Iterator[Any]:
-    """The records on a line that `decoder` refused: those of an array, or None for a value that is no record.
+def records_on(line: bytes, decoder: msgspec.json.Decoder[Any], where: str) -> Iterator[Any]:
+    """The record on a line, or each in its array, with None for a value that is no object.
 
-    Raises `ValueError` if the line is damaged.
+    This is the slow way, which takes any line. It raises `ValueError` if the line is damaged.
     """
+    # \x1e separates the records of RFC 7464, and a comma those of an array that has one to a line.
     line = line.strip(b" \t\r\n\0\x1e,").removeprefix(codecs.BOM_UTF8)
-    items = map(bytes, _tolerantly(_ITEMS.decode, line, where)) if line.startswith(b"[") else [line]
+    items = map(bytes, _decode(_ITEMS.decode, line, where)) if line.startswith(b"[") else [line]
     for item in filter(None, items):
         is_record = item.startswith(b"{")
-        value = _tolerantly((decoder if is_record else _VALUES).decode, item, where)
+        value = _decode((decoder if is_record else _VALUES).decode, item, where)
         yield value if is_record else None
 
 
@@ -75,7 +86,7 @@ def document(file: File, decoder: msgspec.json.Decoder[Record]) -> Record:
     """The one record in a small file."""
     data = file.read().removeprefix(codecs.BOM_UTF8)
     try:
-        record: Record = _tolerantly(decoder.decode, data, file.name)
+        record: Record = _decode(decoder.decode, data, file.name)
     except ValueError as error:
         raise InputError(f"{file.name} is damaged ({error}). Download it again.") from None
     return record
@@ -85,14 +96,14 @@ def decoded(field: msgspec.Raw) -> Any:
     """The value of a field that was left as JSON, or None if it cannot be decoded."""
     try:
         return msgspec.json.decode(field)
-    except FAULTS:
-        with suppress(*FAULTS):
+    except DECODE_ERRORS:
+        with suppress(*DECODE_ERRORS):
             return _leniently(msgspec.json.decode, bytes(field))
     return None
 
 
-def _tolerantly(decode: Callable[[bytes], Any], data: bytes, where: str) -> Any:
-    """Decode, with room for deep threads."""
+def _decode(decode: Callable[[bytes], Any], data: bytes, where: str) -> Any:
+    """Decode leniently, and again with a higher recursion limit if a deep thread needs it."""
     with suppress(RecursionError):
         return _leniently(decode, data)
     with _RECURSION_LIMIT:
@@ -120,7 +131,7 @@ def _leniently(decode: Callable[[bytes], Any], data: bytes) -> Any:
 
 
 def is_cut(error: ValueError) -> bool:
-    """Whether a damaged line was sound for as far as it went."""
+    """Whether a damaged line is valid JSON that stops too early."""
     if not isinstance(error, json.JSONDecodeError):
         return False
     return error.msg.startswith("Unterminated") or "}" not in error.doc[error.pos :]
@@ -142,14 +153,19 @@ def as_table(
     return Table(name, "jsonl", list(keys), lambda wanted: iter([as_chunk(records, lines, wanted)]))
 
 
+def numbered_objects(pieces: Iterator[bytes], name: str) -> Iterator[tuple[dict[str, Any], int]]:
+    """Each object in a small file, with its line."""
+    for number, line in enumerate(chain.from_iterable(map(io.BytesIO, pieces)), 1):
+        where = f"{name} line {number}"
+        try:
+            records = list(filter(None, records_on(line, OBJECTS, where)))
+        except ValueError as error:
+            raise InputError(damaged(where, line, error) + ".") from None
+        yield from ((record, number) for record in records)
+
+
 def from_json(pieces: Iterator[bytes], name: str) -> Table:
     """A small table, such as labels, with one object for each row."""
-    records, lines = [], []
-    for number, line in enumerate(chain.from_iterable(map(io.BytesIO, pieces)), 1):
-        try:
-            found = [record for record in salvage(line, OBJECTS, f"{name} line {number}") if record]
-        except ValueError as error:
-            raise InputError(damaged(f"{name} line {number}", line, error) + ".") from None
-        records += found
-        lines += [number] * len(found)
+    numbered = list(numbered_objects(pieces, name))
+    records, lines = [record for record, _ in numbered], [line for _, line in numbered]
     return as_table(records, lines, dict.fromkeys(chain.from_iterable(records)), name)

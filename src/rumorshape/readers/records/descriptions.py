@@ -1,4 +1,4 @@
-"""What a root says. A format leaves such fields as raw JSON, and decodes them only on request."""
+"""A root's author, text and shared link. A format leaves such fields as raw JSON until they are wanted."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -25,12 +25,13 @@ def described(rows: pl.DataFrame, descriptions: Sequence[Description], options: 
     """`rows` with as much of the `descriptions` as `options` ask for."""
     if not descriptions:
         return rows
-    said = pl.DataFrame(descriptions, dict.fromkeys(Description._fields, pl.String), orient="row")
+    table = pl.DataFrame(descriptions, dict.fromkeys(Description._fields, pl.String), orient="row")
     wanted = [pl.col("shared_link")] if options.shared_links else []
     if options.show_text:
         wanted += [pl.col("author"), opening_words(pl.col("text"))]
-    said = said.select("post", *wanted).group_by("post").max()
-    return rows.join(said, on="post", how="left", maintain_order="left")
+    # A post may be described several times. The maximum picks a value that is not null, in any order.
+    table = table.select("post", *wanted).group_by("post").max()
+    return rows.join(table, on="post", how="left", maintain_order="left")
 
 
 def value_at(value: Any, *path: str) -> Any:
@@ -43,9 +44,9 @@ def value_at(value: Any, *path: str) -> Any:
 
 
 def text_at(value: Any, *path: str) -> str | None:
-    """The same, if it is text or a whole number."""
+    """As `value_at`, but only text that is not empty, or a whole number as text."""
     value = value_at(value, *path)
-    return str(value) or None if type(value) in (str, int) else None
+    return (str(value) or None) if type(value) in (str, int) else None
 
 
 def objects(*values: Any) -> Iterator[dict[str, Any]]:

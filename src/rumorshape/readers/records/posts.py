@@ -1,4 +1,4 @@
-"""What a format of JSON records is, and the posts that it finds in them."""
+"""`RecordFormat`, which describes one platform's JSON, and `Posts`, which holds what it finds there."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -47,7 +47,7 @@ class Posts:
 
     post, parent, ancestor, user, time, kind, responses, embedded, line.
 
-    One flat list costs a fraction of a call or an object per post, and reading is mostly that cost.
+    They go into one flat list because a call or an object for each post would take most of the reading time.
     """
 
     WIDTH = len(_CELLS)
@@ -60,12 +60,12 @@ class Posts:
         self.descriptions: list[Description] = []
         #: The latest time at which the collector says it was at work, as ISO 8601 or Unix microseconds.
         self.collected_at: Any = None
-        #: As `Source.sittings`, but also when there is only one.
+        #: Each spell of collecting as [first line, start, end]. `Source.sittings` gets them if there are two.
         self.sittings: list[list[int]] = []
         #: Where a stream can be resumed.
         self.cursor: int | None = None
         self.notices: list[Notice] = []
-        #: Of a sample of posts, whether their own date is hours from the time that is used.
+        #: Counts a sample of posts by whether the client's date is hours away from the server's.
         self.far_clocks: Counter[bool] = Counter()
         #: The accounts whose old records a stream is about to send again.
         self.resynced: set[str] = set()
@@ -75,7 +75,7 @@ class Posts:
         self._described: set[str | None] = set()
 
     def collected(self, at: int, line: int, *, streamed: bool = False) -> None:
-        """Note when the record on `line` was fetched. A stream goes on however long it is silent."""
+        """Note when the record on `line` was fetched. Except in a stream, a day's pause ends a sitting."""
         self.collected_at = max(at, self.collected_at or at)
         if not self.sittings or (abs(at - self.sittings[-1][2]) > _DAY and not streamed):
             self.sittings.append([line, at, at])
@@ -87,7 +87,7 @@ class Posts:
             self._first_versions |= {version: first for version in versions if version != first}
 
     def wants_description(self, post: str | None, embedded: bool) -> bool:
-        """An original that comes again with each reshare is described once."""
+        """Whether to describe a post. An original that comes again with each reshare is described once."""
         if not self.describes or (embedded and post in self._described):
             return False
         self._described.add(post)
@@ -111,7 +111,7 @@ class Posts:
         return rows
 
     def _begin_sittings(self, found: pl.DataFrame) -> None:
-        """Each is taken to have begun a little before the earliest post that it found."""
+        """Move the start of each sitting back to a little before the earliest post that it `found`."""
         sitting = np.searchsorted([line for line, _, _ in self.sittings[1:]], found["line"], "right")
         starts = found.group_by(pl.Series("sitting", sitting)).agg(pl.col("time").to_physical().min())
         for number, earliest in starts.rows():
@@ -172,7 +172,7 @@ class RecordFormat:
 
 
 def each(add: Callable[[Any, Posts, int], None]) -> Callable[[Iterable[tuple[Any, int]], Posts], None]:
-    """`collect` for a format whose records are so large that a call for each costs nothing."""
+    """A `collect` that calls `add` for each record. With large records, the calls cost next to nothing."""
 
     def collect(records: Iterable[tuple[Any, int]], posts: Posts) -> None:
         for record, line in records:

@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterable
 from itertools import chain, islice
 from json import JSONDecodeError
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
@@ -15,18 +15,26 @@ from rumorshape.progress import notes
 from rumorshape.readers import formats, limits
 from rumorshape.readers.files import UnrecognisedError
 from rumorshape.readers.options import ReadOptions
-from rumorshape.readers.records.decoding import FAULTS, OBJECTS, as_chunk, as_table, damaged, is_cut, salvage
+from rumorshape.readers.records import decoding
 from rumorshape.readers.records.posts import Notice, Posts, RecordFormat, without_copies
 from rumorshape.readers.roles import names as headers
 from rumorshape.readers.roles.mapping import EventMapper
-from rumorshape.readers.sources import Gate, ReadLog
+from rumorshape.readers.sources import ReadLog, SourceTracker
 from rumorshape.readers.text import count_lines
 from rumorshape.readers.times import from_text
 
-NOT_POSTS = "records that are not posts"
+_NOT_POSTS = "records that are not posts"
 #: Records of no known format that may come before the first one that has one.
 _MOST_UNKNOWN = 1_000
+#: When some line of a piece is odd, the piece is tried again in parts of this size.
 _RETRY_BYTES = 2**13
+#: The rows of an event table are held in `Posts.cells` as record, line, record, line and so on.
+_TABLE_WIDTH = 2
+
+
+class _CutLine(NamedTuple):
+    number: int
+    message: str
 
 
 class LineReader:
@@ -42,15 +50,15 @@ class LineReader:
         self._log, self._options = log, options or ReadOptions()
         self._posts = Posts(self._options)
         self._line = 0
-        #: A damaged line is only an error once another follows it: the last one may just be cut.
-        self._damage: tuple[int, str] | None = None
+        #: A line that stops too early is an error only once another follows it.
+        self._cut: _CutLine | None = None
         self._unknown_records = 0
         self._first_keys = ""
-        self._decoder: msgspec.json.Decoder[Any] = OBJECTS
+        self._decoder: msgspec.json.Decoder[Any] = decoding.OBJECTS
         self._collect: Callable[[Iterable[tuple[Any, int]], Posts], None] = _collect_rows
-        self._width = 2
+        self._width = _TABLE_WIDTH
         self._format: RecordFormat | None = None
-        self._gate: Gate | None = None
+        self._tracker: SourceTracker | None = None
         self._mapper: EventMapper | None = None
         self._header: dict[str, None] = {}
         stated_time = self._options.columns.get("time") or "time"
@@ -68,7 +76,7 @@ class LineReader:
     @property
     def source(self) -> Source | None:
         """None until the format is known."""
-        owner = self._gate or self._mapper
+        owner = self._tracker or self._mapper
         return owner.source if owner else None
 
     @property
@@ -89,7 +97,7 @@ class LineReader:
     def feed(self, data: bytes) -> pl.DataFrame:
         self.push(data)
         batch = self.take()
-        # A live stream cannot wait for a later row to settle the order of its dates.
+        # A live stream cannot wait for a later row to show the order of its dates.
         return pl.concat([batch, *self._mapper.flush()]) if self._mapper else batch
 
     def push(self, data: bytes) -> None:
@@ -98,13 +106,13 @@ class LineReader:
             self._line += count_lines(data)
             return
         stream = io.BytesIO(data)
-        while (self.source is None or self._damage) and (line := stream.readline()):
+        while (self.source is None or self._cut) and (line := stream.readline()):
             self._slowly(line)
         if stream.tell() == len(data) or self._quickly(data[stream.tell() :]):
             return
         # One odd line should not slow its thousands of neighbours.
         while lines := stream.readlines(_RETRY_BYTES):
-            if self._damage or not self._quickly(b"".join(lines)):
+            if self._cut or not self._quickly(b"".join(lines)):
                 for line in lines:
                     self._slowly(line)
 
@@ -115,18 +123,18 @@ class LineReader:
         if self._mapper:
             batch = self._table_rows(self._mapper, last=last)
             self.embedded = pl.repeat(False, batch.height, eager=True).alias("embedded")
-        elif self._format and self._gate:
-            batch = self._platform_rows(self._format, self._gate)
+        elif self._format and self._tracker:
+            batch = self._platform_rows(self._format, self._tracker)
             self.embedded = batch.drop_in_place("embedded")
         else:
             batch = BATCH.to_frame()
         return batch
 
     def _quickly(self, data: bytes) -> bool:
-        """Take lines that each hold one well-formed record. If any does not, take none and say so."""
+        """Add lines that each hold one well-formed record. If any does not, add none and return False."""
         try:
             records = self._decoder.decode_lines(data)
-        except FAULTS:
+        except decoding.DECODE_ERRORS:
             return False
         if len(records) != count_lines(data) + (not data.endswith(b"\n")):
             return False
@@ -134,45 +142,47 @@ class LineReader:
         size, width = len(cells), self._width
         self._add(zip(records, lines, strict=True))
         self._line += len(records)
-        with_posts = set(cells[size + width - 1 :: width])
+        with_posts = set(cells[size + width - 1 :: width])  # each post's last cell is its line
         if len(with_posts) < len(records):
             first = next(line for line in lines if line not in with_posts)
-            self._log.ledger.add(NOT_POSTS, len(records) - len(with_posts), f"{self.name} line {first}")
+            self._log.ledger.add(_NOT_POSTS, len(records) - len(with_posts), f"{self.name} line {first}")
         return True
 
     def _slowly(self, line: bytes) -> None:
-        """Take a line that is unusual, or comes before the format is known."""
+        """Add a line that is unusual, or comes before the format is known."""
         self._line += 1
         if line.isspace():
             return
         where = f"{self.name} line {self._line}"
-        if self._damage:
-            raise InputError(self._damage[1])
+        if self._cut:
+            raise InputError(self._cut.message)
         try:
             if self.source is None:
-                self._recognise(salvage(line, OBJECTS, where))
-            records = list(salvage(line, self._decoder, where))
+                self._recognise(decoding.records_on(line, decoding.OBJECTS, where))
+            records = list(decoding.records_on(line, self._decoder, where))
         except ValueError as error:
-            if self._format and self._format.open_ended and not isinstance(error, JSONDecodeError):
-                self._log.ledger.add(NOT_POSTS, 1, where)
-                return
-            message = damaged(where, line, error) + ", or give --skip-damaged."
-            if self._options.skip_damaged:
-                self._log.ledger.add("damaged lines", 1, where)
-            elif not is_cut(error):
-                raise InputError(message) from None
-            else:
-                self._damage = self._line, message
+            self._bad_line(line, where, error)
             return
         for record in records:
             size = len(self._posts.cells)
             if record is not None and self.source:
                 self._add([(record, self._line)])
             if len(self._posts.cells) == size:
-                self._log.ledger.add(NOT_POSTS, 1, where)
+                self._log.ledger.add(_NOT_POSTS, 1, where)
                 self._unknown_records += self.source is None
         if self.source is None and self._unknown_records > _MOST_UNKNOWN:
             raise self._unrecognised()
+
+    def _bad_line(self, line: bytes, where: str, error: ValueError) -> None:
+        message = decoding.damaged(where, line, error) + ", or give --skip-damaged."
+        if self._format and self._format.open_ended and not isinstance(error, JSONDecodeError):
+            self._log.ledger.add(_NOT_POSTS, 1, where)
+        elif self._options.skip_damaged:
+            self._log.ledger.add("damaged lines", 1, where)
+        elif decoding.is_cut(error):
+            self._cut = _CutLine(self._line, message)
+        else:
+            raise InputError(message) from None
 
     def _add(self, records: Iterable[tuple[Any, int]]) -> None:
         try:
@@ -192,45 +202,46 @@ class LineReader:
                 return
 
     def _begin(self, format: RecordFormat | None) -> None:
+        """Start reading a platform's records, or with None an event table."""
         if format is None:
             self._mapper = EventMapper(self.name, "jsonl", self._log, self._options)
             return
         self._format, self._collect, self._width = format, format.collect, Posts.WIDTH
-        self._decoder = msgspec.json.Decoder(format.record)
+        self._decoder = decoding.record_decoder(format.record)
         source = Source(self.name, format.name, format.platform, format.edges, export=True)
-        self._gate = Gate(self._log, source, searched=format.searched)
+        self._tracker = SourceTracker(self._log, source, searched=format.searched)
 
     def _table_rows(self, mapper: EventMapper, *, last: bool) -> pl.DataFrame:
         cells, self._posts.cells = self._posts.cells, []
-        records = cells[::2]
+        records, lines = cells[::_TABLE_WIDTH], cells[1::_TABLE_WIDTH]
         # A root's record may leave out its parent, so the header is every key seen so far.
         self._header |= dict.fromkeys(chain.from_iterable(records))
         if not self._header:
             return BATCH.to_frame()
-        lines = cells[1::2]
-        table = as_table(records[: limits.SAMPLE_ROWS], lines[: limits.SAMPLE_ROWS], self._header, self.name)
-        chunk = as_chunk(records, lines, mapper.fit(table, growing=not last))
+        first = slice(limits.SAMPLE_ROWS)
+        sample = decoding.as_table(records[first], lines[first], self._header, self.name)
+        chunk = decoding.as_chunk(records, lines, mapper.columns_to_read(sample, growing=not last))
         return pl.concat([BATCH.to_frame(), *mapper.push(chunk), *(mapper.flush() if last else ())])
 
-    def _platform_rows(self, format: RecordFormat, gate: Gate) -> pl.DataFrame:
+    def _platform_rows(self, format: RecordFormat, tracker: SourceTracker) -> pl.DataFrame:
         posts = self._posts
         rows = without_copies(posts.take(format.finish))
         for cause, lines in posts.remarks.items():
-            self._log.ledger.add(cause, len(lines), f"{self.name} line {lines[0]}")
+            self._log.count_lines(cause, self.name, lines)
         posts.remarks.clear()
         if len(posts.sittings) > 1:
-            gate.source.sittings = posts.sittings
+            tracker.source.sittings = posts.sittings
         collected = posts.collected_at
         if isinstance(collected, str):
             collected = from_text(pl.Series([collected])).to_physical()[0]
-        return gate.admit(rows, collected)
+        return tracker.admit(rows, collected)
 
     def _end(self) -> None:
         if self.source is None:
-            raise InputError(self._damage[1]) if self._damage else self._unrecognised()
-        if self._damage:
-            self._log.ledger.add("cut last lines", 1, f"{self.name} line {self._damage[0]}")
-            self._damage = None
+            raise InputError(self._cut.message) if self._cut else self._unrecognised()
+        if self._cut:
+            self._log.ledger.add("last lines that were cut short", 1, f"{self.name} line {self._cut.number}")
+            self._cut = None
         if self._format and self._format.searched and self.source.observed_from is None:
             # It holds only embedded originals, and saw none of them spread.
             self.source.observed_from = FOREVER
@@ -251,5 +262,4 @@ class LineReader:
 
 
 def _collect_rows(records: Iterable[tuple[dict[str, Any], int]], posts: Posts) -> None:
-    """Hold the records of an event table as they are, each followed by its line."""
-    posts.cells += chain.from_iterable(numbered for numbered in records if numbered[0])
+    posts.cells += chain.from_iterable((record, line) for record, line in records if record)

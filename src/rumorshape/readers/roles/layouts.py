@@ -1,6 +1,6 @@
-"""The tables that known tools write: how to tell each, its columns' roles, and how it was collected.
+"""The tables that known tools write: how to recognise each, its columns' roles, and how it was collected.
 
-A layout lists only what the usual names would miss or get wrong. Above each is where it is defined.
+A layout lists only what the usual names would miss or get wrong. The comment above it names its source.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +17,7 @@ from rumorshape.readers.roles.names import EVENT_NAMES, Vocabulary, key
 class Layout:
     #: The value of ``--format``. One tool may have a layout for each platform.
     name: str
-    #: Columns that together only this layout has.
+    #: Titles, separated by spaces, that only this layout has all of.
     signature: str
     #: The names for a role, best first, in place of the usual ones. An empty string says that it has none.
     #: A key that is no role is a further column for `mend`.
@@ -31,8 +31,8 @@ class Layout:
     #: Turns rows, whose columns are named for their roles, into events.
     mend: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows
     #: `mend` must see every row at once.
-    whole: bool = False
-    #: It stands for many platforms' tables, so its columns are confirmed by their values like any other's.
+    needs_all_rows: bool = False
+    #: It covers many platforms' tables, so its roles are checked against the values and not taken on trust.
     general: bool = False
 
     @property
@@ -204,7 +204,7 @@ LAYOUTS = (
         platform="bluesky",
         edges="observed",
         mend=quirks.uris_from_links,
-        whole=True,
+        needs_all_rows=True,
     ),
     Layout(
         "4cat",

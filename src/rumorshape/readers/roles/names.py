@@ -1,19 +1,20 @@
-"""What the names in a header propose. `choice` holds them against the values."""
+"""The roles that the titles in a header propose. `choice` checks them against the values."""
 
 import difflib
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from rumorshape.errors import InputError, OptionError
 from rumorshape.events import FACTS, KINDS
 
+#: The usual names for each role, best first.
 Vocabulary = Mapping[str, Sequence[str]]
 
 #: What `convert` writes of how a cascade was observed.
 OBSERVED = (*FACTS, "platform_count")
 
-#: The usual names for each role, best first. Case, spaces and punctuation do not count.
 EVENT_NAMES: Vocabulary = {
     role: names.split()
     for role, names in {
@@ -48,6 +49,7 @@ EVENT_NAMES: Vocabulary = {
 ROLES = ("post", "parent", "cascade", "user", "time", "kind")
 #: Columns that point at a parent and tell the kind too, in the order in which they win.
 POINTERS = ("repost", "reply", "quote")
+#: Every role that names a parent.
 LINKING = ("parent", *POINTERS)
 
 KIND_WORDS = {
@@ -69,6 +71,7 @@ LABEL_NAMES: Vocabulary = {
 
 @lru_cache(maxsize=4096)
 def key(name: str) -> str:
+    """What names are compared by: their letters and digits, in lower case."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
@@ -78,19 +81,25 @@ _KNOWN |= {key(name) for names in LABEL_NAMES.values() for name in names}
 _NUMBER_OR_TIME = re.compile(r"-?\d[\d\WTZe]*|.*\d:\d\d.*")
 
 
-def header_rank(cells: Sequence[str], stated: Collection[str] = ()) -> tuple[int, int, int]:
-    """How much a row looks like a header: the first of the highest is one, and below zero it is data.
+class HeaderRank(NamedTuple):
+    """How much a row looks like a header. The header is the first row with the highest rank."""
 
-    Known names count most. Without them, a header is told from a title by its width.
-    """
+    #: The known names if there are at least two, less a penalty if it looks like data. Below zero it is data.
+    score: int
+    #: The cells with a value, which tell a header of unknown names from a title above it.
+    width: int
+    known_names: int
+
+
+def header_rank(cells: Sequence[str], stated_names: Collection[str] = ()) -> HeaderRank:
     filled = [cell for cell in (cell[:100].strip(" \r\"'") for cell in cells) if cell]
-    known = len((_KNOWN | set(map(key, stated))).intersection(map(key, filled)))
+    known = len((_KNOWN | set(map(key, stated_names))).intersection(map(key, filled)))
     is_data = not filled or any(map(_NUMBER_OR_TIME.fullmatch, filled))
-    return (known if known > 1 else 0) - 3 * is_data, len(filled), known
+    return HeaderRank((known if known > 1 else 0) - (3 if is_data else 0), len(filled), known)
 
 
-def candidates(header: Sequence[str], usual: Iterable[str], file: str) -> list[str]:
-    """The header's names that are among the `usual` ones, best first."""
+def _candidates(header: Sequence[str], usual: Iterable[str], file: str) -> list[str]:
+    """The titles that are among the `usual` names, best first."""
     found = []
     titles = _by_key(tuple(header))
     for name in usual:
@@ -114,19 +123,20 @@ def _by_key(header: tuple[str, ...]) -> dict[str, list[str]]:
 def match(
     header: Sequence[str], vocabulary: Vocabulary, file: str, stated: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """The header's name for each role that it has. `stated` overrides the usual names."""
+    """The title for each role that the header has. `stated` overrides the usual names."""
     roles: dict[str, str] = {}
     for role, name in (stated or {}).items():
         if role not in vocabulary:
-            raise OptionError(f"--column names {role!r}. Give one of {', '.join(list(vocabulary)[:9])}.")
+            common = ", ".join(list(vocabulary)[: len(ROLES) + len(POINTERS)])
+            raise OptionError(f"--column names {role!r}. Give one of {common}.")
         if name:
-            found = [name] if name in header else candidates(header, [name], file)
+            found = [name] if name in header else _candidates(header, [name], file)
             if not found:
                 raise InputError(f"{file} has no column {name!r} for --column {role}. {listing(header)}")
             roles[role] = found[0]
     for role, usual in vocabulary.items():
         if role not in (stated or {}):
-            free = [title for title in candidates(header, usual, file) if title not in roles.values()]
+            free = [title for title in _candidates(header, usual, file) if title not in roles.values()]
             if free:
                 roles[role] = free[0]
     return roles
@@ -142,7 +152,7 @@ def familiar_roles(header: Sequence[str], stated: Mapping[str, str]) -> int:
 
 
 def near_miss(unused: Iterable[str], usual: Sequence[str]) -> str | None:
-    """A column that looks meant for the role with these `usual` names."""
+    """The first of the `unused` titles that looks like a misspelling of one of the `usual` names."""
     for title in unused:
         typed = key(title)
         if any(_is_slip(typed, key(name)) for name in usual) or (
@@ -153,7 +163,7 @@ def near_miss(unused: Iterable[str], usual: Sequence[str]) -> str | None:
 
 
 def _suggests_parent(typed: str) -> bool:
-    """A missed parent column turns every tree into a star, so far more than a slip counts."""
+    """A missed parent column turns every tree into a star, so any name that hints at one counts."""
     verb = r"(in)?(repl|retweet|repost|reshar|shar|forward|quot|reblog)(y|ied|e?d?)"
     link = rf"{verb}(from|of|to)(post|tweet)?(id)?"
     pointer = rf"{link}|({verb}|referenced|original|source)(post|tweet|status)?id"

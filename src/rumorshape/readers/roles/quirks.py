@@ -20,13 +20,13 @@ def _says_yes(rows: pl.DataFrame, name: str) -> pl.Expr:
 
 def mark_copied_originals(rows: pl.DataFrame) -> pl.DataFrame:
     """twarc-csv can copy in the tweets that a result refers to, just above it and so out of order."""
-    above_response = (_PARENT.shift(-1) == _POST) | (_PARENT.shift(-2) == _POST)
-    above_response = above_response.fill_null(False)
-    results = _TIME.filter(~above_response)
-    # A stream runs oldest first, so a copy in its first row shows only by its age.
+    above_response = ((_PARENT.shift(-1) == _POST) | (_PARENT.shift(-2) == _POST)).fill_null(False)
+    result_times = _TIME.filter(~above_response)
+    is_newest_first = result_times.first() > result_times.last()
+    # A stream runs oldest first. Its first row has no row above it, so there a copy shows only by its age.
     is_stream = pl.col("collected_at").first() <= _TIME.max() if "collected_at" in rows else pl.lit(True)
     is_old = is_stream & (_TIME.shift(-1) - _TIME > timedelta(hours=1))
-    out_of_order = (results.first() > results.last()) | (_TIME.shift(1) > _TIME).fill_null(is_old)
+    out_of_order = is_newest_first | (_TIME.shift(1) > _TIME).fill_null(is_old)
     return rows.with_columns(embedded=(above_response & out_of_order).fill_null(False))
 
 
@@ -56,10 +56,9 @@ def hang_replies_from_threads(rows: pl.DataFrame) -> pl.DataFrame:
     thread, kind = _optional(rows, "cascade"), _optional(rows, "kind")
     is_repost = _says_yes(rows, "is_repost").fill_null(False) | kind.eq_missing("repost")
     is_reply = (thread != _POST).fill_null(False) & ~is_repost
+    lacks_parent = is_reply & (_PARENT.is_null() | kind.eq_missing("quote"))
     return rows.with_columns(
-        parent=pl.when(is_reply & (_PARENT.is_null() | kind.eq_missing("quote")))
-        .then(thread)
-        .otherwise(_PARENT),
+        parent=pl.when(lacks_parent).then(thread).otherwise(_PARENT),
         ancestor=pl.when(is_reply).then(thread),
         kind=pl.coalesce(
             pl.when(is_repost).then(pl.lit("repost")),
@@ -86,17 +85,16 @@ def authors_of_edges(rows: pl.DataFrame) -> pl.DataFrame:
 def prefix_reddit_ids(rows: pl.DataFrame) -> pl.DataFrame:
     """Pointers say t1_ before a comment's id and t3_ before a submission's. The id column says neither."""
     thread = _optional(rows, "ancestor").str.replace(r"^(t3_)?", "t3_")
-    is_comment, bare = thread.is_not_null(), _PARENT.str.replace(r"^t[13]_", "")
-    in_thread = pl.when(_PARENT.str.starts_with("t1_") | (thread != "t3_" + bare)).then("t1_" + bare)
+    is_comment = thread.is_not_null()
+    post, parent = (ids.str.replace(r"^t[13]_", "") for ids in (_POST, _PARENT))
+    answers_comment = _PARENT.str.starts_with("t1_") | (thread != "t3_" + parent)
+    parent_of_comment = pl.when(answers_comment).then("t1_" + parent).otherwise(thread)
+    kind_of_submission = _optional(rows, "kind").fill_null("post")
     return rows.with_columns(
-        post=pl.when(is_comment).then(pl.lit("t1_")).otherwise(pl.lit("t3_"))
-        + _POST.str.replace(r"^t[13]_", ""),
-        parent=pl.when(is_comment).then(in_thread.otherwise(thread)).otherwise("t3_" + bare),
+        post=pl.when(is_comment).then("t1_" + post).otherwise("t3_" + post),
+        parent=pl.when(is_comment).then(parent_of_comment).otherwise("t3_" + parent),
         ancestor=thread,
-        kind=pl.when(is_comment)
-        .then(pl.lit("reply"))
-        .otherwise(_optional(rows, "kind").fill_null("post"))
-        .cast(KIND),
+        kind=pl.when(is_comment).then(pl.lit("reply")).otherwise(kind_of_submission).cast(KIND),
     )
 
 
@@ -108,10 +106,11 @@ def uris_from_links(rows: pl.DataFrame) -> pl.DataFrame:
         .unique("handle")
     )
     address = _PARENT.str.extract_groups(r"/profile/([^/]+)/post/([^/?]+)")
-    account = address.struct[0].replace(accounts["handle"], accounts["did"])
-    uri = pl.format("at://{}/app.bsky.feed.post/{}", account, address.struct[1])
+    handle, record_key = address.struct[0], address.struct[1]
+    account = handle.replace(accounts["handle"], accounts["did"])
+    uri = pl.format("at://{}/app.bsky.feed.post/{}", account, record_key)
     # The top of the thread is named by its URI, even where it has no row.
-    is_top = _optional(rows, "ancestor").str.ends_with("/" + address.struct[1])
+    is_top = _optional(rows, "ancestor").str.ends_with("/" + record_key)
     return rows.with_columns(parent=pl.when(is_top).then(_optional(rows, "ancestor")).otherwise(uri))
 
 

@@ -1,5 +1,6 @@
 """The column that holds each post's own time."""
 
+import math
 import re
 
 import polars as pl
@@ -17,78 +18,83 @@ _STRONG_NAMES = (
     "published_at",
     "post_time",
 )
-#: Two clocks for one event may differ by a time zone, and by this much more in microseconds.
-_SAME_CLOCK, _HOUR = 600_000_000, 3_600_000_000
+_HOUR = 3_600_000_000
+#: Two columns that time the same event may differ by a time zone, and by this much more.
+_SAME_EVENT = _HOUR // 6
+#: The share of posts that must follow their parents for a named column to be kept, and for another to win.
+_ORDERED_ENOUGH, _WELL_ORDERED = 0.75, 0.95
+#: A date, or a number that is long enough for a Unix time. An id of 18 digits would pass for nanoseconds.
+_TIME_SPELLING = re.compile(r"\d.*[-/:.].*\d|^\d{9,16}$")
 
 
 def confirm_time(draft: Draft) -> None:
-    """A column that is named for the time and holds none gives way to one that is and does."""
+    """If the time column holds no times, take another column that is named for the time and holds some."""
     if "time" in draft.stated or draft.named(["date"]) or not (others := draft.named(_STRONG_NAMES)):
         return
-    holds_times = draft.evidence.times
+    holds_times = draft.sample.times
     if not holds_times(draft.roles.get("time")) and (title := next(filter(holds_times, others), None)):
         draft.assign("time", title)
 
 
 def time_like(draft: Draft) -> list[str]:
-    """The unused columns that hold times. An id of 18 digits would pass for nanoseconds, and is left out."""
-    evidence, spelling = draft.evidence, re.compile(r"\d.*[-/:.].*\d|^\d{9,16}$")
-    firsts = {title: next(filter(None, evidence.ids(title)), "") for title in draft.unused}
-    return [title for title, first in firsts.items() if spelling.search(first) and evidence.times(title)]
+    """The unused columns that hold times."""
+    sample = draft.sample
+    return [
+        title for title in draft.unused if _TIME_SPELLING.search(sample.first(title)) and sample.times(title)
+    ]
 
 
 def time_by_trees(draft: Draft) -> None:
-    """The time is a column by which posts follow their parents."""
+    """Check that posts follow their parents by the time column, or find the column by which they do."""
     chosen = draft.roles.get("time")
     if "time" in draft.stated or not draft.unused or not (parents := draft.parents()):
         return
 
     def share_in_order(title: str | None) -> float:
-        times = draft.evidence.times(title)
+        times = draft.sample.times(title)
         # The time at which a table was collected is the same in every row.
         if not times or (len(set(times)) == 1 and len(parents) >= FEW):
             return 0
-        later = sum((times[parent] or 0) > (times[row] or 2**63) for row, parent in parents.items())
-        return 1 - later / len(parents)
+        backward = sum((times[parent] or 0) > (times[row] or math.inf) for row, parent in parents.items())
+        return 1 - backward / len(parents)
 
     # A column of other posts' ids is never the time, though long ones pass for nanoseconds.
     is_plausible = chosen and not draft.links(chosen).certain
-    if is_plausible and (not draft.evidence.times(chosen) or share_in_order(chosen) >= 0.75):
+    if is_plausible and (not draft.sample.times(chosen) or share_in_order(chosen) >= _ORDERED_ENOUGH):
         return
-    better = [title for title in time_like(draft) if share_in_order(title) > 0.95]
+    better = [title for title in time_like(draft) if share_in_order(title) > _WELL_ORDERED]
     if better and chosen:
-        draft.ask(
+        draft.refuse(
             f"has posts that follow their parents by {better[0]!r}, and not by {chosen!r}. Say which is each "
             f"post's own time: {either('time', better[0], chosen)}.",
-            ["time"],
         )
     if len(better) == 1 and not near_miss(draft.unused, EVENT_NAMES["time"]):
         draft.assign("time", better[0])
 
 
 def refuse_other_times(draft: Draft) -> None:
-    """Two columns that are named for the time must agree, but for their zones."""
+    """Refuse two columns that are named for the time and differ by more than their zones."""
     if "time" in draft.stated:
         return
-    evidence, chosen = draft.evidence, draft.roles["time"]
+    sample, chosen = draft.sample, draft.roles["time"]
     others = draft.named(_STRONG_NAMES)
     if key(chosen) == "date":  # it may hold only the day, with the rest in a column of any name
         others += [title for title in draft.unused if re.search("time(?!zone)|hour|delay", key(title))]
 
     def times(title: str) -> pl.Series:
-        return pl.Series(evidence.times(title) or [None] * evidence.height, dtype=pl.Int64)
+        return pl.Series(sample.times(title) or [None] * sample.height, dtype=pl.Int64)
 
     for title in others:
         own = times(chosen)
         gaps = times(title) - own
         drift = (gaps - (gaps.median() or 0)).abs()
-        # Neither the change to summer time nor a few stray rows make another clock.
-        apart = (drift > _SAME_CLOCK) & (drift != _HOUR)
+        # The change to summer time is no disagreement, and neither is one row in ten.
+        apart = (drift > _SAME_EVENT) & (drift != _HOUR)
         only_days = own.count() and (own % (24 * _HOUR) == 0).all()
-        if 10 * apart.sum() > apart.count() or (only_days and len(set(evidence.ids(title))) > own.n_unique()):
-            draft.ask(
+        other_is_finer = only_days and len(set(sample.ids(title))) > own.n_unique()
+        if 10 * apart.sum() > apart.count() or other_is_finer:
+            draft.refuse(
                 f"which disagrees with {chosen!r}. Say which is each post's own time: "
                 f"{either('time', title, chosen)}.",
-                ["time"],
                 (title, apart.arg_max() or 0),
             )

@@ -1,1 +1,1 @@
-"""Series of counts per bin. `names` tells one from posts, `reading` gives its rows, and `bins` its bins."""
+"""Series of counts per bin. `names` recognises one, `reading` gives its rows, and `bins` its bins."""

@@ -9,6 +9,10 @@ _MICROSECONDS_PER_HOUR = 3.6e9
 _LARGEST_COUNT = 1e12
 #: Months, and days on which the clocks change, differ from the usual bin by less than this share of it.
 _UNEVENNESS = 0.12
+#: A series is regular if this share of its bins have the usual length.
+_REGULAR_SHARE = 0.4
+#: In a regular series, a row that comes this many usual lengths after the one before follows a gap.
+_GAP = 1.5
 _FEWEST_TO_SUSPECT_TOTALS = 10
 
 
@@ -52,11 +56,10 @@ def _before(name: str) -> pl.Expr:
 def _with_ends(rows: pl.DataFrame) -> pl.DataFrame:
     """Without a stated end a bin lasts until the next row, but in a regular series only the usual time."""
     spacing, usual = pl.col("spacing"), pl.col("usual")
-    is_regular = ((spacing - usual).abs() <= _UNEVENNESS * usual).mean().over("cascade") >= 0.4
+    is_regular = ((spacing - usual).abs() <= _UNEVENNESS * usual).mean().over("cascade") >= _REGULAR_SHARE
+    is_last_or_before_gap = spacing.is_null() | (spacing > _GAP * usual)
     until_next = spacing.forward_fill().over("cascade")
-    length = (
-        pl.when(is_regular & (spacing.is_null() | (spacing > 1.5 * usual))).then(usual).otherwise(until_next)
-    )
+    length = pl.when(is_regular & is_last_or_before_gap).then(usual).otherwise(until_next)
     return (
         rows.with_columns(spacing=pl.col("start").shift(-1).over("cascade") - pl.col("start"))
         .with_columns(usual=spacing.filter(spacing > 0).mode().min().over("cascade"))
@@ -106,7 +109,7 @@ def _note_doubts(rows: pl.DataFrame, cumulative: bool) -> None:
     if (fractions := rows.filter(count != count.round())).height:
         progress.notes.info(
             f"Counts that are not whole: {fractions.height:,}, the first at {fractions['where'][0]}. They "
-            "are fitted as they stand."
+            "are fitted without rounding."
         )
     never_falls = (count.diff() >= 0).all() & (count.n_unique() >= _FEWEST_TO_SUSPECT_TOTALS)
     if not cumulative and (rising := rows.filter(never_falls.over("cascade"))).height:

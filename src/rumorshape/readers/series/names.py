@@ -1,4 +1,4 @@
-"""How a series, which holds counts per bin, is told from a table of posts."""
+"""How to tell a series, which holds counts per bin, from a table of posts."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,11 +23,13 @@ SERIES_NAMES: Vocabulary = {
 #: How Google Trends heads the column of a search term, in every language: ``term: (Region)``.
 _TRENDS_TITLE = re.compile(r".+[:：] ?[(（].+[)）]")
 
+#: The start of a response of X's counts endpoint.
 _X_COUNTS = re.compile(rb'\s*\[?\s*\{.{0,400}?"data"\s*:\s*\[\s*\{[^{}]*"(tweet|post)_count"', re.DOTALL)
 _COUNT_WORDS = re.compile(
     "(?<!ac)count(?!ry)|tweets|posts|shares|replies|searches|mentions|cases|cumul|total"
 )
-_OF_A_POST = {key(name) for role in ("post", "parent", "user", *POINTERS) for name in EVENT_NAMES[role]}
+_POST_KEYS = {key(name) for role in ("post", "parent", "user", *POINTERS) for name in EVENT_NAMES[role]}
+_SERIES_KEYS = {key(name) for names in SERIES_NAMES.values() for name in names}
 
 
 class SeriesError(InputError):
@@ -44,20 +46,14 @@ def refuse_series(header: Sequence[str], name: str, stated: Mapping[str, str]) -
     """Raise `SeriesError` if a table with this `header` is a series. `stated` is what --column said."""
     titles = {key(title) for title in header}
     counted = titles.intersection(map(key, SERIES_NAMES["count"]))
-    if len(titles) == 2:  # beside an id, these would be a post's own figures
+    if len(titles) == 2:  # in a wider table, a name like total_shares would be a post's own figure
         counted |= {title for title in titles if _COUNT_WORDS.search(title)}
     timed = stated.get("time") or titles.intersection(map(key, SERIES_NAMES["time"]))
-    # Naming the time or the count as a post's id does not make posts of bins.
-    named = {key(stated.get(role, "")) for role in ("post", "parent", "user")}
-    of_the_series = {"", key(stated.get("time", "")), *(key(it) for n in SERIES_NAMES.values() for it in n)}
-    has_posts = titles & _OF_A_POST or named - of_the_series
+    stated_ids = {key(stated.get(role, "")) for role in ("post", "parent", "user")}
+    # Giving the time or the count column as a post's id does not turn bins into posts.
+    stated_ids -= {"", key(stated.get("time", "")), *_SERIES_KEYS}
+    has_posts = titles & _POST_KEYS or stated_ids
     if stated.get("count") or (not has_posts and (trends_terms(header) or (counted and timed))):
-        raise SeriesError(name)
-
-
-def refuse_series_text(head: bytes, name: str) -> None:
-    """Raise `SeriesError` if a file that begins with `head` is a response of X's counts endpoint."""
-    if is_x_counts(head):
         raise SeriesError(name)
 
 

@@ -1,6 +1,5 @@
 """One column of a table as ids or plain text, and the refusal of a cell that cannot be trusted."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -10,55 +9,24 @@ from rumorshape.errors import InputError, LimitError
 from rumorshape.readers import limits
 
 #: How R, pandas, SQL and spreadsheets write a missing value.
-MISSING = (
-    "",
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "<NA>",
-    "NaN",
-    "nan",
-    "NaT",
-    "NULL",
-    "null",
-    "None",
-    "\\N",
-    "-",
-    "?",
-)
-_MISSING = pl.Series(MISSING).implode()
+_MISSING_WORDS = ",NA,N/A,n/a,#N/A,<NA>,NaN,nan,NaT,NULL,null,None,\\N,-,?"
+_MISSING = pl.Series(_MISSING_WORDS.split(",")).implode()
+_LONGEST_MISSING = max(map(len, _MISSING_WORDS.split(",")))
 
+#: A 32-bit float holds every whole number up to this.
+FLOAT32_EXACT = 2**24
 #: A double holds 15 decimal digits for certain, and a spreadsheet keeps no more.
 _EXACT_DIGITS = 15
 _SCIENTIFIC = r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"
-#: R writes the id 100000 so. A spreadsheet rounds only longer numbers, and writes a capital E.
-_ROUND = r"^\de\+0\d$"
-#: Not with three zeros: 1.000 may be a thousand.
+#: R writes the id 100000 as 1e+05. A spreadsheet rounds only longer numbers, and writes a capital E.
+_R_ROUND_NUMBER = r"^\de\+0\d$"
+#: 123.0, but not with three zeros: 1.000 may be a thousand.
 _WHOLE_FLOAT = r"^(-?\d+)[.,](?:00?|0{4,})$"
-#: A number as a spreadsheet displays it, or as a Chinese or Japanese keyboard types it.
-_DRESSED = r"^(?:[1-9]\d{0,2}(?:(?:[,\s]\d{3})+|(?:\.\d{3}){4,})|[０-９]+)$"
+#: A number with separators between thousands, or in the wide digits of a Chinese or Japanese keyboard.
+_FORMATTED = r"^(?:[1-9]\d{0,2}(?:(?:[,\s]\d{3})+|(?:\.\d{3}){4,})|[０-９]+)$"
 _REEXPORT = (
     "Its last digits are lost. Export the data again with ids as text, and not by way of a spreadsheet."
 )
-
-
-class UnclearTableError(InputError):
-    """A table that can be read once the user has answered a question about it."""
-
-    def __init__(
-        self,
-        message: str,
-        wanted: Sequence[str] = (),
-        roles: Mapping[str, str] | None = None,
-        header: Sequence[str] = (),
-    ) -> None:
-        super().__init__(message)
-        #: The roles whose column must be named, or ``date_order``, ``time_unit`` or ``encoding``.
-        self.wanted = tuple(wanted)
-        #: The column for each role, as far as it was worked out.
-        self.roles = dict(roles or {})
-        self.header = list(header)
 
 
 @dataclass(frozen=True)
@@ -69,23 +37,30 @@ class Column:
     lines: pl.Series
     file: str
 
-    def refuse(self, faulty: pl.Series, problem: str, wanted: str | None = None) -> None:
-        """Raise for the first cell that is `faulty`, if any. `problem` continues a sentence on its value.
+    def with_values(self, values: pl.Series) -> "Column":
+        return Column(values.alias(self.values.name), self.lines, self.file)
 
-        `wanted` is the option that would settle it, as in `UnclearTableError`.
-        """
+    @property
+    def is_plain(self) -> bool:
+        """Whether each cell is one value that can be shown as text."""
+        return not self.values.dtype.is_nested() and self.values.dtype not in (pl.Object, pl.Binary)
+
+    def refuse(self, faulty: pl.Series, problem: str) -> None:
+        """Raise for the first `faulty` cell, if any, with "FILE line N: COLUMN is 'VALUE', `problem`"."""
         if faulty.any():
             row = faulty.arg_true()[0]
             value = str(self.values[row])[:80]
-            message = f"{self.file} line {self.lines[row]}: {self.values.name} is {value!r}, {problem}"
-            raise UnclearTableError(message, [wanted]) if wanted else InputError(message)
+            raise InputError(
+                f"{self.file} line {self.lines[row]}: {self.values.name} is {value!r}, {problem}"
+            )
 
-    def refuse_merged(self, names: pl.Series) -> None:
-        """Refuse `names` of groups that each stand once above blanks, as merged cells do in a CSV."""
-        if 2 <= names.count() <= names.null_count() and names[0] and names.drop_nulls().is_unique().all():
+    def refuse_merged(self, groups: pl.Series) -> None:
+        """Refuse a column that names each of its `groups` once, above blanks, as merged cells do in a CSV."""
+        is_mostly_blank = 2 <= groups.count() <= groups.null_count()
+        if is_mostly_blank and groups[0] and groups.drop_nulls().is_unique().all():
             self.refuse(
-                names.is_null(),
-                "and each value stands only once, as if cells were merged. Fill the column down.",
+                groups.is_null(),
+                "and each value appears only once, as if cells were merged. Fill the column down.",
             )
 
     def text(self) -> pl.Series:
@@ -103,41 +78,47 @@ class Column:
         if self.values.dtype.is_integer():
             return self.values.cast(pl.String)
         if self.values.dtype.is_float():
-            exact = 2**24 if self.values.dtype == pl.Float32 else 10**_EXACT_DIGITS
+            exact = FLOAT32_EXACT if self.values.dtype == pl.Float32 else 10**_EXACT_DIGITS
             numbers = self.values.fill_nan(None)
             self.refuse(numbers.abs() >= exact, f"a long id stored as a float. {_REEXPORT}")
         ids = self._strings()
         lengths = ids.str.len_bytes()
         longest = cast(int, lengths.max() or 0)
-        # Parquet stores a repeated value once, so a small file can stand for any amount of text.
+        # Parquet stores a repeated value once, so a small file can hold any amount of text.
         if longest * len(ids) > limits.HELD_BYTES and lengths.cast(pl.Int64).sum() > limits.HELD_BYTES:
             raise LimitError(
                 f"{self.file}: {ids.name} holds over {limits.HELD_BYTES >> 20:,} MB. Give the column of ids."
             )
-        # Most columns hold none of these characters, and one search of all their text shows it.
+        # Most columns need no tidying, which one search of all their text shows.
         joined = ids.str.join("").cast(pl.Binary)[0]
         if not joined.isascii() or any(mark in joined for mark in b".,+ \t\r\n"):
             self.refuse_undecoded()
             ids = ids.str.strip_chars()
             lengths = ids.str.len_bytes()
-            if (is_round := ids.str.contains(_ROUND).fill_null(False)).any():
-                whole = ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
-                ids = whole.cast(pl.String).zip_with(is_round, ids)
-            self.refuse(ids.str.contains(_SCIENTIFIC), f"an id that was rounded to a number. {_REEXPORT}")
-            if (dressed := ids.str.contains(_DRESSED).fill_null(False)).any():
-                ids = ids.str.normalize("NFKC").str.replace_all(r"\D", "").zip_with(dressed, ids)
-            if ids.str.contains(_WHOLE_FLOAT).any():
-                long = ids.str.contains(rf"^\d{{{_EXACT_DIGITS + 1},}}[.,]0+$")
-                self.refuse(long, f"a long id stored as a float. {_REEXPORT}")
-                ids = ids.str.replace(_WHOLE_FLOAT, "$1")
+            ids = self._as_plain_digits(ids)
         if longest > _EXACT_DIGITS:
             self._refuse_zeroed(ids)
-        return _without(ids, ids.is_in(_MISSING)) if cast(int, lengths.min() or 0) <= 4 else ids
+        may_be_missing = cast(int, lengths.min() or 0) <= _LONGEST_MISSING
+        return _without(ids, ids.is_in(_MISSING)) if may_be_missing else ids
 
     def refuse_undecoded(self) -> None:
-        """Names that lost a letter on decoding may no longer be told apart."""
+        """Refuse a letter that was lost in decoding, since two different names could now look the same."""
         problem = "with a letter that was not valid UTF-8. Give the file's encoding, as in --encoding cp1252."
-        self.refuse(self._strings().str.contains("\ufffd", literal=True), problem, wanted="encoding")
+        self.refuse(self._strings().str.contains("\ufffd", literal=True), problem)
+
+    def _as_plain_digits(self, ids: pl.Series) -> pl.Series:
+        """Undo what R or a spreadsheet did to ids that it took for numbers, or refuse if digits were lost."""
+        if (is_round := ids.str.contains(_R_ROUND_NUMBER).fill_null(False)).any():
+            whole = ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+            ids = whole.cast(pl.String).zip_with(is_round, ids)
+        self.refuse(ids.str.contains(_SCIENTIFIC), f"an id that was rounded to a number. {_REEXPORT}")
+        if (is_formatted := ids.str.contains(_FORMATTED).fill_null(False)).any():
+            ids = ids.str.normalize("NFKC").str.replace_all(r"\D", "").zip_with(is_formatted, ids)
+        if ids.str.contains(_WHOLE_FLOAT).any():
+            is_long = ids.str.contains(rf"^\d{{{_EXACT_DIGITS + 1},}}[.,]0+$")
+            self.refuse(is_long, f"a long id stored as a float. {_REEXPORT}")
+            ids = ids.str.replace(_WHOLE_FLOAT, "$1")
+        return ids
 
     def _refuse_zeroed(self, ids: pl.Series) -> None:
         """A spreadsheet that shows a long number in full has still replaced its last digits with zeros."""

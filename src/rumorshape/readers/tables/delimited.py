@@ -11,45 +11,60 @@ import polars as pl
 from rumorshape.errors import InputError, LimitError
 from rumorshape.readers import limits
 from rumorshape.readers.files import UnrecognisedError, reporting
-from rumorshape.readers.roles.names import header_rank
+from rumorshape.readers.roles.names import HeaderRank, header_rank
 from rumorshape.readers.tables.table import LINE, Table, column, numbered, pick
 from rumorshape.readers.text import check_record, count_lines, whole_lines
 
 _DELIMITERS = ",;\t|"
 _CHUNK_BYTES = 12 * limits.MEGABYTE
+#: A chunk has up to `limits.BATCH_ROWS` rows of this many columns, and fewer rows if it has more columns.
+_USUAL_WIDTH = 6
 _SAMPLE_BLOCKS = 8
-#: A line with more words than this is prose, and no header with spaces between its names.
+#: A line with more words than this is prose, and not a header with spaces between its names.
 _MOST_WORDS = 8
+#: No title and no row of data has this many known column names, so the search for the header can stop.
+_SURE_HEADER = 3
+#: The share of accented values that are valid UTF-8 as stored, above which the file was meant as UTF-8.
+_MOSTLY_UTF8 = 0.8
 
 
 def from_delimited(
-    head: bytes, rest: Iterator[bytes], name: str, stated: Collection[str], encoding: str, *, guessed: bool
+    head: bytes,
+    rest: Iterator[bytes],
+    name: str,
+    stated_names: Collection[str],
+    encoding: str,
+    *,
+    guessed: bool,
 ) -> Table:
-    """The table in UTF-8 text, which was stored in `encoding`. `stated` names help to find its header."""
+    """The table in UTF-8 text that was stored in `encoding`. `stated_names` help to find its header."""
     lines = head.split(b"\n", limits.TITLE_ROWS + 1)[: limits.TITLE_ROWS + 1]
-    position, delimiter = _find_header([line.decode(errors="replace") for line in lines], name, stated)
-    if lines[position].count(delimiter.encode()) >= limits.TABLE_COLUMNS:
-        raise LimitError(f"{name} is past the limit of {limits.TABLE_COLUMNS:,} columns. Remove some.")
+    position, delimiter = _find_header([line.decode(errors="replace") for line in lines], name, stated_names)
     parser = _Parser(name, delimiter, "'" if lines[position].startswith(b"'") else '"')
-    header = parser.header(lines[position])
-    start = sum(len(line) + 1 for line in lines[: position + 1])
-    body = whole_lines(chain([head[start:]], rest), name)
-    every = list(dict.fromkeys(filter(None, header)))
-    ahead: list[bytes] = []
+    header_end = position + parser.lines_in_first_row(lines[position:])
+    header_text = b"\n".join(lines[position:header_end])
+    if header_text.count(delimiter.encode()) >= limits.TABLE_COLUMNS:
+        raise LimitError(f"{name} is past the limit of {limits.TABLE_COLUMNS:,} columns. Remove some.")
+    header = parser.header(header_text)
+    body_start, first_line = sum(len(line) + 1 for line in lines[:header_end]), header_end + 1
+    body = whole_lines(chain([head[body_start:]], rest), name)
+    # The text can be read only once, so the pieces that were sampled are kept.
+    sampled: list[bytes] = []
 
     @cache
-    def opening() -> tuple[pl.DataFrame, bytes]:
-        ahead.extend(islice(body, _SAMPLE_BLOCKS))
-        return parser.rows(b"".join(ahead), header, every, position + 2, most=limits.SAMPLE_ROWS)
+    def sample() -> tuple[pl.DataFrame, bytes]:
+        sampled.extend(islice(body, _SAMPLE_BLOCKS))
+        named = list(dict.fromkeys(filter(None, header)))
+        return parser.rows(b"".join(sampled), header, named, first_line, most=limits.SAMPLE_ROWS)
 
     def first_rows(wanted: Sequence[str]) -> pl.DataFrame:
-        return opening()[0][[*wanted, LINE]]
+        return sample()[0][[*wanted, LINE]]
 
     def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        rows, left = opening()
-        is_whole = len(ahead) < _SAMPLE_BLOCKS and rows.height < limits.SAMPLE_ROWS and not left
-        streamed = parser.chunks(chain(ahead, body), header, wanted, position + 2)
-        for chunk in [first_rows(wanted)] if is_whole else streamed:
+        rows, unfinished = sample()
+        sample_is_all = len(sampled) < _SAMPLE_BLOCKS and rows.height < limits.SAMPLE_ROWS and not unfinished
+        streamed = parser.chunks(chain(sampled, body), header, wanted, first_line)
+        for chunk in [first_rows(wanted)] if sample_is_all else streamed:
             if guessed and not encoding.startswith("utf"):
                 _refuse_garbled(chunk.head(limits.SAMPLE_ROWS), name, encoding)
             yield chunk
@@ -57,20 +72,22 @@ def from_delimited(
     return Table(name, "csv", header, chunks, first_rows, encoding)
 
 
-def _find_header(lines: Sequence[str], name: str, stated: Collection[str]) -> tuple[int, str]:
+def _find_header(lines: Sequence[str], name: str, stated_names: Collection[str]) -> tuple[int, str]:
     """The header's position among `lines`, and its delimiter."""
-    ranks: dict[tuple[int, str], tuple[int, int, int]] = {}
+    ranks: dict[tuple[int, str], HeaderRank] = {}
     for position, line in enumerate(lines):
         found = [delimiter for delimiter in _DELIMITERS if delimiter in line]
         for delimiter in found or ",":
-            ranks[position, delimiter] = header_rank(line.split(delimiter), stated)
-        if not found and len(words := line.split()) <= _MOST_WORDS and header_rank(words, stated)[0] > 0:
-            ranks[position, " "] = header_rank(words, stated)
-        if max(ranks.values())[0] >= 3:  # no title and no row of data has that many known names
+            ranks[position, delimiter] = header_rank(line.split(delimiter), stated_names)
+        if not found and len(words := line.split()) <= _MOST_WORDS:
+            spaced = header_rank(words, stated_names)
+            if spaced.score > 0:
+                ranks[position, " "] = spaced
+        if max(ranks.values()).score >= _SURE_HEADER:
             break
     best = max(ranks, key=ranks.__getitem__)
-    if ranks[best][0] < 0:
-        first = next(line.strip() for line in [*lines, "."] if line.strip())
+    if ranks[best].score < 0:
+        first = next((line.strip() for line in lines if line.strip()), "")
         raise UnrecognisedError(
             f"{name} is not a format that rumorshape knows: it begins {first[:60]!r}. A table needs a header "
             "row that names its columns, such as post,parent,time."
@@ -79,8 +96,19 @@ def _find_header(lines: Sequence[str], name: str, stated: Collection[str]) -> tu
 
 
 class _Parser:
+    """Cuts one file's text at the ends of rows and tidies its quotes, so that Polars can parse each piece."""
+
     def __init__(self, name: str, delimiter: str, quote: str) -> None:
         self._name, self._delimiter, self._quote = name, delimiter, quote
+
+    def lines_in_first_row(self, lines: Sequence[bytes]) -> int:
+        """More than one where a quoted cell has a line break, as a wrapped heading in a spreadsheet does."""
+        row = b""
+        for count, line in enumerate(lines, 1):
+            row += line + b"\n"
+            if row.count(self._quote.encode()) % 2 == 0:
+                return count if count == 1 or self._is_regular(row) else 1
+        return 1
 
     def header(self, line: bytes) -> list[str]:
         line = self._requoted(self._single_spaced(line.strip(b"\r")))
@@ -93,42 +121,38 @@ class _Parser:
     def chunks(
         self, pieces: Iterator[bytes], header: Sequence[str], wanted: Sequence[str], line: int
     ) -> Iterator[pl.DataFrame]:
+        """The rows in `pieces` of whole lines, of which the first begins on `line`."""
+        most_lines = limits.BATCH_ROWS * _USUAL_WIDTH / max(len(wanted), _USUAL_WIDTH)
         held: list[bytes] = []
         size, lines, goal = 0, 0, _CHUNK_BYTES
         for piece in chain(pieces, [b""]):
+            is_end = not piece
             if not held and piece.isspace():
                 line += count_lines(piece)
                 continue
             held.append(piece)
             size, lines = size + len(piece), lines + count_lines(piece)
-            if piece and size < goal and lines * max(len(wanted), 6) < 6 * limits.BATCH_ROWS:
+            if not is_end and size < goal and lines < most_lines:
                 continue
-            data = b"".join(held)
-            chunk, left = self.rows(data, header, wanted, line)
-            line += lines - count_lines(left)
-            if left and not piece:
+            chunk, unfinished = self.rows(b"".join(held), header, wanted, line)
+            line += lines - count_lines(unfinished)
+            if unfinished and is_end:
                 raise InputError(f"{self._name} line {line} opens a quote that never closes. Remove it.")
-            check_record(len(left), f"{self._name} line {line}")
+            check_record(len(unfinished), f"{self._name} line {line}")
             if chunk.height:
                 yield chunk
-            held, size, lines = [left] if left else [], len(left), count_lines(left)
-            goal = max(_CHUNK_BYTES, 2 * size)
+            held, size, lines = [unfinished] if unfinished else [], len(unfinished), count_lines(unfinished)
+            goal = max(_CHUNK_BYTES, 2 * size)  # so that one very long row is not parsed over and over
 
     def rows(
         self, data: bytes, header: Sequence[str], wanted: Sequence[str], line: int, most: int | None = None
     ) -> tuple[pl.DataFrame, bytes]:
-        """The whole rows of `data`, which begins on `line`, and what is left of a row with an open quote."""
-        data = self._single_spaced(data + b"\n" * (data[-1:] not in b"\n"))
-        left, starts = b"", None
+        """The whole rows of `data`, which begins on `line`, and the text of an unfinished last row."""
+        data = self._single_spaced(data + b"\n" if data and not data.endswith(b"\n") else data)
+        unfinished, starts = b"", None
         if self._quote.encode() in data:
-            tidy = data if self._is_regular(data) else self._requoted(data)
-            codes = np.frombuffer(tidy, np.uint8)
-            quotes, feeds = np.flatnonzero(codes == ord(self._quote)), np.flatnonzero(codes == ord("\n"))
-            ends = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
-            starts = pl.Series(np.concatenate([[0], ends + 1])[:-1])
-            used = feeds[ends[-1]] + 1 if len(ends) else 0
-            data, left = tidy[:used], tidy[used:]
-        # One column more than the header has shows a row with too many cells.
+            data, unfinished, starts = self._cut_after_last_row(data)
+        # Reading one column more than the header has shows a row with too many cells.
         positions = sorted({*map(header.index, wanted), len(header)})
         cells = self._parse(data, len(header) + 1, positions, most)
         lines = numbered(line, cells.height) if starts is None else starts.head(cells.height) + line
@@ -140,7 +164,18 @@ class _Parser:
                 f"{self._delimiter!r}."
             )
         chunk = pick(cells, [header[position] for position in positions[:-1]], wanted, lines)
-        return _unescaped(chunk) if b"'" in data or b"=" in data else chunk, left
+        return _unescaped(chunk) if b"'" in data or b"=" in data else chunk, unfinished
+
+    def _cut_after_last_row(self, data: bytes) -> tuple[bytes, bytes, pl.Series]:
+        """The whole rows with regular quotes, the text after them, and each row's first line, from 0."""
+        data = data if self._is_regular(data) else self._requoted(data)
+        codes = np.frombuffer(data, np.uint8)
+        quotes, feeds = np.flatnonzero(codes == ord(self._quote)), np.flatnonzero(codes == ord("\n"))
+        # A line feed ends a row if an even number of quotes come before it.
+        last_lines = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
+        first_lines = pl.Series(np.concatenate([[0], last_lines + 1])[:-1])
+        cut = feeds[last_lines[-1]] + 1 if len(last_lines) else 0
+        return data[:cut], data[cut:], first_lines
 
     def _parse(
         self, data: bytes, width: int, positions: Sequence[int], most: int | None = None
@@ -166,14 +201,14 @@ class _Parser:
         """Whether every quote opens a cell, closes one or is doubled. `data` ends with a line feed."""
         codes = np.frombuffer(data, np.uint8)
         quotes = np.flatnonzero(codes == ord(self._quote))
-        edges = np.frombuffer(f"{self._delimiter}\r\n{self._quote}".encode(), np.uint8)
-        return bool(
-            np.isin(codes[quotes[::2] - 1], edges).all() and np.isin(codes[quotes[1::2] + 1], edges).all()
-        )
+        before_opening, after_closing = codes[quotes[::2] - 1], codes[quotes[1::2] + 1]
+        allowed = np.frombuffer(f"{self._delimiter}\r\n{self._quote}".encode(), np.uint8)
+        return bool(np.isin(before_opening, allowed).all() and np.isin(after_closing, allowed).all())
 
     def _requoted(self, data: bytes) -> bytes:
         """`data` with regular quotes, where a cell had spaces before its quote or a loose one: a 5" disk."""
         quote, delimiter = self._quote, re.escape(self._delimiter)
+        # The groups: what is inside the quotes, and then either what follows them or the end of the data.
         quoted = rf" *{quote}((?:[^{quote}]++|{quote}{quote})*+)(?:{quote}([^{delimiter}\r\n]*+)|(\Z))"
         loose = rf"([^{delimiter}\r\n{quote}]++{quote}[^{delimiter}\r\n]*+)"
         mark = quote.encode()
@@ -187,7 +222,7 @@ class _Parser:
 
 
 def _unescaped(chunk: pl.DataFrame) -> pl.DataFrame:
-    """Undo the two ways of keeping a spreadsheet's hands off a value: ``="123"``, and our leading ``'``."""
+    """Undo the two ways to make a spreadsheet keep a value as text: ``="123"``, and our leading ``'``."""
     # Most apostrophes and equals signs are inside text, and need no rewriting of its column.
     starts = chunk.select((pl.col(pl.String).str.head(1).is_in(["'", "="])).any())
     return pl.DataFrame(
@@ -203,8 +238,9 @@ def _refuse_garbled(chunk: pl.DataFrame, name: str, encoding: str) -> None:
     for values in chunk.drop(LINE):
         accented = values.str.contains(r"[^\x00-\x7f]")
         stored = [value.encode(encoding, "replace") for value in set(values.filter(accented))]
-        if sum("\ufffd" not in value.decode(errors="replace") for value in stored) > 0.8 * len(stored):
+        valid = sum("\ufffd" not in value.decode(errors="replace") for value in stored)
+        if valid > _MOSTLY_UTF8 * len(stored):
             problem = (
                 f"because the file is not all valid UTF-8 and was read as {encoding}. Give --encoding utf-8."
             )
-            column(chunk, values.name, name).refuse(accented, problem, wanted="encoding")
+            column(chunk, values.name, name).refuse(accented, problem)

@@ -1,33 +1,31 @@
-"""Parquet files, and what their footer says they will unpack to."""
+"""Parquet files."""
 
 import io
 from collections.abc import Iterator, Sequence
-from typing import IO, Any
 
 import polars as pl
-import polars.selectors as cs
 
 from rumorshape.errors import LimitError
 from rumorshape.progress import Advance
 from rumorshape.readers import limits
 from rumorshape.readers.files import reporting
+from rumorshape.readers.tables.parquet_footer import row_groups
 from rumorshape.readers.tables.table import Table, numbered, pick
 
-#: Field numbers in parquet.thrift: of the file, a row group, a column chunk and the chunk's metadata.
-_ROW_GROUPS, _COLUMNS, _METADATA, _VALUES, _UNCOMPRESSED = 4, 1, 3, 5, 6
 #: What Polars spends on a cell of text, before the text itself.
 _CELL_BYTES = 16
 
 
-def from_parquet(source: str | bytes, name: str, advance: Advance) -> Table:
-    """`advance` hears of each further share of the rows that is read."""
+def from_parquet(stored: str | bytes, name: str, advance: Advance) -> Table:
+    """The table at a path or in bytes. `advance` is called with each batch's share of the rows."""
     with reporting(name):
-        if max((pages for pages, _ in _row_groups(source)), default=0) > limits.UNPACKED_BYTES:
-            raise LimitError(
-                f"{name} has a row group that would unpack past the limit of {limits.UNPACKED_BYTES >> 30} "
-                "GB. Write it with smaller row groups."
-            )
-        scan = pl.scan_parquet(source if isinstance(source, str) else io.BytesIO(source), glob=False)
+        for group in row_groups(stored):
+            if sum(chunk.uncompressed_bytes for chunk in group) > limits.UNPACKED_BYTES:
+                raise LimitError(
+                    f"{name} has a row group that would unpack past the limit of "
+                    f"{limits.UNPACKED_BYTES >> 30} GB. Write it with smaller row groups."
+                )
+        scan = pl.scan_parquet(stored if isinstance(stored, str) else io.BytesIO(stored), glob=False)
         header = scan.collect_schema().names()
         height = scan.select(pl.len()).collect().item()
 
@@ -46,61 +44,38 @@ def from_parquet(source: str | bytes, name: str, advance: Advance) -> Table:
 
 
 def parquet_size(data: bytes, name: str, limit: int) -> int:
-    """The bytes that the rows take in memory. Nothing is unpacked if the footer alone is past `limit`."""
+    """The bytes that the rows take in memory. Nothing is unpacked if the footer shows them past `limit`."""
     with reporting(name):
-        groups = _row_groups(data)
-        stated = sum(max(pages, values * _CELL_BYTES) for pages, values in groups)
+        chunks = [chunk for group in row_groups(data) for chunk in group]
+        stated = sum(max(chunk.uncompressed_bytes, chunk.values * _CELL_BYTES) for chunk in chunks)
         if stated > limit:
             return stated
+        # At worst, every prefix-encoded text is as long as its whole chunk.
+        if (
+            sum(chunk.values * chunk.uncompressed_bytes for chunk in chunks if chunk.is_prefix_encoded)
+            > limit
+        ):
+            raise LimitError(
+                f"{name} has prefix-encoded text (DELTA_BYTE_ARRAY), whose size shows only once it is "
+                "unpacked. Save it with plain or dictionary encoding, or as CSV."
+            )
         # A repeated value is stored once, so the footer does not show how much text there is.
-        text = (cs.string() | cs.binary() | cs.categorical()).cast(pl.Binary).bin.size()
-        sizes = (
-            pl.scan_parquet(io.BytesIO(data)).select(text.cast(pl.Int64).sum()).collect(engine="streaming")
-        )
-    return max(stated, sum(int(column.item()) for column in sizes))
+        scan = pl.scan_parquet(io.BytesIO(data))
+        dtypes = enumerate(scan.collect_schema().dtypes())
+        sizes = [size for position, dtype in dtypes for size in _text_bytes(pl.nth(position), dtype)]
+        text_bytes = scan.select(pl.sum_horizontal(0, *sizes)).collect(engine="streaming").item()
+    return max(stated, int(text_bytes))
 
 
-def _row_groups(source: str | bytes) -> list[tuple[int, int]]:
-    """The uncompressed bytes and the number of values of each row group. Polars tells neither."""
-    with io.FileIO(source) if isinstance(source, str) else io.BytesIO(source) as stream:
-        end = stream.seek(0, io.SEEK_END) - 8
-        stream.seek(max(end, 0))
-        length = int.from_bytes(stream.read(4), "little")
-        if length > end or stream.read(4) != b"PAR1":
-            raise ValueError("it has no footer")
-        stream.seek(end - length)
-        footer = _thrift(io.BytesIO(stream.read(length)), _STRUCT)
-    groups = [[column[_METADATA] for column in group[_COLUMNS]] for group in footer[_ROW_GROUPS]]
-    return [(sum(it[_UNCOMPRESSED] for it in group), sum(it[_VALUES] for it in group)) for group in groups]
-
-
-# Types of Thrift's compact protocol, in which the footer is written.
-_TRUE, _FALSE, _BYTE, _DOUBLE, _BINARY, _LIST, _SET, _STRUCT = 1, 2, 3, 7, 8, 9, 10, 12
-
-
-def _thrift(stream: IO[bytes], kind: int) -> Any:
-    """The next value. A struct is a dictionary by field number."""
-    if kind == _STRUCT:
-        fields, number = {}, 0
-        while tag := stream.read(1)[0]:
-            number = number + (tag >> 4) if tag >> 4 else _varint(stream) >> 1
-            fields[number] = tag & 15 == _TRUE if tag & 15 <= _FALSE else _thrift(stream, tag & 15)
-        return fields
-    if kind in (_LIST, _SET):
-        tag = stream.read(1)[0]
-        return [_thrift(stream, tag & 15) for _ in range(tag >> 4 if tag < 0xF0 else _varint(stream))]
-    if kind == _BINARY:
-        return stream.read(_varint(stream))
-    if kind <= _BYTE or kind == _DOUBLE:
-        return stream.read(8 if kind == _DOUBLE else 1)[0]
-    return _varint(stream) >> 1  # the lowest bit is the sign, and no size is negative
-
-
-def _varint(stream: IO[bytes]) -> int:
-    value = 0
-    for shift in range(0, 70, 7):
-        byte = stream.read(1)[0]
-        value |= (byte & 127) << shift
-        if byte < 128:
-            break
-    return value
+def _text_bytes(cells: pl.Expr, dtype: object) -> Iterator[pl.Expr]:
+    """The total length of the text in a column, or in each field of a nested one."""
+    if isinstance(dtype, pl.List | pl.Array):
+        yield from _text_bytes(cells.explode(), dtype.inner)
+    elif isinstance(dtype, pl.Map):
+        yield from _text_bytes(cells.map.keys(), pl.List(dtype.key))
+        yield from _text_bytes(cells.map.values(), pl.List(dtype.value))
+    elif isinstance(dtype, pl.Struct):
+        for position, field in enumerate(dtype.fields):
+            yield from _text_bytes(cells.struct[position], field.dtype)
+    elif dtype in (pl.String, pl.Binary, pl.Categorical, pl.Enum):
+        yield cells.cast(pl.Binary).bin.size().cast(pl.Int64).sum()

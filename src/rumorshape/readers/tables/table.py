@@ -1,4 +1,4 @@
-"""A table of any kind as a header and a stream of rows: frames here, and files in the modules beside."""
+"""`Table`, a header and a stream of rows, and how a Polars, pandas or Arrow frame becomes one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from rumorshape.errors import InputError
 from rumorshape.readers import limits
 from rumorshape.readers.tables.cells import Column
 
-#: The column that numbers the rows, under a name that no user's column has.
+#: The column of line numbers, under a name that no user's column has.
 LINE = "\x1fline"
 
 
@@ -40,7 +40,7 @@ def column(chunk: pl.DataFrame, name: str, file: str) -> Column:
 
 
 def pick(rows: pl.DataFrame, header: Sequence[str], wanted: Sequence[str], lines: pl.Series) -> pl.DataFrame:
-    """The `wanted` columns of `rows`, whose own column names mean nothing, with `lines`."""
+    """The `wanted` columns of `rows`, found by their place in `header`, and `lines` as the `LINE` column."""
     picked = [rows.to_series(header.index(name)).alias(name) for name in wanted]
     return pl.DataFrame([*picked, lines.cast(pl.UInt32).alias(LINE)])
 
@@ -49,30 +49,39 @@ def numbered(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True)
 
 
+def is_frame(item: object) -> bool:
+    is_arrow = hasattr(item, "__arrow_c_stream__") and hasattr(item, "schema")
+    return is_arrow or isinstance(item, pl.LazyFrame) or _is_pandas(item)
+
+
+def _is_pandas(item: object) -> bool:
+    return type(item).__module__.startswith("pandas") and hasattr(item, "columns")
+
+
 def from_frame(frame: Any, name: str) -> Table:
     """A Polars, pandas or Arrow table. Only the columns that are wanted get converted."""
+    if not is_frame(frame):
+        raise InputError(
+            f"An input of type {type(frame).__name__} cannot be read. Give a path, a Polars, pandas or Arrow "
+            "table, or a networkx graph."
+        )
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
-    if type(frame).__module__.startswith("pandas") and hasattr(frame, "columns"):
-        frame = frame.reset_index([level for level in frame.index.names if level and level not in frame])
+    if _is_pandas(frame):
+        named_levels = [level for level in frame.index.names if level and level not in frame]
+        frame = frame.reset_index(named_levels)
         header = [str(label) for label in frame.columns]
 
         def series(position: int, count: int | None) -> pl.Series:
             return _from_pandas(frame.iloc[:count, position])
 
-    elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
+    else:
         frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
         header = frame.columns
 
         def series(position: int, count: int | None) -> pl.Series:
             values: pl.Series = frame.to_series(position)[:count]
             return values
-
-    else:
-        raise InputError(
-            f"A {type(frame).__name__} cannot be read. Give a path, a Polars, pandas or Arrow table, or a "
-            "networkx graph."
-        )
 
     def take(wanted: Sequence[str], count: int | None = limits.SAMPLE_ROWS) -> pl.DataFrame:
         rows = pl.DataFrame([series(header.index(name), count).alias(name) for name in wanted])
@@ -95,12 +104,12 @@ def _from_pandas(values: Any) -> pl.Series:
 def from_objects(values: list[Any]) -> pl.Series:
     """Python values of mixed types as text, so that no id passes through a float."""
     if not set(map(type, values)) <= {str, type(None)}:
-        values = [None if value is None else _typed(value) for value in values]
+        values = [None if value is None else _as_text(value) for value in values]
     return pl.Series(values, dtype=pl.String)
 
 
-def _typed(value: Any) -> str | None:
+def _as_text(value: object) -> str | None:
     if isinstance(value, dict):
         # As in "user": {"id": 7, "followers": 120}, where the rest changes from post to post.
-        return _typed(value["id"]) if value.get("id") is not None else None
+        return _as_text(value["id"]) if value.get("id") is not None else None
     return str(value)

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import polars as pl
 
 from rumorshape.events import TIME
-from rumorshape.readers.tables.cells import Column
+from rumorshape.readers.tables.cells import FLOAT32_EXACT, Column
+from rumorshape.readers.tables.numbers import as_numbers
 from rumorshape.readers.times import (
     MICROSECONDS,
     from_machine_text,
@@ -16,6 +17,7 @@ from rumorshape.readers.times import (
 
 _UNIX_UNITS = ("s", "ms", "us", "ns")
 _YEAR_2000, _YEAR_2100 = 946_684_800e6, 4_102_444_800e6
+#: The three numbers of a date like 01/02/24, perhaps after a weekday.
 _ANY_ORDER = r"^(?:[A-Za-z]+,? )?(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{1,4})"
 
 
@@ -23,27 +25,31 @@ class TimeReader:
     """Reads one table's times. The Unix unit and the order of dates, once seen, hold for all of it."""
 
     def __init__(self, unit: str | None = None, date_order: str | None = None) -> None:
+        #: Microseconds in the unit of --time-unit.
         self._stated = None if unit is None else unit_microseconds(unit)
         self._unix_unit: str | None = None
         self._date_order = date_order
-        #: The numbers of the dates that have not settled their order yet.
+        #: The three numbers of each date seen while their order was unknown.
         self._dates: set[tuple[int, int, int]] = set()
         #: What was worked out, for `inspect`.
         self.assumed: dict[str, str] = {}
 
-    def undecided(self, column: Column) -> bool:
-        """Whether `column` has dates like 01/02/24, and nothing so far shows their order."""
-        if self._date_order or column.values.dtype != pl.String:
-            return False
-        # Only a year or a Unix time begins with three digits. A comparison is the quickest way to see it.
+    @property
+    def awaits_date_order(self) -> bool:
+        """Whether there were dates like 01/02/24, and nothing so far shows their order."""
+        return bool(self._dates) and self._date_order is None
+
+    def learn_date_order(self, column: Column) -> None:
         values = column.values
+        if self._date_order or values.dtype != pl.String:
+            return
+        # Only a year or a Unix time begins with three digits. Comparing text is faster than the pattern.
         if ((values >= "200") & (values < "209")).all() or values.str.contains(r"^\d{3}").all():
-            return bool(self._dates)
+            return
         starts = values.str.strip_chars_start().str.extract_groups(_ANY_ORDER).struct.unnest()
         self._dates.update(starts.drop_nulls().unique().cast(pl.Int64, strict=False).drop_nulls().rows())
         if self._dates and len(orders := _possible_orders(self._dates)) == 1:
             self._date_order = self.assumed["date order"] = orders[0]
-        return bool(self._dates) and self._date_order is None
 
     def read(self, column: Column) -> pl.Series:
         values = column.values
@@ -53,15 +59,16 @@ class TimeReader:
             return from_numbers(values.dt.total_microseconds(), 1)
         if values.dtype.is_numeric():
             if values.dtype == pl.Float32:
-                column.refuse(
-                    values.fill_nan(None) > 2**24, "rounded by 32-bit storage. Export it in 64 bits."
-                )
+                rounded = values.fill_nan(None) > FLOAT32_EXACT
+                column.refuse(rounded, "rounded by 32-bit storage. Export it in 64 bits.")
             return self._numbers(values if values.dtype.is_integer() else values.cast(pl.Float64), column)
-
         if values.dtype == pl.String and ":" in str(values.drop_nulls().first()):
             times = from_machine_text(values)
             if times.null_count() == values.null_count():
                 return times
+        return self._text(column)
+
+    def _text(self, column: Column) -> pl.Series:
         text = column.text()
         numbers = as_numbers(text, column)
         times = self._numbers(numbers, column)
@@ -73,10 +80,10 @@ class TimeReader:
             )
         times = times.fill_null(from_text(text, self._date_order))
         unread = times.is_null() & text.is_not_null()
-        if unread.any() and self._date_order is None and self._dates:
+        if unread.any() and self.awaits_date_order:
             orders = " or ".join(_possible_orders(self._dates))
             problem = f"which could be {orders}. Give --date-order {orders}."
-            column.refuse(unread & text.str.contains(_ANY_ORDER), problem, wanted="date_order")
+            column.refuse(unread & text.str.contains(_ANY_ORDER), problem)
         order = f" The table's other dates are {self._date_order}." if self._date_order else ""
         column.refuse(
             unread, f"which is not a time.{order} Write it like 2024-05-01T12:00:00Z, or leave it empty."
@@ -94,14 +101,12 @@ class TimeReader:
             for unit in _UNIX_UNITS
         }
         if self._unix_unit is None:
-            # A unit that puts most times in the century puts their median there.
             self._unix_unit = max(fits, key=lambda unit: fits[unit].sum())
             if 2 * fits[self._unix_unit].sum() < floats.count():
                 column.refuse(
                     floats.is_not_null() & ~fits[self._unix_unit],
                     "which is not a Unix time. If times count from the start, give their unit with "
                     "--time-unit (s, min, h or d).",
-                    wanted="time_unit",
                 )
             self.assumed["time unit"] = self._unix_unit
         for unit, fitting in fits.items():
@@ -111,10 +116,22 @@ class TimeReader:
         return from_numbers(numbers, MICROSECONDS[self._unix_unit])
 
 
+def with_dates(times: Column, dates: Column) -> Column:
+    """`times` joined to `dates` if they are only times of day, and otherwise as they are."""
+    if times.values.dtype not in (pl.String, pl.Time):
+        return times
+    # A spreadsheet stores a time of day on its day zero, and a date at midnight.
+    clock = times.text().str.replace(r"^1899-12-3[01] ", "")
+    if not clock.str.contains(r"^\d{1,2}:\d\d").any():
+        return times
+    days = dates.text().str.replace(r"[ T]00:00:00[.0]*$", "")
+    return times.with_values(days + " " + clock)
+
+
 def _possible_orders(dates: set[tuple[int, int, int]]) -> list[str]:
-    """The orders that dates, as their three numbers, may be written in."""
+    """The orders that dates, given as their three numbers, may be written in."""
     first, middle, last = zip(*dates, strict=True)
-    # A number over 12 is no month. Where dates disagree the most win, and the others are refused later.
+    # A number over 12 is no month. Where dates disagree the majority wins, and the others are refused later.
     days_first, days_second = sum(number > 12 for number in first), sum(number > 12 for number in middle)
     if days_second > days_first:
         return ["month-first"]
@@ -127,33 +144,3 @@ def _possible_orders(dates: set[tuple[int, int, int]]) -> list[str]:
         return ["year-first"]
     year_is_last = len(set(first) if days_first else dates) > len(set(last))
     return orders if year_is_last else [*orders, "year-first"]
-
-
-def as_numbers(text: pl.Series, column: Column) -> pl.Series:
-    """The cells that are numbers, with decimal commas and thousands separators; null for the others."""
-    whole = text.cast(pl.Int64, strict=False)
-    if whole.null_count() == text.null_count() or text.str.contains(":", literal=True).all():
-        return whole
-    rounded = text.str.contains(r"^\d([.,]\d{1,5})?[eE]\+?(09|9|1\d)$")
-    if 2 * rounded.sum() > text.count():
-        column.refuse(
-            rounded, "a time that a spreadsheet has rounded. Export the data again with all digits."
-        )
-
-    digits = text.str.replace_all(r"(\d)[\s'’](\d{3})", "$1$2").str.replace_all(r"(\d)[\s'’](\d{3})", "$1$2")
-    either = digits.str.contains(r"^-?[1-9]\d{0,2},\d{3}$")
-    comma_groups = digits.str.contains(r"^-?\d{1,3}(,\d{3})+(,\d{3}|\.\d+)$").any()
-    comma_decimals = (digits.str.contains(r"^-?[\d.]*,\d+([eE][+-]?\d+)?$") & ~either).any()
-    if comma_groups:
-        digits = digits.str.replace_all(",", "", literal=True)
-    else:
-        if not comma_decimals:
-            column.refuse(
-                either, "where the comma could mark thousands or decimals. Remove it, or use a point."
-            )
-        dot_groups = r"^-?\d{1,3}(\.\d{3})+(\.\d{3}|,\d+)$"
-        if digits.str.contains(dot_groups).any():
-            grouped = digits.str.contains(r"^-?\d{1,3}(\.\d{3})+(,\d+)?$").fill_null(False)
-            digits = digits.str.replace_all(".", "", literal=True).zip_with(grouped, digits)
-        digits = digits.str.replace(",", ".", literal=True)
-    return digits.cast(pl.Float64, strict=False).fill_nan(None)
