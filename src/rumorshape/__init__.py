@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rumorshape.api.studies import compare, evaluate, reproduce
     from rumorshape.cascades import Cascades
     from rumorshape.detector import Detector
+    from rumorshape.scoring import ScoreOptions
     from rumorshape.study.estimators import CascadeFeatures, RumorClassifier
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Detector",
     "RumorClassifier",
     "RumorshapeError",
+    "ScoreOptions",
     "compare",
     "convert",
     "evaluate",
@@ -54,6 +56,7 @@ _MODULES = {
     "api.studies": ("compare", "evaluate", "reproduce"),
     "cascades": ("Cascades",),
     "detector": ("Detector",),
+    "scoring": ("ScoreOptions",),
     "study.estimators": ("CascadeFeatures", "RumorClassifier"),
 }
 

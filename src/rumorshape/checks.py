@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from numbers import Integral
+from os import PathLike
 
 from rumorshape.errors import OptionError
 
@@ -22,6 +23,11 @@ def check_whole(name: str, value: object, least: int) -> None:
 def check_seed(seed: object) -> None:
     if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= int(seed) <= _LARGEST_SEED:
         raise OptionError(f"--seed is {seed!r}. Give a whole number from 0 to {_LARGEST_SEED}.")
+
+
+def check_path(name: str, value: object) -> None:
+    if not isinstance(value, str | PathLike):
+        raise OptionError(f"{name} is {value!r}. Give a path.")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

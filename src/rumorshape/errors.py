@@ -17,6 +17,15 @@ class RumorshapeError(Exception):
             self.add_note(f"In Python, {' and '.join(pairs)}")
 
 
+def with_keywords(message: str) -> str:
+    """`message` with each option spelled as a keyword or a query parameter.
+
+    >>> with_keywords("--base-rate is 5.")
+    'base_rate is 5.'
+    """
+    return _OPTION.sub(lambda option: option[1].replace("-", "_"), message)
+
+
 class InputError(RumorshapeError):
     """A file or table is unreadable, damaged or ambiguous."""
 

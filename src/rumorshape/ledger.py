@@ -3,6 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+#: Counted for `inspect`, but no fault: most of a real feed is such cascades.
+LONE_POSTS = "cascades of one post"
+
 
 @dataclass
 class Entry:
@@ -27,6 +30,11 @@ class Ledger:
         for cause, entry in other.entries.items():
             self.add(cause, entry.count, entry.example)
         self.per_input.update(other.per_input)
+
+    def note(self) -> str | None:
+        """What was skipped or repaired in one sentence, if anything was."""
+        counts = [f"{cause} ({it.count:,})" for cause, it in self.entries.items() if cause != LONE_POSTS]
+        return f"The input has {'; '.join(counts)}." if counts else None
 
     def count(self, cause: str) -> int:
         return self.entries[cause].count if cause in self.entries else 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, Literal, get_args
 
+from rumorshape.checks import check_choice, check_flag
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import OptionError
 
@@ -16,21 +17,33 @@ LONGEST_AHEAD_DAYS = 3650
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreOptions:
-    """The metadata of each field is its help text, for the command line and the service alike."""
+    """`score`'s keywords as one object. Each field's metadata is its help on the command line and over HTTP.
+
+    >>> rs.ScoreOptions(ahead="12h").ahead_hours
+    12.0
+    """
 
     horizon: Duration | None = field(
-        default=None, metadata={"help": "Use only this long after each root: 30m, 4h, 10d."}
+        default=None,
+        metadata={"metavar": "DURATION", "help": "Use only this long after each root: 30m, 4h, 10d."},
     )
-    ahead: Duration = field(default="3d", metadata={"help": "Forecast the posts to come within this long."})
+    ahead: Duration = field(
+        default="3d", metadata={"metavar": "DURATION", "help": "Forecast the posts to come within this long."}
+    )
     rank: Rank = field(
         default="priority",
-        metadata={"help": "priority: suspicion times the posts to come. suspicion: the probability alone."},
+        metadata={
+            "metavar": "ORDER",
+            "help": "priority: suspicion times the posts to come. suspicion: the probability alone.",
+        },
     )
     precision: float = field(
-        default=0.8, metadata={"help": "Give a verdict only where its held-out precision reaches this."}
+        default=0.8,
+        metadata={"metavar": "SHARE", "help": "Give only verdicts that were right this often in tests."},
     )
     base_rate: float | None = field(
-        default=None, metadata={"help": "The share of the suspect label in your data, such as 0.05."}
+        default=None,
+        metadata={"metavar": "SHARE", "help": "The share of the suspect label in your data, such as 0.05."},
     )
     extrapolate: bool = field(
         default=False, metadata={"help": "Give probabilities to cascades that are out of scope too."}
@@ -41,11 +54,11 @@ class ScoreOptions:
     )
 
     def __post_init__(self) -> None:
-        _ = self.horizon_hours
+        if self.horizon is not None:
+            to_hours(self.horizon)
         if self.ahead_hours > LONGEST_AHEAD_DAYS * 24:
             raise OptionError(f"--ahead is {self.ahead!r}. Give at most {LONGEST_AHEAD_DAYS}d, such as 3d.")
-        if self.rank not in get_args(Rank):
-            raise OptionError(f"--rank is {self.rank!r}. Give priority or suspicion.")
+        check_choice("--rank", self.rank, get_args(Rank))
         if not (isinstance(self.precision, Real) and 0 < self.precision <= 1):
             raise OptionError(
                 f"--precision is {self.precision!r}. Give a share above 0 and up to 1, such as 0.8."
@@ -55,8 +68,7 @@ class ScoreOptions:
                 f"--base-rate is {self.base_rate!r}. Give a share between 0 and 1, such as 0.05."
             )
         for name in ("extrapolate", "reasons", "show_text"):
-            if getattr(self, name) not in (True, False):
-                raise OptionError(f"{name} is {getattr(self, name)!r}. Give True or False.")
+            check_flag(name, getattr(self, name))
 
     @classmethod
     def among(cls, keywords: Mapping[str, Any]) -> "ScoreOptions":

@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
+from rumorshape.checks import check_path
 from rumorshape.errors import OutputError
 
 Table = pl.DataFrame | pl.LazyFrame
@@ -23,6 +24,7 @@ _FORMULA = r"^'*[=+\-@\t\r]"
 
 def check_writable(path: str | os.PathLike[str]) -> Path:
     """The file that writing to `path` would replace. Call it early, so that long work is not wasted."""
+    check_path("The output", path)
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise OutputError(f"Cannot write {path}: it is not an ordinary file. Give a file name.")
@@ -33,8 +35,8 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
 
 def check_table_path(path: str | os.PathLike[str]) -> None:
     """`check_writable`, and that the suffix names a format."""
-    writer_for(path)
     check_writable(path)
+    writer_for(path)
 
 
 @contextmanager
@@ -107,7 +109,7 @@ def _for_csv(table: pl.LazyFrame) -> pl.LazyFrame:
 
 def _guarded(text: pl.Series) -> pl.Series:
     """Put ``'`` before text that a spreadsheet would run as a formula. Our reader takes it off again."""
-    # Each character that matters is below "A", so most columns need no closer look.
+    # Each character that can begin a formula sorts before "A", so most columns need no closer look.
     if not (text < "A").any() or not text.str.contains(_FORMULA).any():
         return text
     return text.str.replace(_FORMULA, "'$0")
@@ -132,6 +134,7 @@ _WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
     ".ndjson": lambda table, path: _with_times_as_text(table).sink_ndjson(path),
     ".xlsx": _write_excel,
 }
+TABLE_SUFFIXES = tuple(_WRITERS)
 
 
 def writer_for(path: str | os.PathLike[str]) -> Callable[[pl.LazyFrame, Path], object]:

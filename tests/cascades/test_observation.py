@@ -34,9 +34,9 @@ def test_observation_ends_at_the_latest_time_in_the_files_that_hold_the_cascade(
 
 def test_as_of_cuts_and_counts_later_posts():
     cascades = rs.read(EVENTS, as_of="2024-05-01T15:30+02:00")
-    assert cascades.info["observed_hours"].to_list() == [1.5, 0]
-    assert cascades.sizes.tolist() == [2, 1]
-    assert cascades.ledger.count("posts after the end of observation") == 2
+    assert cascades.info["observed_hours"].to_list() == [1.5]
+    assert cascades.sizes.tolist() == [2]
+    assert cascades.ledger.count("posts after the end of observation") == 3
 
 
 def test_results_use_the_shorter_of_the_window_and_the_horizon():
@@ -139,3 +139,14 @@ def test_converting_past_its_limit_is_refused(monkeypatch):
     monkeypatch.setattr(loading, "MOST_ROWS_IN_MEMORY", 4)
     with pytest.raises(LimitError, match="held at once"):
         rs.convert([EVENTS[:3].drop("cascade"), EVENTS[3:].drop("cascade")])
+
+
+def test_a_cascade_posted_after_as_of_is_left_out_of_every_result():
+    events = pl.DataFrame({"cascade": ["a", "a", "b", "b"], "time": [10, 20, 40, 50]})
+    reading = {"time_unit": "s", "as_of": "1970-01-01T00:00:30"}
+    cascades = rs.read(events, **reading)
+    assert cascades.ids.to_list() == rs.score(events, **reading)["cascade"].to_list() == ["a"]
+    assert cascades.ledger.count("posts after the end of observation") == 2
+    assert rs.convert(events, **reading)["cascade"].to_list() == ["a", "a"]
+    with pytest.raises(InputError, match=r"no usable posts.* 4 posts after the end of observation"):
+        rs.score(events, time_unit="s", as_of="1970-01-01T00:00:05")

@@ -12,8 +12,8 @@ from rumorshape.cascades.conversion import stated_events
 from rumorshape.cascades.inspection import Inspection
 from rumorshape.cascades.observation import EarlyPosts
 from rumorshape.cascades.repaired import events_of, repaired_events
+from rumorshape.checks import check_flag
 from rumorshape.durations import Moment
-from rumorshape.errors import OptionError
 from rumorshape.events import Edges
 from rumorshape.readers import ReadLog
 
@@ -73,8 +73,7 @@ def convert(
     [('a', 'a', None), ('a', 'b', 'a')]
     """
     reading = given(locals())
-    if repaired not in (True, False):
-        raise OptionError(f"repaired is {repaired!r}. Give True or False.")
+    check_flag("repaired", repaired)
     if isinstance(source, Cascades):
         return events_of(read(source, **reading))
     inputs, options, observation = read_settings(source, reading)

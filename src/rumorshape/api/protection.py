@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from rumorshape.checks import check_path
 from rumorshape.errors import InputError, OutputError
 from rumorshape.readers import is_read
 from rumorshape.write import history_path
@@ -18,6 +19,7 @@ def protect_inputs(output: str | os.PathLike[str] | None, *inputs: object) -> No
     """
     if output is None:
         return
+    check_path("The output", output)
     listed = [each for item in inputs for each in (item if isinstance(item, list | tuple) else [item])]
     locations = [os.fspath(each) for each in listed if isinstance(each, str | os.PathLike)]
     for written in _with_history(output):
@@ -26,7 +28,7 @@ def protect_inputs(output: str | os.PathLike[str] | None, *inputs: object) -> No
 
 
 def _with_history(path: str | os.PathLike[str]) -> list[Path]:
-    """Those of the two that exist."""
+    """`path` and the history file beside it, where they exist."""
     return [each for each in (Path(path), history_path(path)) if os.path.isfile(each)]  # noqa: PTH113
 
 

@@ -3,18 +3,20 @@
 import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
+from difflib import get_close_matches
 from functools import wraps
 from typing import Any, ParamSpec, TypedDict, TypeVar, cast
 
 from rumorshape import progress
 from rumorshape.cascades import Cascades, Observation, load, partitions
 from rumorshape.cascades.observation import EarlyPosts
+from rumorshape.cascades.stories import by_link, story_of
 from rumorshape.durations import Moment
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.events import Edges
 from rumorshape.ledger import Ledger
-from rumorshape.readers import ReadOptions, read_labels
+from rumorshape.readers import ReadOptions, read_labels, read_stories
 
 Location = str | os.PathLike[str]
 
@@ -95,7 +97,11 @@ def takes_reading(function: Callable[_P, _R]) -> Callable[_P, _R]:
     @wraps(function)
     def checked(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
         if unknown := keywords.keys() - signature.parameters.keys():
-            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {min(unknown)!r}")
+            name = min(unknown)
+            hint = "".join(
+                f". Did you mean {it!r}?" for it in get_close_matches(name, signature.parameters, 1)
+            )
+            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}{hint}")
         return function(*arguments, **keywords)
 
     checked.__signature__ = signature  # type: ignore[attr-defined]
@@ -121,13 +127,26 @@ def read_all(source: Any, labels: Any, jobs: int | None, reading: Reading) -> Ca
     return cascades
 
 
-def read_labelled(source: Any, labels: Any, jobs: int | None, reading: Reading) -> Cascades:
+def read_labelled(
+    source: Any, labels: Any, jobs: int | None, reading: Reading, stories: Any = None
+) -> Cascades:
+    """`read_all` for work that needs labels. `stories` takes the place of their ``story`` column."""
+    stories, reading = prepare_stories(stories, reading)
     cascades = read_all(source, labels, jobs, reading)
     if cascades.labels is None:
         raise LabelError(
             "The input brings no labels. Give --labels, a table with the columns cascade and label."
         )
-    return cascades
+    if stories is None:
+        return cascades
+    return replace(cascades, labels=cascades.labels.with_columns(story=story_of(cascades, stories)))
+
+
+def prepare_stories(stories: Any, reading: Reading) -> tuple[Any, Reading]:
+    """Read a table of `stories` before the posts or, for ``"link"``, ask for the links that they share."""
+    if by_link(stories):
+        return stories, {**reading, "shared_links": True}
+    return None if stories is None else read_stories(stories), reading
 
 
 def _read(source: Any, labels: Any, jobs: int | None, reading: Reading) -> Cascades:
@@ -162,6 +181,5 @@ def read_settings(source: Any, reading: Mapping[str, Any]) -> tuple[list[Any], R
 
 
 def note_repairs(ledger: Ledger) -> None:
-    if ledger.entries:
-        counts = "; ".join(f"{cause} ({entry.count:,})" for cause, entry in ledger.entries.items())
-        progress.notes.info(f"On reading: {counts}. `rumorshape inspect` shows where.")
+    if note := ledger.note():
+        progress.notes.info(f"{note} `rumorshape inspect` shows where.")

@@ -4,14 +4,17 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from rumorshape import write
 from rumorshape.api.protection import protect_inputs
-from rumorshape.api.reading import Location, Reading, read_partitions, takes_reading
-from rumorshape.api.running import reading_for
+from rumorshape.api.reading import Location, Reading, prepare_stories, read_partitions, takes_reading
 from rumorshape.api.scoring import open_detector
 from rumorshape.durations import Duration
+from rumorshape.errors import OutputError
+from rumorshape.kernels import threads
 from rumorshape.scoring import Rank, ScoreOptions
 
 if TYPE_CHECKING:
     from rumorshape.detector import Detector
+
+_OTHER_FORMATS = (".pdf", ".png", ".svg", ".docx", *write.TABLE_SUFFIXES)
 
 
 @takes_reading
@@ -39,8 +42,10 @@ def write_report(
 
     options = ScoreOptions.among({**reading, **locals()})
     protect_inputs(output, source, detector, stories)
-    write.check_writable(output)
-    partitions = read_partitions(source, jobs, reading_for(stories, reading))
-    page = report.render(partitions, open_detector(detector), options, stories=stories, jobs=jobs)
+    if write.check_writable(output).suffix.lower() in _OTHER_FORMATS:
+        raise OutputError(f"Cannot write {output}: a report is a web page. End its name in .html.")
+    opened, jobs = open_detector(detector), threads(jobs)
+    stories, reading = prepare_stories(stories, reading)
+    page = report.render(read_partitions(source, jobs, reading), opened, options, stories=stories, jobs=jobs)
     with write.atomic(output) as partial:
         partial.write_text(page, encoding="utf-8")

@@ -10,12 +10,19 @@ import polars as pl
 from rumorshape import write
 from rumorshape.api.ordering import Sort, in_order
 from rumorshape.api.protection import protect_inputs
-from rumorshape.api.reading import Location, Reading, note_repairs, read_all, read_partitions, read_settings
+from rumorshape.api.reading import (
+    Location,
+    Reading,
+    note_repairs,
+    prepare_stories,
+    read_all,
+    read_partitions,
+    read_settings,
+)
 from rumorshape.cascades import Cascades
-from rumorshape.cascades.stories import by_link
+from rumorshape.errors import OptionError
 from rumorshape.kernels import threads
 from rumorshape.ledger import Ledger
-from rumorshape.readers import read_stories
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -26,12 +33,9 @@ Work = Callable[[Cascades, Any], pl.DataFrame]
 
 def threads_on(jobs: int | None, client: "Client | None") -> int:
     """A cluster's workers already run one task on each of their threads."""
+    if client is not None and not hasattr(client, "submit"):
+        raise OptionError(f"client is {client!r}. Give a Dask client: distributed.Client(ADDRESS).")
     return 1 if jobs is None and client is not None else threads(jobs)
-
-
-def reading_for(stories: Any, reading: Reading) -> Reading:
-    """`reading`, with the shared links that `stories` may be grouped by."""
-    return {**reading, "shared_links": True} if by_link(stories) else reading
 
 
 def _by_first_column(rows: pl.DataFrame) -> pl.DataFrame:
@@ -56,9 +60,7 @@ def tabulate(
     """
     if client is None:
         check_output(output, source, stories)
-    reading = reading_for(stories, reading)
-    if stories is not None and not by_link(stories):
-        stories = read_stories(stories)
+    stories, reading = prepare_stories(stories, reading)
 
     if client is None:
         tables = _tables_here(work, source, stories, jobs, reading)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
 from rumorshape import detector as detectors
 from rumorshape.api.protection import protect_inputs
-from rumorshape.api.reading import Location, Reading, read_all, takes_reading
+from rumorshape.api.reading import Location, Reading, read_all, read_labelled, takes_reading
 from rumorshape.api.running import tabulate, threads_on
 from rumorshape.cascades import Cascades
 from rumorshape.detector import HORIZONS, Detector, Method, UseOfHistory, sort_queue
@@ -17,7 +17,6 @@ from rumorshape.detector.description import status_summary
 from rumorshape.detector.learning.options import check_training_options
 from rumorshape.detector.learning.training import train_unlabelled
 from rumorshape.durations import Duration, to_hours
-from rumorshape.errors import OptionError
 from rumorshape.kernels import threads
 from rumorshape.progress import notes
 from rumorshape.scoring import Rank, ScoreOptions
@@ -96,6 +95,7 @@ def train(
     source: Any,
     labels: Any = None,
     *,
+    stories: Any = None,
     method: Method = "shape",
     history: UseOfHistory = True,
     suspect: str = "false",
@@ -113,6 +113,7 @@ def train(
     Args:
         source: `Cascades`, or anything that `read` takes, with `read`'s keywords.
         labels: A table of ``cascade, label`` and, if known, ``story``, or its path.
+        stories: As for `score`, in place of the labels' ``story``.
         method: ``shape``, or ``paper`` for gradient boosting on graph and SEIZ features.
         history: Also learn from which accounts spread which label, where that helps on later cascades.
             ``"same-period"`` keeps it if it helps within the labelled period, for scoring the rest of that.
@@ -137,7 +138,10 @@ def train(
         "seed": seed,
     }
     check_training_options(**options)
-    cascades = read_all(source, labels, threads(jobs), reading)
+    if stories is None:
+        cascades = read_all(source, labels, threads(jobs), reading)
+    else:
+        cascades = read_labelled(source, labels, threads(jobs), reading, stories)
     if cascades.labels is None:
         notes.info("There are no --labels, so only the forecaster is learned. The bundled detector judges.")
         return train_unlabelled(cascades, name=name, seed=seed, jobs=jobs)
@@ -153,13 +157,16 @@ def _in_hours(horizons: Duration | Iterable[Duration] | None) -> list[float]:
 
 
 def open_detector(detector: Detector | Location | None) -> Detector:
-    if detector is None:
-        return Detector.bundled()
     if isinstance(detector, Detector):
         return detector
-    if not isinstance(detector, str | PathLike):
-        raise OptionError(f"detector is {detector!r}. Give a Detector, or the path of one.")
+    if detector is None or names_bundled(detector):
+        return Detector.bundled()
     return Detector.load(detector)
+
+
+def names_bundled(detector: Location) -> bool:
+    """The word ``bundled`` means the bundled detector, unless a file has that name."""
+    return str(detector) == "bundled" and not Path(detector).exists()
 
 
 def _partition_queue(

@@ -11,11 +11,9 @@ from rumorshape.cascades.link import link
 from rumorshape.cascades.observation import Observation, facts, survey
 from rumorshape.cascades.repair import ABSENT_PARENT, NO_PARENT, REPAIRS, Trees, repair
 from rumorshape.cascades.rows import compact
-from rumorshape.events import FOREVER, Source
-from rumorshape.kernels import Bytes, Floats, Ints, kernel
-from rumorshape.ledger import Ledger
-
-_MICROSECONDS_PER_HOUR = 3.6e9
+from rumorshape.events import FOREVER, MICROSECONDS_PER_HOUR, Source
+from rumorshape.kernels import Bytes, Flags, Floats, Ints, kernel
+from rumorshape.ledger import LONE_POSTS, Ledger
 
 
 def assemble(
@@ -53,7 +51,7 @@ def finish(
     """Add what was observed to repaired rows. `found` is the `survey` of the whole input."""
     start, delay, early_posts = _delays(trees.offsets, trees.time, observation.early_posts == "shift")
     until = pl.col("observed_until")
-    window = (until - pl.col("start")).clip(lower_bound=0) / _MICROSECONDS_PER_HOUR
+    window = (until - pl.col("start")).clip(lower_bound=0) / MICROSECONDS_PER_HOUR
     info = (
         facts(rows, trees, sources, found, observation)
         .hstack(details(rows, trees, sources))
@@ -70,18 +68,16 @@ def finish(
         )
         .with_columns(
             unobserved_hours=pl.when("start_missed")
-            .then((pl.col("observed_from") - pl.col("start")) / _MICROSECONDS_PER_HOUR)
+            .then((pl.col("observed_from") - pl.col("start")) / MICROSECONDS_PER_HOUR)
             .otherwise(0.0),
         )
         .select(pl.col(name).cast(dtype) for name, dtype in INFO.items())
     )
-    cascades = Cascades(
-        info, trees.offsets, trees.parent, delay, trees.account, trees.kind,
-        sources=tuple(sources), ledger=ledger, hung=trees.hung,
-    )  # fmt: skip
+    posts = trees.parent, delay, trees.account, trees.kind
+    cascades = Cascades(info, trees.offsets, *posts, sources=tuple(sources), ledger=ledger, hung=trees.hung)
     _count_repairs(rows, trees, cascades)
     _count_per_input(rows, trees, cascades)
-    return _without_unobserved(cascades)
+    return _without_unobserved(cascades, observation.predates(trees))
 
 
 @kernel
@@ -119,7 +115,7 @@ def _count_repairs(rows: pl.DataFrame, trees: Trees, cascades: Cascades) -> None
         "cascades whose root has no row": trees.root_missing,
         "cascades that began before the collection did": cascades.info["start_missed"].to_numpy(),
         "cascades that are mostly absent, by the source's own counts": cascades.info["incomplete"].to_numpy(),
-        "cascades of one post": cascades.sizes == 1,
+        LONE_POSTS: cascades.sizes == 1,
     }.items():
         if which.any():
             cascades.ledger.add(cause, int(which.sum()), f"cascade {trees.names[int(which.argmax())]}")
@@ -137,10 +133,10 @@ def _count_per_input(rows: pl.DataFrame, trees: Trees, cascades: Cascades) -> No
             cascades.ledger.per_input[position, name] += count
 
 
-def _without_unobserved(cascades: Cascades) -> Cascades:
-    after = cascades.offsets[1:] - cascades.ends(cascades.hours())
-    if not after.any():
+def _without_unobserved(cascades: Cascades, not_yet_posted: Flags) -> Cascades:
+    later_posts = cascades.sizes - np.where(not_yet_posted, 0, cascades.sizes_at(cascades.hours()))
+    if not later_posts.any():
         return cascades
-    example = f"cascade {cascades.ids[int(after.argmax())]}"
-    cascades.ledger.add("posts after the end of observation", int(after.sum()), example)
-    return cascades.cut(np.inf)
+    example = f"cascade {cascades.ids[int(later_posts.argmax())]}"
+    cascades.ledger.add("posts after the end of observation", int(later_posts.sum()), example)
+    return (cascades[~not_yet_posted] if not_yet_posted.any() else cascades).cut(np.inf)

@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 from rumorshape.cascades.indexing import NotAnArrayError, checked_positions, positions_of
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import LabelError, OptionError
-from rumorshape.events import TIME, Source
+from rumorshape.events import MICROSECONDS_PER_HOUR, TIME, Source
 from rumorshape.kernels import Bytes, Flags, Floats, Indices, Ints, kernel
 from rumorshape.ledger import Ledger
+from rumorshape.plurals import counted
+from rumorshape.readers import read_labels
 
 #: Codes in `Cascades.kind`.
 POST, REPOST, REPLY, QUOTE, UNKNOWN_KIND = range(5)
 
-_MICROSECONDS_PER_DAY = 86_400e6
+_LABELS = pl.Schema({"cascade": pl.String(), "label": pl.String()})
 
 #: `Cascades.info`, one row per cascade.
 INFO = pl.Schema(
@@ -47,6 +49,10 @@ class Cascades:
 
     Within a cascade the root is first, delays never decrease, and a parent comes before its children.
     So the cascade at any horizon is a prefix of it. The order of posts with equal delays means nothing.
+
+    >>> cascades = rs.read(pl.DataFrame({"cascade": ["a", "a", "b"], "time": [0, 90, 30]}), time_unit="s")
+    >>> cascades.offsets.tolist(), cascades.parent.tolist(), cascades.delay.tolist()
+    ([0, 2, 3], [-1, 0, -1], [0.0, 90.0, 0.0])
     """
 
     info: pl.DataFrame
@@ -69,7 +75,7 @@ class Cascades:
         return self.info.height
 
     def __repr__(self) -> str:
-        return f"<Cascades: {len(self):,} cascades, {len(self.delay):,} posts>"
+        return f"<Cascades: {counted(len(self), 'cascade')}, {counted(len(self.delay), 'post')}>"
 
     def _repr_html_(self) -> str:
         """For notebooks: the counts, and a row for each of the first and last cascades."""
@@ -84,7 +90,7 @@ class Cascades:
 
         >>> cascades = rs.read(rs.simulate(5, size=20))
         >>> cascades[-1], cascades[:2], cascades[cascades.ids[3]]
-        (<Cascades: 1 cascades, 20 posts>, <Cascades: 2 cascades, 40 posts>, <Cascades: 1 cascades, 20 posts>)
+        (<Cascades: 1 cascade, 20 posts>, <Cascades: 2 cascades, 40 posts>, <Cascades: 1 cascade, 20 posts>)
         """
         return self.take(positions_of(key, self.ids))
 
@@ -113,21 +119,33 @@ class Cascades:
     @property
     def start_days(self) -> Floats:
         """When each root was posted, in days since 1970; NaN without a calendar. Never a feature."""
-        return np.asarray(self.info["start"].to_physical().to_numpy() / _MICROSECONDS_PER_DAY)
+        return np.asarray(self.info["start"].to_physical().to_numpy() / (24 * MICROSECONDS_PER_HOUR))
 
     def hours(self, horizon: Duration | float | Floats = np.inf) -> Floats:
-        """For each cascade, the shorter of `horizon` and the time it was observed for."""
-        observed: Floats = self.info["observed_hours"].to_numpy()
-        return np.minimum(observed, to_hours(horizon) if isinstance(horizon, Duration) else horizon)
+        """For each cascade, the shorter of `horizon` and the time it was observed for.
 
-    def ends(self, hours: float | Floats) -> Ints:
-        """Where each cascade stops at its horizon: it is then posts ``offsets[c]:ends[c]``."""
+        >>> rs.read("examples/simulated.csv")["c1"].hours("1d").tolist()
+        [9.0]
+        """
+        observed: Floats = self.info["observed_hours"].to_numpy()
+        return np.minimum(observed, _in_hours(horizon))
+
+    def ends(self, hours: Duration | float | Floats) -> Ints:
+        """Where each cascade stops at its horizon: it is then posts ``offsets[c]:ends[c]``.
+
+        >>> rs.read(rs.simulate(2, size=20)).ends(0).tolist()
+        [1, 21]
+        """
         # Half a microsecond absorbs the rounding of hours, so a post exactly on the horizon is inside.
-        seconds = np.broadcast_to(hours, len(self)) * 3600.0 + 5e-7
+        seconds = np.broadcast_to(_in_hours(hours), len(self)) * 3600.0 + 5e-7
         return _ends(self.offsets, self.delay, seconds)
 
-    def sizes_at(self, hours: float | Floats) -> Ints:
-        """Each cascade's number of posts at its horizon."""
+    def sizes_at(self, hours: Duration | float | Floats) -> Ints:
+        """Each cascade's number of posts at its horizon.
+
+        >>> rs.read("examples/simulated.csv")["c1"].sizes_at("9h").tolist()
+        [800]
+        """
         return self.ends(hours) - self.offsets[:-1]
 
     def cut(self, hours: Duration | float | Floats) -> "Cascades":
@@ -138,7 +156,7 @@ class Cascades:
         >>> rs.read(rs.simulate(5, size=20)).cut("4h").hours().max().item()
         4.0
         """
-        limit = np.asarray(to_hours(hours, "cut's duration") if isinstance(hours, Duration) else hours)
+        limit = np.asarray(_in_hours(hours))
         if limit.dtype.kind not in "iuf" or limit.shape not in ((), self.shape) or not (limit >= 0).all():
             raise OptionError(
                 "cut takes a duration such as '4h', or hours from 0: one number, or one for each of the "
@@ -163,12 +181,23 @@ class Cascades:
         return replace(taken, info=self.info[rows], labels=None if self.labels is None else self.labels[rows])
 
     def flattened(self) -> "Cascades":
-        """Every post hung from its root, as an X or Mastodon export would have it."""
+        """Every post hung from its root, as an X or Mastodon export would have it.
+
+        >>> rs.read(rs.simulate(1, size=5)).flattened().parent.tolist()
+        [-1, 0, 0, 0, 0]
+        """
         stars = np.minimum(self.parent, 0)
         return replace(self, parent=stars, info=self.info.with_columns(flat=True))
 
-    def with_labels(self, labels: pl.DataFrame) -> "Cascades":
-        """Attach `labels`, which has one row per cascade, counting what fails to match on either side."""
+    def with_labels(self, labels: Any) -> "Cascades":
+        """Attach `labels`, a table or its path, and count what fails to match on either side.
+
+        >>> labels = pl.DataFrame({"cascade": ["c2"], "label": [False]})
+        >>> rs.read(rs.simulate(2)).with_labels(labels).labels.rows()
+        [('c1', None), ('c2', 'false')]
+        """
+        if not (isinstance(labels, pl.DataFrame) and _LABELS.items() <= labels.schema.items()):
+            labels = read_labels(labels)
         aligned = self.info.select("cascade").join(labels, on="cascade", how="left", maintain_order="left")
         if aligned["label"].null_count() == len(self):
             raise LabelError(
@@ -226,6 +255,10 @@ class Cascades:
             kind=self.kind[posts],
             hung=None if self.hung is None else self.hung[posts],
         )
+
+
+def _in_hours(horizon: Duration | float | Floats) -> float | Floats:
+    return to_hours(horizon, "The horizon") if isinstance(horizon, Duration) else horizon
 
 
 def spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:

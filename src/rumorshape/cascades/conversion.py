@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from rumorshape.cascades.addresses import root_addresses
@@ -11,10 +10,9 @@ from rumorshape.cascades.details import details
 from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import gather
 from rumorshape.cascades.observation import Observation, facts, survey
-from rumorshape.cascades.repair import REPEATED, repair
+from rumorshape.cascades.repair import REPEATED, Trees, repair
 from rumorshape.cascades.rows import compact, lean, whole
 from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER, Source
-from rumorshape.kernels import Flags, Indices
 from rumorshape.readers import ReadLog, ReadOptions, batches
 
 
@@ -30,10 +28,11 @@ def stated_events(
 
     stream = map(fingerprinted, batches(inputs, log, reading))
     rows = link(gather(stream, log, whole), log.sources, log.ledger)
-    seen, cascade_of_row, repeated = _observed(rows, log, observation)
+    trees = repair(rows)
+    seen, repeated = _observed(rows, trees, log, observation), trees.repairs & REPEATED > 0
     added_roots = rows.slice(sum(text.height for text in texts)).select(post="cascade")
     ids = pl.concat([*texts, added_roots], how="diagonal")
-    table = pl.DataFrame([*ids, *rows["cascade", "time", "kind"], *seen[cascade_of_row]])
+    table = pl.DataFrame([*ids, *rows["cascade", "time", "kind"], *seen[trees.cascade_of_row]])
     table = table.select(*EVENTS, *seen.columns)
 
     # An export embeds an original in each of its reshares. That is one post, and its fullest row stays.
@@ -41,7 +40,7 @@ def stated_events(
     restated = rows["source"].is_in(exports) & rows["post"].is_in(rows["post"].filter(repeated).implode())
     fullest_first = ["time", pl.col("parent").is_null(), pl.col("user").is_null(), "parent", "user", "kind"]
     copies = table.with_row_index().filter(restated).sort(fullest_first)
-    kept = np.ones(table.height, np.bool_)
+    kept = ~observation.predates(trees)[trees.cascade_of_row]
     kept[copies.filter(~pl.struct("cascade", "post").is_first_distinct())["index"]] = False
     return table if kept.all() else table.filter(kept)
 
@@ -51,11 +50,8 @@ def _restates(source: Source) -> bool:
     return source.export or (bool(source.columns) and "post" not in source.columns)
 
 
-def _observed(
-    rows: pl.DataFrame, log: ReadLog, observation: Observation
-) -> tuple[pl.DataFrame, Indices, Flags]:
-    """The `FACTS` and `DETAILS` of each cascade, each row's cascade, and which rows repeat a post."""
-    trees = repair(rows)
+def _observed(rows: pl.DataFrame, trees: Trees, log: ReadLog, observation: Observation) -> pl.DataFrame:
+    """The `FACTS` and `DETAILS` of each cascade."""
     seen = facts(rows, trees, log.sources, survey(rows, trees, len(log.sources)), observation).select(
         pl.col("observed_from").replace(-FOREVER, None),
         pl.col("observed_until").clip(upper_bound=FOREVER),
@@ -63,9 +59,9 @@ def _observed(
         incomplete="incomplete",
         platform_count="counted",
     )
-    told = details(rows, trees, log.sources)
+    described = details(rows, trees, log.sources)
     # An address that follows from the id would only make the table larger.
-    stated_link = pl.when(root_addresses(trees.names, told["platform"]).is_null()).then("link")
-    seen = seen.hstack(told.select("platform", "shared_link", post_link=stated_link))
+    stated_link = pl.when(root_addresses(trees.names, described["platform"]).is_null()).then("link")
+    seen = seen.hstack(described.select("platform", "shared_link", post_link=stated_link))
     known = {**FACTS, **{name: dtype for name, dtype in DETAILS.items() if seen[name].count()}}
-    return seen.select(*known).cast(pl.Schema(known)), trees.cascade_of_row, trees.repairs & REPEATED > 0
+    return seen.select(*known).cast(pl.Schema(known))

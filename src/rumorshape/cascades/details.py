@@ -20,7 +20,7 @@ def details(rows: pl.DataFrame, trees: Trees, sources: Sequence[Source]) -> pl.D
     nothing = trees.names.clear(len(roots))
 
     def of_root(name: str) -> pl.Series:
-        """A root may have several rows. The post that stands in for an absent one does not speak for it."""
+        """A root may have several rows. A post that stands in for an absent root gives no value."""
         if not rows[name].count():
             return nothing
         stated = rows.select("post", name, number=trees.cascade_of_row).drop_nulls()

@@ -19,12 +19,16 @@ def number_cascades(cascade: pl.Series) -> tuple[pl.Series, Ints, Indices]:
     order = _in_order(cascade.gather(first_row))
     _renumber(number, order)
     first_row = first_row[order]
-    # Adding nothing copies the text. Otherwise a few names would keep the ids of all rows in memory.
+    # Adding "" copies the text. Otherwise a few names would keep the ids of all rows in memory.
     return cascade.gather(first_row) + "", keys[first_row], number
 
 
 def _in_order(names: pl.Series) -> Ints:
-    """Numbers sort many times faster than text, so the first eight bytes that differ go first."""
+    """The order of `names`, as `arg_sort` gives it.
+
+    Numbers sort many times faster than text. So this sorts the eight bytes after the prefix that all names
+    share, as a number, and then only the ties as text.
+    """
     ends = (str(names.min() or "").encode(), str(names.max() or "").encode())
     shared = sum(takewhile(bool, map(eq, *ends)))
     leading = np.zeros(len(names), np.uint64)
@@ -48,7 +52,7 @@ def _words(memory: Bytes, start: Ints, length: Indices, offset: int, words: NDAr
 @kernel
 def _distinct(keys: Ints) -> tuple[Indices, Indices]:
     """The first row with each key, and each row's position among those."""
-    runs = 1
+    runs = 1  # of equal keys, which bounds the number of distinct ones
     for row in range(1, len(keys)):
         runs += keys[row] != keys[row - 1]
     table = new_table(runs)

@@ -51,16 +51,16 @@ def _refuse_reused_ids(rows: pl.DataFrame, sources: Sequence[Source]) -> None:
     unlinked = rows.lazy().filter(pl.col("cascade").is_null(), pl.col("source").is_in(tables))
     is_root = pl.col("parent").is_in([0, zero_id()]) | (pl.col("parent") == pl.col("post"))
 
-    def shared(posts: pl.LazyFrame) -> pl.DataFrame:
+    def in_several_tables(posts: pl.LazyFrame) -> pl.DataFrame:
         time, source = pl.col("time"), pl.col("source")
         spans = posts.group_by("post").agg(
             pl.first("own_id"), one=source.min(), other=source.max(), apart=time.max() - time.min()
         )
         return spans.filter(pl.col("one") != pl.col("other")).collect()
 
-    if shared(unlinked.filter(is_root)).is_empty():
+    if in_several_tables(unlinked.filter(is_root)).is_empty():
         return
-    both = shared(unlinked)
+    both = in_several_tables(unlinked)
     clashes = both.filter(pl.col("apart") > timedelta(minutes=1))
     if clashes.height > max(2, both.height / 2):
         clash = clashes.sort("own_id").row(0, named=True)
@@ -72,13 +72,14 @@ def _refuse_reused_ids(rows: pl.DataFrame, sources: Sequence[Source]) -> None:
 
 
 def zero_is_a_post(rows: pl.DataFrame) -> bool:
-    """Taken for an absent post, a 0 that stands for "no parent" would join every cascade into one."""
+    """Whether a parent of 0 names a post. If it means "none", following it would join all cascades."""
     at_zero = (pl.col("parent") == zero_id()) & pl.col("cascade").is_null()
     answered = at_zero & pl.col("kind").is_in(["repost", "reply"])
     return bool(rows.select((answered | (pl.col("post") == zero_id())).any()).item())
 
 
 def _absent_x_roots(rows: pl.DataFrame, on_x: list[int], ledger: Ledger) -> pl.DataFrame:
+    """A row for each root that X's exports name but lack, with the time that is written in its id."""
     roots = (
         rows.filter(pl.col("source").is_in(on_x))
         .join(rows.select(cascade="own_id"), on="cascade", how="anti")
@@ -104,8 +105,9 @@ def _pointers(post: Ints, parent: Ints, ancestor: Ints, time: Ints, stated: Flag
         if table[slot] < 0 or time[row] < time[table[slot]]:
             table[slot] = row
 
-    # Of a post's earliest rows, the one that says most speaks for all. The choice must not depend on
-    # row order, so ties go on to the time and the fingerprint of the post pointed at.
+    # Of a post's earliest rows, the one with the lowest rank is followed: one that states its cascade, else
+    # one that points at the earliest post, else at an absent one. The choice must not depend on row order, so
+    # ties go to the lowest fingerprint pointed at.
     target = np.zeros(len(post), np.int64)
     rank = np.empty(len(post), np.int64)
     states_cascade, points_at_absent, points_nowhere = -(2**62), 2**62, 2**62 + 1

@@ -16,7 +16,7 @@ from rumorshape.cascades.assemble import build, finish
 from rumorshape.cascades.columns import Cascades
 from rumorshape.cascades.link import link
 from rumorshape.cascades.observation import Observation, settled, survey
-from rumorshape.cascades.partitioning import Contents, partition
+from rumorshape.cascades.partitioning import PieceSummary, partition
 from rumorshape.cascades.repair import Trees, repair
 from rumorshape.cascades.rows import compact, lean, whole
 from rumorshape.cascades.spill import Spill, Spilled, emptying, temporary_spill
@@ -45,7 +45,7 @@ def load(
 ) -> Cascades:
     """Every cascade in `inputs`, in order of id, with the labels that a benchmark brings."""
     log = ReadLog()
-    cascades = joined(list(_partitions(batches(inputs, log, reading), log, observation, jobs)))
+    cascades = joined(list(_partitions(inputs, log, reading, observation, jobs)))
     if not cascades.ids.is_sorted():
         cascades = cascades.take(cascades.ids.arg_sort().to_numpy().astype(np.int64))
     return cascades if log.labels is None else cascades.with_labels(log.labels)
@@ -59,7 +59,7 @@ def partitions(
 ) -> Iterator[Cascades]:
     """The cascades of `load`, without labels, in partitions that share one ledger."""
     log = ReadLog()
-    for cascades in _partitions(batches(inputs, log, reading), log, observation, jobs):
+    for cascades in _partitions(inputs, log, reading, observation, jobs):
         if len(cascades) <= _MOST_CASCADES:
             yield cascades
         else:
@@ -68,21 +68,34 @@ def partitions(
             )
 
 
-def share(rows: int, size: int) -> float:
+def partitions_filled(rows: int, size: int) -> float:
     """How many partitions so many rows, of `size` bytes in all, would fill."""
     return max(rows / PARTITION_ROWS, size / PARTITION_BYTES)
 
 
 def _partitions(
+    inputs: Sequence[Any], log: ReadLog, reading: ReadOptions, observation: Observation, jobs: int | None
+) -> Iterator[Cascades]:
+    """Only those that hold a cascade, since all of one may have been posted after ``--as-of``."""
+    none_so_far = True
+    for cascades in _held_or_spilled(batches(inputs, log, reading), log, observation, jobs):
+        if len(cascades):
+            none_so_far = False
+            yield cascades
+    if none_so_far:
+        raise no_posts(log)
+
+
+def _held_or_spilled(
     stream: Iterator[pl.DataFrame], log: ReadLog, observation: Observation, jobs: int | None
 ) -> Iterator[Cascades]:
-    """A large input waits in the temporary folder."""
+    """One partition if the input is small enough to hold. A larger one waits in the temporary folder."""
     rows = _compacted(stream, jobs)
     held: list[pl.DataFrame] = []
     size = 0.0
     for batch in rows:
         held.append(batch)
-        size += share(batch.height, int(batch.estimated_size()))
+        size += partitions_filled(batch.height, int(batch.estimated_size()))
         if size > _HELD_PARTITIONS:
             with temporary_spill() as spill:
                 yield from _spilled(chain(emptying(held), rows), spill, log, observation, jobs)
@@ -115,14 +128,14 @@ def _lean_rows(batch: pl.DataFrame) -> pl.DataFrame:
 def _spilled(
     stream: Iterator[pl.DataFrame], spill: Spill, log: ReadLog, observation: Observation, jobs: int | None
 ) -> Iterator[Cascades]:
-    pieces, contents, any_reposts = [], [], False
+    pieces, summaries, any_reposts = [], [], False
     for piece in _pieces(stream):
         pieces.append(spill.put(lean(piece)))
-        contents.append(Contents.of(piece))
+        summaries.append(PieceSummary.of(piece))
         any_reposts |= bool((piece["kind"] == "repost").any())
     del piece
     count = len(pieces)
-    waiting = partition(spill, pieces, contents, count)
+    waiting = partition(spill, pieces, summaries, count)
     if max(sum(part.height for part in parts) for parts in waiting) > MOST_ROWS_IN_MEMORY:
         raise LimitError(
             f"A partition would have over {MOST_ROWS_IN_MEMORY:,} posts, so one cascade is about that "
@@ -153,7 +166,7 @@ def _pieces(stream: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     for batch in stream:
         held.append(batch)
         rows, size = rows + batch.height, size + int(batch.estimated_size())
-        if share(rows, size) >= 1:
+        if partitions_filled(rows, size) >= 1:
             yield whole(held)
             held, rows, size = [], 0, 0
     if held:

@@ -13,15 +13,16 @@ from rumorshape.cascades.columns import REPOST
 from rumorshape.cascades.repair import Trees
 from rumorshape.cascades.rows import numbers
 from rumorshape.cascades.rules import shows_real_edges
+from rumorshape.checks import check_choice
 from rumorshape.durations import Moment, to_microseconds
-from rumorshape.errors import OptionError
 from rumorshape.events import FOREVER, TIME, Edges, Source
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel
 from rumorshape.readers.sources import LEAD_IN
 
 EarlyPosts = Literal["clamp", "shift"]
 
-# What a survey can find in a source.
+# What a `survey` can find in a source: any repost, a repost of a repost, a post two steps from its root,
+# a root at time zero, and a root at any other time.
 _REPOSTS, _REPOST_OF_REPOST, _SECOND_LEVEL, _ROOT_AT_ZERO, _ROOT_DATED = (1 << bit for bit in range(5))
 
 #: A cascade is incomplete if the platform counted at least this many responses and under half are here.
@@ -30,7 +31,7 @@ _FEWEST_COUNTED = 10
 
 @dataclass(frozen=True)
 class Observation:
-    """The user's word on what was observed, which overrides the input's."""
+    """What the user says was observed, which overrides what the input says."""
 
     as_of: Moment | None = None
     since: Moment | None = None
@@ -38,11 +39,10 @@ class Observation:
     early_posts: EarlyPosts = "clamp"
 
     def __post_init__(self) -> None:
-        if self.edges not in (None, *get_args(Edges)):
-            raise OptionError(f"--edges is {self.edges!r}. Choose observed or flat.")
-        if self.early_posts not in get_args(EarlyPosts):
-            raise OptionError(f"--early-posts is {self.early_posts!r}. Choose clamp or shift.")
-        self.overrides()
+        if self.edges is not None:
+            check_choice("--edges", self.edges, get_args(Edges))
+        check_choice("--early-posts", self.early_posts, get_args(EarlyPosts))
+        self.overrides()  # which refuses a time that cannot be read
 
     def overrides(self) -> dict[str, int | bool]:
         stated: dict[str, int | bool] = {}
@@ -54,20 +54,30 @@ class Observation:
             stated["flat"] = self.edges == "flat"
         return stated
 
+    def predates(self, trees: Trees) -> Flags:
+        """Which cascades were posted after `as_of`. A look back at that moment must not know of them."""
+        return trees.time[trees.offsets[:-1]] > self.overrides().get("observed_until", np.inf)
+
 
 def survey(rows: pl.DataFrame, trees: Trees, sources: int) -> Bytes:
-    """Bits, per source, for the facts that only a whole table shows. Partitions combine with ``|``."""
+    """For each source, the flags above: what only its whole table shows. Partitions combine with ``|``."""
     found = np.zeros(sources, np.uint8)
-    posts = trees.row, trees.parent, trees.time, trees.kind
-    _survey(trees.offsets, trees.root_missing, *posts, numbers(rows, "source"), found)
+    source = numbers(rows, "source")
+    _survey(trees.offsets, trees.root_missing, trees.row, trees.parent, trees.time, trees.kind, source, found)
     return found
 
 
 @kernel
 def _survey(
-    offsets: Ints, root_missing: Flags, row: Indices, parent: Indices, time: Ints, kind: Bytes,
-    source: NDArray[np.uint32], found: Bytes,
-) -> None:  # fmt: skip
+    offsets: Ints,
+    root_missing: Flags,
+    row: Indices,
+    parent: Indices,
+    time: Ints,
+    kind: Bytes,
+    source: NDArray[np.uint32],
+    found: Bytes,
+) -> None:
     for cascade in range(len(root_missing)):
         root = offsets[cascade]
         if not root_missing[cascade]:
@@ -112,19 +122,7 @@ def facts(
         keep.at(result, trees.cascade_of_row, values)
         return result
 
-    deep = shows_real_edges(
-        *(found & bit > 0 for bit in (_REPOSTS, _REPOST_OF_REPOST, _SECOND_LEVEL))
-    ).tolist()
-    roots = found & (_ROOT_AT_ZERO | _ROOT_DATED)
-    # A file of reshares alone is on the clock of the files that hold the roots.
-    dated = (np.where(roots, roots, np.bitwise_or.reduce(roots)) != _ROOT_AT_ZERO).tolist()
-    since, until, flat = [], [], []
-    for each, end, is_deep, has_dates in zip(
-        sources, _ends_of_collections(sources), deep, dated, strict=True
-    ):
-        since.append(-FOREVER if each.observed_from is None else each.observed_from)
-        until.append(end if has_dates else FOREVER)
-        flat.append(not is_deep if each.edges is None else each.edges == "flat")
+    since, until, flat, dated = _of_sources(sources, found)
     marked = combined(np.maximum, [False] * len(sources), rows["incomplete"]) > 0
     began = combined(np.minimum, since, rows["observed_from"])
     collected = combined(np.maximum, until, rows["observed_until"])
@@ -144,12 +142,35 @@ def facts(
     return pl.DataFrame(columns | overrides)
 
 
+def _of_sources(
+    sources: Sequence[Source], found: Bytes
+) -> tuple[list[int], list[int], list[bool], list[bool]]:
+    """For each source: since when and until when it observed, whether it is flat, and if it has dates."""
+    real_edges = shows_real_edges(
+        found & _REPOSTS > 0, found & _REPOST_OF_REPOST > 0, found & _SECOND_LEVEL > 0
+    )
+    roots = found & (_ROOT_AT_ZERO | _ROOT_DATED)
+    # A file of reshares alone is on the clock of the files that hold the roots.
+    dated = (np.where(roots, roots, np.bitwise_or.reduce(roots)) != _ROOT_AT_ZERO).tolist()
+    since = [-FOREVER if source.observed_from is None else source.observed_from for source in sources]
+    until = [
+        end if is_dated else FOREVER
+        for end, is_dated in zip(_ends_of_collections(sources), dated, strict=True)
+    ]
+    flat = [
+        not is_real if source.edges is None else source.edges == "flat"
+        for source, is_real in zip(sources, real_edges.tolist(), strict=True)
+    ]
+    return since, until, flat, dated
+
+
 def with_sittings(rows: pl.DataFrame, sources: Sequence[Source]) -> pl.DataFrame:
-    """Where a file joins collections that were made days apart, each row was observed as its own one was."""
+    """Give each row the start and end of its own sitting, where a file joins collections made days apart."""
     sittings = [(at, *sitting) for at, source in enumerate(sources) for sitting in source.sittings]
     if not sittings:
         return rows
     source, line, began, ended = np.array(sittings).T
+    # Each row's sitting is the last that starts at or before its source and line, taken as one number.
     place = rows.select(pl.col("source").cast(pl.Int64) * 2**32 + pl.col("line").fill_null(0)).to_series()
     own = np.searchsorted(source * 2**32 + line, place, "right") - 1
     # A root that was dated from its id has no line, and saw nothing itself.

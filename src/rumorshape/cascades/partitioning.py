@@ -44,24 +44,24 @@ class Workers(Protocol):
 
 
 @dataclass(frozen=True)
-class Contents:
+class PieceSummary:
     """What must be known of all pieces before any can be tied. Pieces combine with ``|``."""
 
     unlinked: bool = False
     zero_is_a_post: bool = False
 
     @classmethod
-    def of(cls, rows: pl.DataFrame) -> "Contents":
+    def of(cls, rows: pl.DataFrame) -> "PieceSummary":
         return cls(rows["cascade"].has_nulls(), zero_is_a_post(rows))
 
-    def __or__(self, other: "Contents") -> "Contents":
-        return Contents(self.unlinked or other.unlinked, self.zero_is_a_post or other.zero_is_a_post)
+    def __or__(self, other: "PieceSummary") -> "PieceSummary":
+        return PieceSummary(self.unlinked or other.unlinked, self.zero_is_a_post or other.zero_is_a_post)
 
 
 def partition(
     workers: Workers,
     pieces: list[Kept],
-    contents: Sequence[Contents],
+    summaries: Sequence[PieceSummary],
     count: int,
     stories: Kept | None = None,
 ) -> list[list[Kept]]:
@@ -69,7 +69,7 @@ def partition(
 
     Cascades that share a link stay together, as do those of one story in `stories`.
     """
-    known = reduce(or_, contents)
+    known = reduce(or_, summaries)
     with progress.task("Grouping", 3 * len(pieces) + count) as advance:
 
         def keep(outputs: int, function: Callable[..., list[pl.DataFrame]], *arguments: Any) -> list[Kept]:
@@ -77,21 +77,26 @@ def partition(
             advance(1)
             return kept
 
+        # 1. Each piece finds its own groups, which are then numbered across all pieces.
         tied = [keep(2, _tie_rows, piece, known) for piece in pieces]
         if stories is not None:
             tied.append(workers.keep(2, _tie_stories, stories))
-        firsts = [0, *accumulate(workers.fetch(_count_groups, [[ids] for ids, _ in tied]))]
-        if firsts[-1] > MOST_GROUPS:
+        first_groups = [0, *accumulate(workers.fetch(_count_groups, [[ids] for ids, _ in tied]))]
+        if first_groups[-1] > MOST_GROUPS:
             raise LimitError(f"The input has over {MOST_GROUPS:,} posts. Split it by time.")
+        # 2. Equal ids meet in one share, which shows the pairs of groups that have an id in common.
         by_id = [
-            keep(count, _split_ids, ids, first, count) for (ids, _), first in zip(tied, firsts, strict=False)
+            keep(count, _split_ids, ids, first, count)
+            for (ids, _), first in zip(tied, first_groups, strict=False)
         ]
         groups = [of_row for _, of_row in tied]
         del tied
         pairs = [keep(1, _sharing_an_id, list(parts))[0] for parts in zip(*by_id, strict=True)]
         del by_id
-        homes = workers.keep(len(groups), _homes, pairs, firsts, count)
+        # 3. Those pairs are merged, and each merged group is given a partition: its home.
+        homes = workers.keep(len(groups), _homes, pairs, first_groups, count)
         del pairs
+        # 4. Each piece sends its rows to their homes.
         parts = [
             keep(count, _split_rows, pieces.pop(), groups[at], homes[at], count)
             for at in reversed(range(len(pieces)))
@@ -99,14 +104,14 @@ def partition(
     return [list(reversed(each)) for each in zip(*parts, strict=True)]
 
 
-def _tie_rows(piece: pl.DataFrame, contents: Contents) -> list[pl.DataFrame]:
+def _tie_rows(piece: pl.DataFrame, summary: PieceSummary) -> list[pl.DataFrame]:
     """The piece's distinct ids with the group of each, and the group of each row."""
     rows = whole([piece])
     ties = [fingerprints(rows["cascade"])]
-    if contents.unlinked:  # otherwise a post's id need only be unique within its cascade
+    if summary.unlinked:  # otherwise a post's id need only be unique within its cascade
         follows = rows["cascade"].is_null().to_numpy()
         parent, ancestor = (numbers(rows, name) * follows for name in ("parent", "ancestor"))
-        if not contents.zero_is_a_post:
+        if not summary.zero_is_a_post:
             parent[parent == zero_id()] = 0
         ties += [numbers(rows, "post"), parent, ancestor]
     if rows["shared_link"].count():
@@ -144,14 +149,14 @@ def _sharing_an_id(parts: list[pl.DataFrame]) -> list[pl.DataFrame]:
     return [pairs.filter(pl.col("group") != pl.col("other"))]
 
 
-def _homes(pairs: list[pl.DataFrame], firsts: list[int], count: int) -> list[pl.DataFrame]:
+def _homes(pairs: list[pl.DataFrame], first_groups: list[int], count: int) -> list[pl.DataFrame]:
     """For each piece, the partition of each of its groups."""
-    leader = np.arange(firsts[-1], dtype=np.int32)
+    leader = np.arange(first_groups[-1], dtype=np.int32)
     for some in pairs:
         _merge_pairs(leader, numbers(some, "group"), numbers(some, "other"))
     _number_leaders(leader)
     leader %= count
-    return [pl.DataFrame({"home": leader[first:end]}) for first, end in pairwise(firsts)]
+    return [pl.DataFrame({"home": leader[first:end]}) for first, end in pairwise(first_groups)]
 
 
 def _split_rows(

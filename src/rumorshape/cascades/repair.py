@@ -1,7 +1,7 @@
 """Repair: linked rows in any order and any state become valid trees. docs/cascades.md has the rules."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,8 @@ from rumorshape.cascades.rules import is_counter, may_be_root
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel, run_in_slices
 
 REPEATED, _SEVERAL, NO_PARENT, ABSENT_PARENT, _SELF, _LATER, _CYCLE, _EARLY = (1 << bit for bit in range(8))
+
+_EARLIEST = -(2**63)
 
 #: The bits of `Trees.repairs`.
 REPAIRS = {
@@ -48,33 +50,85 @@ class Trees:
     repairs: Bytes
 
 
+class _Stated(NamedTuple):
+    """What each row of the input says. Ids are fingerprints, and 0 is none."""
+
+    post: Ints
+    pointer: Ints
+    time: Ints
+    account: Ints
+    kind: Bytes
+
+
+class _Posts(NamedTuple):
+    """The arrays of `Trees` that have a value for each post."""
+
+    row: Indices
+    parent: Indices
+    hung: Flags
+    time: Ints
+    account: Ints
+    kind: Bytes
+
+
+class _EachCascade(NamedTuple):
+    #: Cascade ``c`` has the rows ``starts[c]:starts[c + 1]`` of `_Posts.row`.
+    starts: Ints
+    #: The fingerprint of its id.
+    name: Ints
+    #: Whether its id is a small number.
+    counter: Flags
+    # Filled in by repair.
+    size: Ints
+    root_missing: Flags
+
+
+class _Merged(NamedTuple):
+    """One cascade's distinct posts, numbered in order of time."""
+
+    row: Indices
+    id: Ints
+    time: Ints
+    account: Ints
+    kind: Bytes
+    #: From an id to its post, through `slot_of`.
+    table: Indices
+    #: For each of the cascade's rows, its post, or -1 if the row repeats the post at a later time.
+    post_of_row: Indices
+
+
 def repair(rows: pl.DataFrame, jobs: int | None = None) -> Trees:
     """Repair linked, `compact` rows."""
     names, name, cascade_of_row = number_cascades(rows["cascade"])
     starts, grouped = group(cascade_of_row, len(names))
     post, pointer, time, account = (numbers(rows, column) for column in ("post", "parent", "time", "user"))
     kind = numbers(rows.select(pl.col("kind").to_physical().cast(pl.UInt8).fill_null(UNKNOWN_KIND)), "kind")
-    stated = post, _without_zero_for_none(pointer, post, cascade_of_row, name), time, account, kind
-    counter = is_counter(names).to_numpy(writable=True)
-
-    types = np.int32, np.bool_, np.int64, np.int64, np.uint8
-    posts: tuple[Any, ...] = (grouped, *(np.empty(rows.height, dtype) for dtype in types))
+    stated = _Stated(post, _without_zero_for_none(pointer, post, cascade_of_row, name), time, account, kind)
+    cascades = _EachCascade(
+        starts,
+        name,
+        counter=is_counter(names).to_numpy(writable=True),
+        size=np.empty(len(names), np.int64),
+        root_missing=np.empty(len(names), np.bool_),
+    )
+    posts = _Posts(
+        row=grouped,
+        parent=np.empty(rows.height, np.int32),
+        hung=np.empty(rows.height, np.bool_),
+        time=np.empty(rows.height, np.int64),
+        account=np.empty(rows.height, np.int64),
+        kind=np.empty(rows.height, np.uint8),
+    )
     repairs = np.zeros(rows.height, np.uint8)
-    sizes, root_missing = np.empty(len(names), np.int64), np.empty(len(names), np.bool_)
 
     def work(first: int, last: int) -> None:
-        some = slice(first, last)
-        _repair_each(
-            starts[first : last + 1], name[some], counter[some], *stated,
-            repairs, sizes[some], root_missing[some], *posts,
-        )  # fmt: skip
+        _repair_each(first, last, cascades, stated, posts, repairs)
 
     run_in_slices(work, starts, grain=200_000, jobs=jobs, description="Repairing")
-    if sizes.sum() < rows.height:  # some rows repeat a post
-        starts, kept = spans(starts[:-1], starts[:-1] + sizes)
-        posts = tuple(values[kept] for values in posts)
-    row, parent, hung, time, account, kind = posts
-    return Trees(names, starts, root_missing, row, parent, hung, time, account, kind, cascade_of_row, repairs)
+    if cascades.size.sum() < rows.height:  # some rows repeat a post
+        starts, kept = spans(starts[:-1], starts[:-1] + cascades.size)
+        posts = _Posts._make(values[kept] for values in posts)
+    return Trees(names, starts, cascades.root_missing, *posts, cascade_of_row, repairs)
 
 
 def _without_zero_for_none(pointer: Ints, post: Ints, cascade_of_row: Indices, name: Ints) -> Ints:
@@ -95,45 +149,44 @@ def _without_zero_for_none(pointer: Ints, post: Ints, cascade_of_row: Indices, n
 
 @kernel
 def _repair_each(
-    starts: Ints, name: Ints, counter: Flags, post: Ints, pointer: Ints, time: Ints, account: Ints,
-    kind: Bytes, repairs: Bytes, sizes: Ints, root_missing: Flags, grouped: Indices, parent_out: Indices,
-    hung_out: Flags, time_out: Ints, account_out: Ints, kind_out: Bytes,
-) -> None:  # fmt: skip
-    """Write each cascade's posts, in their final order, to the front of its stretch of `grouped` and of the
-    arrays that end in ``_out``."""
-    for cascade in range(len(name)):
-        start, first = starts[cascade], grouped[starts[cascade]]
-        if starts[cascade + 1] == start + 1 and may_be_root(pointer[first] != 0, kind[first]):
+    first: int, last: int, cascades: _EachCascade, stated: _Stated, out: _Posts, repairs: Bytes
+) -> None:
+    """Write the posts of cascades ``first:last`` in their final order, each over the start of its rows."""
+    starts, name, counter, sizes, root_missing = cascades
+    post, pointer, time, account, kind = stated
+    for cascade in range(first, last):
+        start, only = starts[cascade], out.row[starts[cascade]]
+        if starts[cascade + 1] == start + 1 and may_be_root(pointer[only] != 0, kind[only]):
             # Most of a real feed is posts that nobody answered, and they need none of the arrays below.
-            parent_out[start], hung_out[start], sizes[cascade], root_missing[cascade] = -1, False, 1, False
-            time_out[start], account_out[start], kind_out[start] = time[first], account[first], kind[first]
+            out.parent[start], out.hung[start], sizes[cascade], root_missing[cascade] = -1, False, 1, False
+            out.time[start], out.account[start], out.kind[start] = time[only], account[only], kind[only]
             continue
 
-        rows = grouped[start : starts[cascade + 1]]
+        rows = out.row[start : starts[cascade + 1]]
         _sort(rows, time, post)
-        row, owner, table, keys, moment, by, how = _merge_repeats(rows, post, time, account, kind, repairs)
-        parent, faults = _choose_parents(rows, owner, row, table, keys, pointer, moment)
+        merged = _merge_repeats(rows, stated, repairs)
+        parent, faults = _choose_parents(rows, merged, pointer)
         root, root_missing[cascade] = _choose_root(
-            table[slot_of(table, keys, name[cascade])], name[cascade], counter[cascade], row, parent, faults,
-            pointer, how,
-        )  # fmt: skip
+            name[cascade], counter[cascade], merged, parent, faults, pointer
+        )
         hung = parent < 0
         depth = _hang_from_root(root, parent, faults)
 
-        order, root_time = np.arange(len(row), dtype=np.int32), moment[root]
-        moment[root] = -(2**63)
-        _sort(order, moment, depth)
-        moment[root] = root_time
+        # The root goes first, then the rest by time, and parents before their simultaneous children.
+        size = sizes[cascade] = len(merged.row)
+        order, root_time = np.arange(size, dtype=np.int32), merged.time[root]
+        merged.time[root] = _EARLIEST
+        _sort(order, merged.time, depth)
+        merged.time[root] = root_time
 
-        position = np.empty(len(row), np.int32)
-        for place in range(len(row)):
-            p, out = order[place], start + place
-            position[p], rows[place] = place, row[p]
-            parent_out[out] = -1 if p == root else position[parent[p]]
-            hung_out[out] = p != root and (hung[p] or faults[p] & _CYCLE > 0)
-            time_out[out], account_out[out], kind_out[out] = moment[p], by[p], how[p]
-            repairs[row[p]] |= faults[p] | (_EARLY if moment[p] < root_time else 0)
-        sizes[cascade] = len(row)
+        position = np.empty(size, np.int32)
+        for place in range(size):
+            p, at = order[place], start + place
+            position[p], out.row[at] = place, merged.row[p]
+            out.parent[at] = -1 if p == root else position[parent[p]]
+            out.hung[at] = p != root and (hung[p] or faults[p] & _CYCLE > 0)
+            out.time[at], out.account[at], out.kind[at] = merged.time[p], merged.account[p], merged.kind[p]
+            repairs[merged.row[p]] |= faults[p] | (_EARLY if merged.time[p] < root_time else 0)
 
 
 @kernel
@@ -168,55 +221,56 @@ def _before(one: int, other: int, major: Ints, minor: Ints) -> bool:
 
 
 @kernel
-def _merge_repeats(
-    rows: Indices, post: Ints, time: Ints, account: Ints, kind: Bytes, repairs: Bytes
-) -> tuple[Indices, Indices, Indices, Ints, Ints, Ints, Bytes]:
-    """Number the posts in order of time. Return each post's row, the post that each of `rows` speaks for
-    (-1 for a later repeat), a table from fingerprint to post, and each post's time, account and kind."""
+def _merge_repeats(rows: Indices, stated: _Stated, repairs: Bytes) -> _Merged:
+    """One post for all the `rows` that have its id. They are in order of time."""
     size = len(rows)
-    table, row, owner = new_table(size), np.empty(size, np.int32), np.empty(size, np.int32)
-    keys, moment, by = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
-    how = np.empty(size, np.uint8)
+    table, row, post_of_row = new_table(size), np.empty(size, np.int32), np.empty(size, np.int32)
+    ids, time, account = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
+    kind = np.empty(size, np.uint8)
     count = 0
     for at in range(size):
         this = rows[at]
-        slot = slot_of(table, keys, post[this])
+        slot = slot_of(table, ids, stated.post[this])
         p = table[slot]
         if p < 0:
-            table[slot], keys[count], row[count], owner[at] = count, post[this], this, count
-            moment[count], by[count], how[count] = time[this], account[this], kind[this]
+            table[slot], ids[count], row[count], post_of_row[at] = count, stated.post[this], this, count
+            time[count], account[count], kind[count] = (
+                stated.time[this],
+                stated.account[this],
+                stated.kind[this],
+            )
             count += 1
             continue
         repairs[this] |= REPEATED
-        owner[at] = p if time[this] == moment[p] else -1
-        if owner[at] >= 0:  # where equally early rows disagree, the outcome must not depend on their order
-            how[p] = min(how[p], kind[this])
-            if by[p] == 0 or (account[this] != 0 and account[this] < by[p]):
-                by[p] = account[this]
-    return row[:count], owner, table, keys, moment, by, how
+        post_of_row[at] = p if stated.time[this] == time[p] else -1
+        if post_of_row[at] >= 0:  # where equally early rows disagree, their order must not decide
+            kind[p] = min(kind[p], stated.kind[this])
+            other_account = stated.account[this]
+            if account[p] == 0 or (other_account != 0 and other_account < account[p]):
+                account[p] = other_account
+    return _Merged(row[:count], ids, time, account, kind, table, post_of_row)
 
 
 @kernel
-def _choose_parents(
-    rows: Indices, owner: Indices, row: Indices, table: Indices, keys: Ints, pointer: Ints, moment: Ints
-) -> tuple[Ints, Bytes]:
+def _choose_parents(rows: Indices, merged: _Merged, pointer: Ints) -> tuple[Ints, Bytes]:
     """Each post's earliest valid parent, or -1, and what was wrong with the others that it states."""
+    row, ids, time, table = merged.row, merged.id, merged.time, merged.table
     parent = np.full(len(row), -1, np.int64)
     faults = np.zeros(len(row), np.uint8)
     for at in range(len(rows)):
-        p, stated = owner[at], pointer[rows[at]]
+        p, stated = merged.post_of_row[at], pointer[rows[at]]
         if p < 0:
             continue
         if stated != pointer[row[p]]:
             faults[p] |= _SEVERAL
-        candidate = table[slot_of(table, keys, stated)]
+        candidate = table[slot_of(table, ids, stated)]
         if stated == 0:
             faults[p] |= NO_PARENT
         elif candidate < 0:
             faults[p] |= ABSENT_PARENT
         elif candidate == p:
             faults[p] |= _SELF
-        elif moment[candidate] > moment[p]:
+        elif time[candidate] > time[p]:
             faults[p] |= _LATER
         elif parent[p] < 0 or candidate < parent[p]:
             parent[p] = candidate
@@ -225,35 +279,30 @@ def _choose_parents(
 
 @kernel
 def _choose_root(
-    named: int,
-    name: int,
-    counter: bool,
-    row: Indices,
-    parent: Ints,
-    faults: Bytes,
-    pointer: Ints,
-    kind: Bytes,
+    name: int, counter: bool, merged: _Merged, parent: Ints, faults: Bytes, pointer: Ints
 ) -> tuple[int, bool]:
     """The root, and whether it only stands in for one that has no row.
 
-    `named` is the post that has the cascade's id. Where cascades and posts are both numbered 1, 2, 3 ...
-    that is a coincidence, unless the pointers bear it out.
+    The post that has the cascade's id comes first. But where cascades and posts are both numbered 1, 2, 3 ...
+    that is a coincidence, unless the cascade states parents and they agree.
     """
-    pointers = False
+    row, kind = merged.row, merged.kind
+    namesake = merged.table[slot_of(merged.table, merged.id, name)]
+    states_parents = False
     for p in range(len(row)):
-        pointers |= not faults[p] & NO_PARENT
-    if named >= 0 and parent[named] < 0 and (pointers or not counter):
-        return named, False
+        states_parents |= not faults[p] & NO_PARENT
+    if namesake >= 0 and parent[namesake] < 0 and (states_parents or not counter):
+        return namesake, False
     for p in range(len(row)):
         if may_be_root(not faults[p] & NO_PARENT, kind[p]):
             return p, False
-        if named < 0 and pointer[row[p]] == name and not faults[p] & _SEVERAL:
+        if namesake < 0 and pointer[row[p]] == name and not faults[p] & _SEVERAL:
             return 0, True  # someone answered the absent root before any parentless post appeared
     for p in range(len(row)):
         if faults[p] & _SELF and parent[p] < 0 and (p == 0 or parent[0] >= 0):
             return p, False  # some tables mark a root as its own parent
-    if named >= 0 and not counter:
-        return named, False
+    if namesake >= 0 and not counter:
+        return namesake, False
     return 0, True
 
 

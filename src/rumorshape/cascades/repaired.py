@@ -10,7 +10,7 @@ from rumorshape.cascades.columns import Cascades
 from rumorshape.cascades.observation import EarlyPosts
 from rumorshape.cascades.repair import repair
 from rumorshape.cascades.rows import compact
-from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER, KINDS, TIME, as_batch
+from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER, KINDS, MICROSECONDS_PER_HOUR, TIME, as_batch
 from rumorshape.kernels import Indices, Ints
 
 
@@ -46,7 +46,7 @@ def events_of(cascades: Cascades) -> pl.DataFrame:
     start = pl.col("start").dt.epoch("us").fill_null(0)
 
     def after_start(hours: str) -> pl.Expr:
-        return start + (pl.col(hours) * 3.6e9).round().cast(pl.Int64, strict=False)
+        return start + (pl.col(hours) * MICROSECONDS_PER_HOUR).round().cast(pl.Int64, strict=False)
 
     facts = cascades.info.select(
         "cascade",

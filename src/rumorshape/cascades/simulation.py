@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from rumorshape.errors import OptionError
+from rumorshape.checks import check_whole
 from rumorshape.events import EVENTS, KIND, TIME
 from rumorshape.kernels import Ints
 
@@ -59,7 +59,7 @@ def in_progress(cascades: int = 40, seed: int = 0, now: datetime = _EXAMPLE_ENDS
         cascade=pl.format("c{}", pl.row_index() + 1)
     )
 
-    # Both clocks keep a cascade's posts in order, so every parent still comes before its children.
+    # The exploding cascade's posts get new delays in the same order, so parents still come before children.
     usual = (pl.col("time") - pl.col("time").min().over("cascade")).dt.total_milliseconds() / 3.6e6
     shares = np.sort([0, *random.random(_EXPLODING_POSTS - 2), 1])
     turns = pl.int_range(pl.len()).over("cascade").clip(0, _EXPLODING_POSTS - 1)
@@ -76,8 +76,10 @@ def in_progress(cascades: int = 40, seed: int = 0, now: datetime = _EXAMPLE_ENDS
 
 
 def _check(cascades: int, size: int | None, seed: int) -> None:
-    if cascades < 1 or (size is not None and size < 1) or seed < 0:
-        raise OptionError("The number of cascades and their size must be 1 or more, and the seed 0 or more.")
+    check_whole("--cascades", cascades, least=1)
+    if size is not None:
+        check_whole("--size", size, least=1)
+    check_whole("--seed", seed, least=0)
 
 
 def _grow(sizes: Ints, first_cascade: int, accounts: int, seed: int) -> pl.DataFrame:
@@ -85,22 +87,27 @@ def _grow(sizes: Ints, first_cascade: int, accounts: int, seed: int) -> pl.DataF
     cascade = np.repeat(np.arange(len(sizes)), sizes)
     roots = np.cumsum(sizes) - sizes
 
+    # Each post's generation. A geometric draw makes each one a fixed share of the one before.
     reproduction = random.beta(2, 9, len(sizes))
     drawn = random.geometric(1 - reproduction[cascade])
     drawn[roots] = 0
     drawn = drawn[np.lexsort((drawn, cascade))]
-    opens = np.ones(len(cascade), np.bool_)
-    opens[1:] = drawn[1:] != drawn[:-1]
-    opens[roots] = True
-    generation = np.cumsum(opens) - 1  # numbered through all cascades, so that an empty one closes up
+    begins_generation = np.ones(len(cascade), np.bool_)
+    begins_generation[1:] = drawn[1:] != drawn[:-1]
+    begins_generation[roots] = True
+    generation = (
+        np.cumsum(begins_generation) - 1
+    )  # numbered through all cascades, so that an empty one closes up
     depth = generation - generation[roots][cascade]
 
+    # Its parent, from the generation before, in proportion to influence. The array holds running totals.
     influence = np.concatenate([[0], np.cumsum(1 + np.minimum(random.pareto(0.9, len(cascade)), 1e3))])
-    starts = np.flatnonzero(opens)
+    starts = np.flatnonzero(begins_generation)
     low, high = starts[np.maximum(generation - 1, 0)], starts[generation]
     pick = random.uniform(influence[low], influence[high])
     parent = np.clip(np.searchsorted(influence, pick, "right") - 1, low, high - 1)
 
+    # Its time: the parent's, and a log-logistic wait.
     median_wait_s = random.lognormal(np.log(1900), 1.0, len(sizes))
     spread = random.uniform(0.85, 1.2, len(sizes))
     least_wait_s = median_wait_s * random.lognormal(np.log(0.012), 0.7, len(sizes))

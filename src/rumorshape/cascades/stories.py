@@ -9,6 +9,7 @@ import polars as pl
 
 from rumorshape.cascades.columns import INFO, POST, UNKNOWN_KIND, Cascades, spans
 from rumorshape.errors import InputError, LabelError
+from rumorshape.events import MICROSECONDS_PER_HOUR
 from rumorshape.kernels import Flags, Floats, Indices, Ints
 from rumorshape.readers import read_stories
 
@@ -25,9 +26,8 @@ def by_link(stories: Any) -> bool:
 
 def story_of(cascades: Cascades, stories: Any) -> pl.Series:
     """Row for row, each cascade's story, or null. `stories` is a table, the path of one, or ``"link"``."""
-    if isinstance(stories, pl.Series) and len(stories) == len(
-        cascades
-    ):  # already found, for a partition that may rightly have none
+    # Already found for these cascades, which may be a partition that rightly has none.
+    if isinstance(stories, pl.Series) and len(stories) == len(cascades):
         return stories
     if by_link(stories):
         if len(cascades) and not cascades.info["shared_link"].count():
@@ -70,8 +70,10 @@ class Stories:
     def of(cls, cascades: Cascades, names: pl.Series) -> "Stories":
         """`names` is row for row with `cascades`, as `story_of` gives them."""
         key = pl.DataFrame({"story": names.fill_null(cascades.ids), "alone": names.is_null()})
+        # Stories are numbered by name, and a cascade without one comes after a story that has its name.
         rank = key.select(2 * pl.col("story").rank("dense") + pl.col("alone")).to_series().rank("dense")
         number = rank.to_numpy().astype(np.int64) - 1
+        # From here on there is a value for each post. `member` is the position of its cascade.
         member = np.repeat(np.arange(len(cascades)), cascades.sizes)
         start = cascades.info["start"].to_physical().fill_null(0).to_numpy()
         time = start[member] + np.rint(cascades.delay * 1e6).astype(np.int64)
@@ -80,6 +82,8 @@ class Stories:
         keys = {"story": number[member], "time": time, "id": cascades.ids.rank("ordinal").gather(member)}
         in_order = pl.DataFrame(keys).select(pl.arg_sort_by(*keys, maintain_order=True))
         order = in_order.to_series().to_numpy().astype(np.int64)
+
+        # Each story's posts are now ``order[bounds[s]:bounds[s + 1]]``. Keep those from its onset on.
         bounds = np.concatenate([[0], np.cumsum(np.bincount(number[member]))])
         alone = key["alone"].to_numpy()[member[order[bounds[:-1]]]]
         onset, noticed = _onsets(time[order], bounds, alone)
@@ -89,7 +93,7 @@ class Stories:
 
         began, first_member = time[order[offsets[:-1]]], member[order[offsets[:-1]]]
         is_root = cascades.parent[order] < 0
-        lag_hours = (start - began[number]) / 3.6e9
+        lag_hours = (start - began[number]) / MICROSECONDS_PER_HOUR
         takes_part = np.bincount(member[order], minlength=len(cascades)) > 0
         facts = _facts(cascades, number, lag_hours, takes_part, first_member)
         info = facts.with_columns(cascade=key["story"].gather(first_member))
@@ -103,7 +107,7 @@ class Stories:
             np.where(is_root, POST, np.where(kind == POST, UNKNOWN_KIND, kind)).astype(np.uint8),
             sources=cascades.sources,
         )
-        noticed_hours = np.where(noticed, noticed_after / 3.6e9, np.nan)
+        noticed_hours = np.where(noticed, noticed_after / MICROSECONDS_PER_HOUR, np.nan)
         return cls(
             merged, number, lag_hours, first_member, alone, noticed_hours, facts["whole_hours"].to_numpy()
         )
@@ -145,6 +149,7 @@ def joined(partitions: Sequence[Cascades]) -> Cascades:
 def _onsets(time: Ints, bounds: Ints, alone: Flags) -> tuple[Ints, Flags]:
     """Each story's onset, as a position in `time`, and whether it was noticed at all."""
     later = NOTICED_POSTS - 1
+    # The posts that begin a run of `NOTICED_POSTS` within a day, and the first of them in each story.
     dense = np.flatnonzero(time[later:] - time[: max(len(time) - later, 0)] <= _DAY_SECONDS * 10**6)
     first = np.append(dense, len(time))[np.searchsorted(dense, bounds[:-1])]
     noticed = (first + later < bounds[1:]) & ~alone
@@ -152,7 +157,10 @@ def _onsets(time: Ints, bounds: Ints, alone: Flags) -> tuple[Ints, Flags]:
 
 
 def _parents(order: Ints, offsets: Ints, root: Ints, posts: int) -> Indices:
-    """`order` and `root` are positions among the merged cascades' posts. An absent root is the first post."""
+    """Hang each post from the `root` of its cascade, or from the story's first post if that was left out.
+
+    `order` and `root` hold positions among all `posts` of the cascades, before they were merged.
+    """
     within = np.arange(len(order)) - np.repeat(offsets[:-1], np.diff(offsets))
     place = np.zeros(posts, np.int32)
     place[order] = within
@@ -181,7 +189,8 @@ def _facts(
     unobserved = (pl.col("unobserved_hours") + pl.col("lag")).clip(lower_bound=0)
     return members[first_member].with_columns(
         *pooled.drop("number"),
-        start=pl.col("start") - pl.duration(microseconds=(pl.col("lag") * 3.6e9).round().cast(pl.Int64)),
+        start=pl.col("start")
+        - pl.duration(microseconds=(pl.col("lag") * MICROSECONDS_PER_HOUR).round().cast(pl.Int64)),
         unobserved_hours=unobserved,
         start_missed=unobserved > 0,
         flat=True,

@@ -26,7 +26,10 @@ from rumorshape.cli import (
 from rumorshape.cli.help import make_plain
 
 app = typer.Typer(
-    help="Tell which rumors to check first from how they spread. A score is a reason to look, not proof.",
+    help="Tell which rumors to check first from how they spread. A score is a reason to look, not proof.\n\n"
+    "A cascade is a post, its root, with all its reshares and replies. A story is all the cascades of one "
+    "claim. A detector gives each the probability of the suspect label, usually false, at an age called the "
+    "horizon.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rumorshape.cli import terminal
+from rumorshape.plurals import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,8 +26,8 @@ def deliver_from(
         if output is None or (client is not None and output.suffix.lower() not in ("", ".parquet")):
             return terminal.deliver(lambda: compute(client=client), output, show)
         files = compute(client=client, output=output)
-    if client is not None:
-        terminal.say(f"Wrote {files['rows'].sum():,} rows in {files.height:,} files to {output}.")
+    parts = "" if client is None else f" in {counted(files.height, 'file')}"
+    terminal.say(f"Wrote {counted(int(files['rows'].sum()), 'row')}{parts} to {output}.")
     return None
 
 

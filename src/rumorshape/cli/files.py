@@ -8,6 +8,7 @@ from typer import Option
 
 import rumorshape as rs
 from rumorshape.cli import options, terminal
+from rumorshape.plurals import counted
 
 if TYPE_CHECKING:
     from rumorshape.cascades.inspection import InputSummary
@@ -20,16 +21,21 @@ def inspect(
     inputs: options.Inputs, labels: options.Labels = None, json: options.Json = False, **reading: Any
 ) -> None:
     """Say what an input or a detector holds, what was assumed, and what was skipped or repaired."""
-    if len(inputs) == 1 and _is_detector(inputs[0]):
-        detector = rs.Detector.load(inputs[0])
-        terminal.print_json(detector.describe()) if json else print(terminal.printable(str(detector)))
+    from rumorshape.api.scoring import names_bundled, open_detector
+
+    if len(inputs) == 1 and (names_bundled(inputs[0]) or _is_detector(inputs[0])):
+        detector = open_detector(inputs[0])
+        if json:
+            terminal.print_json(detector.describe())
+        else:
+            print(terminal.printable(str(detector)))
         return
     found = rs.inspect(inputs, labels, **reading)
     if json:
         terminal.print_json(found.to_dict())
         return
     inferred = f", and {found.inferred_roots:,} roots inferred from their ids" if found.inferred_roots else ""
-    lines = [f"{found.cascades:,} cascades, {found.posts:,} posts{inferred}"]
+    lines = [f"{counted(found.cascades, 'cascade')}, {counted(found.posts, 'post')}{inferred}"]
     if found.labels:
         lines.append("Labels: " + ", ".join(f"{count:,} {label}" for label, count in found.labels.items()))
     for source in found.inputs[:_INPUTS_LISTED]:
@@ -49,12 +55,15 @@ def _describe(source: "InputSummary") -> list[str]:
     if source.assumed_from:
         assumed.append(f"start {source.assumed_from} (give --since if collection began earlier)")
     return [
-        f"{source.name} ({source.format}): {source.rows:,} rows, {source.cascades:,} cascades",
+        f"{source.name} ({source.format}): {counted(source.rows, 'row')}, "
+        f"{counted(source.cascades, 'cascade')}",
         *([f"  columns: {', '.join(columns)}"] if columns else []),
         *([f"  assumed: {'; '.join(assumed)}"] if assumed else []),
         f"  edges {source.edges or 'unknown'}; {window}",
-        f"  {source.parents_missing:,} parents missing, {source.roots_missing:,} roots missing, "
-        f"{source.start_missed:,} starts not observed, {source.incomplete:,} cascades mostly absent",
+        f"  {counted(source.parents_missing, 'parent')} missing, "
+        f"{counted(source.roots_missing, 'root')} missing, "
+        f"{counted(source.start_missed, 'start')} not observed, "
+        f"{counted(source.incomplete, 'cascade')} mostly absent",
     ]
 
 

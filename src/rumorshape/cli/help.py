@@ -8,8 +8,11 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 def _without_types(parameters: list[Any]) -> list[Any]:
     for parameter in parameters:
+        parameter._get_constraint_help = list  # such as [x>=1]
         if isinstance(parameter, TyperArgument) or parameter.is_flag:
             parameter.display_type_rich = lambda ctx: None
+        elif parameter.metavar is None and (choices := parameter.type_descriptor.choices):
+            parameter.metavar = "|".join(choices)
     return parameters
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import Field, fields
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -46,18 +46,30 @@ AllowedHosts = Annotated[
 Labels = Annotated[
     Path | None, Option(metavar="FILE", help="A table of cascade, label and, if known, story.")
 ]
+LabelStories = Annotated[
+    str | None,
+    Option(
+        metavar="FILE|link",
+        help="If the labels give no stories: a table of cascade and story, or the links that posts share.",
+    ),
+]
 Method = Annotated[
     Literal["shape", "paper"], Option(help="shape: structure and timing. paper: graph and SEIZ features.")
 ]
 History = Annotated[
     bool,
-    Option("--history/--no-history", help="Also learn from which accounts spread the labelled cascades."),
+    Option(
+        "--history/--no-history",
+        help="Also learn from which accounts spread the labelled cascades.",
+        rich_help_panel="History",
+    ),
 ]
 SamePeriod = Annotated[
     bool,
     Option(
         "--same-period-history",
         help="Keep a history that helps within the labelled period, even if it does not on later cascades.",
+        rich_help_panel="History",
     ),
 ]
 Suspect = Annotated[str, Option(metavar="LABEL", help="The label that ranks the queue.")]
@@ -88,41 +100,12 @@ def reads(command: Callable[..., None]) -> Callable[..., None]:
     return _with_options(with_reading, command, READING)
 
 
-_TYPED_AS = {"horizon": str | None, "ahead": str}
-_METAVARS = {
-    "horizon": "DURATION",
-    "ahead": "DURATION",
-    "rank": "ORDER",
-    "precision": "SHARE",
-    "base_rate": "SHARE",
-}
-
-
 def scores(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command the fields of `ScoreOptions` as options. It gets them as one object, ``scoring``.
 
     Put this below `reads`. With ``--show-text``, the command also gets that keyword among ``**reading``.
     """
-    added = [
-        inspect.Parameter(
-            field.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=field.default,
-            annotation=Annotated[
-                _TYPED_AS.get(field.name, field.type),
-                Option(
-                    *(
-                        [f"--{field.name.replace('_', '-')}"] if field.default is False else []
-                    ),  # no --no- form
-                    metavar=_METAVARS.get(field.name),
-                    help=field.metadata["help"],
-                    rich_help_panel="Scoring",
-                ),
-            ],
-        )
-        for field in fields(ScoreOptions)
-        if field.name not in without
-    ]
+    added = [_scoring_option(field) for field in fields(ScoreOptions) if field.name not in without]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
@@ -134,6 +117,17 @@ def scores(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]
         return _with_options(with_scoring, command, added)
 
     return decorate
+
+
+def _scoring_option(field: Field[Any]) -> inspect.Parameter:
+    metavar = field.metadata.get("metavar")
+    # A flag that is off by default is named outright, or Typer would add its --no- form.
+    names = [f"--{field.name.replace('_', '-')}"] if field.default is False else []
+    option = Option(*names, metavar=metavar, help=field.metadata["help"], rich_help_panel="Scoring")
+    kind = str | None if metavar == "DURATION" else field.type
+    return inspect.Parameter(
+        field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=Annotated[kind, option]
+    )
 
 
 def _with_options(

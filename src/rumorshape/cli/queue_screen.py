@@ -75,12 +75,14 @@ def _cells(place: int, row: dict[str, Any], key: str, suspect: str) -> dict[str,
         judgement = f"{judgement} {row['status']}".strip()
     elif row["verdict"] == suspect:
         judgement += f" verdict: {suspect}"
+    # A platform counts the responses, without the root.
+    size = max(row["posts_now"], (row["platform_count"] or 0) + 1)
     return {
         "#": str(place),
         key: row[key],
         "priority": f"{row['priority']:,.{0 if row['priority'] >= 10 else 1}f}",
         "to come (80%)": f"{row['to_come']:,.0f} ({row['to_come_low']:,.0f}-{row['to_come_high']:,.0f})",
-        "size": f"{max(row['posts_now'], row['platform_count'] or 0):,}",
+        "size": f"{size:,}",
         "age": "over" if age is None else show(age * 3600, "seconds"),
         f"p_{suspect}": judgement,
     }

@@ -14,6 +14,7 @@ def train(
     inputs: options.Inputs,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The detector file to write.")],
     labels: options.Labels = None,
+    stories: options.LabelStories = None,
     method: options.Method = "shape",
     history: options.History = True,
     same_period: options.SamePeriod = False,
@@ -34,6 +35,7 @@ def train(
     detector = rs.train(
         inputs,
         labels,
+        stories=stories,
         method=method,
         history="same-period" if history and same_period else history,
         suspect=suspect,

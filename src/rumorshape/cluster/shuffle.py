@@ -22,9 +22,9 @@ from rumorshape import progress, write
 from rumorshape.cascades import Cascades, Observation
 from rumorshape.cascades.assemble import finish
 from rumorshape.cascades.link import link
-from rumorshape.cascades.loading import no_posts, share
+from rumorshape.cascades.loading import no_posts, partitions_filled
 from rumorshape.cascades.observation import survey
-from rumorshape.cascades.partitioning import Contents, Kept, partition
+from rumorshape.cascades.partitioning import Kept, PieceSummary, partition
 from rumorshape.cascades.repair import Trees, repair
 from rumorshape.cascades.rows import ROWS, compact, lean, whole
 from rumorshape.cascades.stories import story_of
@@ -136,7 +136,7 @@ def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[
 
     # Small files are joined, since each piece sends a part to every partition.
     firsts = list(accumulate((len(file.log.sources) for file in read), initial=0))
-    shares = list(accumulate(share(file.rows, file.bytes) for file in read))
+    shares = list(accumulate(partitions_filled(file.rows, file.bytes) for file in read))
     together = groupby(range(len(files)), lambda at: int(shares[at]))
     pieces = [
         submit(_piece, [files[at] for at in some], [firsts[at] for at in some])
@@ -146,9 +146,9 @@ def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[
     count = max(sum(client.nthreads().values()), math.ceil(shares[-1]))
     table = submit(attrgetter("stories"), shared) if isinstance(job.stories, pl.DataFrame) else None
     sources = submit(lambda: log.sources)
-    contents = [file.contents for file in read]
+    summaries = [file.summary for file in read]
     repaired = [
-        submit(_repair, parts, sources) for parts in partition(cluster, pieces, contents, count, table)
+        submit(_repair, parts, sources) for parts in partition(cluster, pieces, summaries, count, table)
     ]
 
     surveys = _results([submit(_survey, each, shared, len(log.sources)) for each in repaired], "Shuffling")
@@ -164,9 +164,12 @@ def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[
     ]
     del repaired
     tables = []
-    for rows_of_one, repairs in filter(None, _results(results, "Partitions")):
-        tables.append(rows_of_one)
+    for rows_of_one, repairs in _results(results, "Partitions"):
         ledger.absorb(repairs)
+        if rows_of_one is not None:
+            tables.append(rows_of_one)
+    if not tables:
+        raise no_posts(log)
     return tables
 
 
@@ -191,7 +194,7 @@ class _File:
     """What the client is told of a file."""
 
     log: ReadLog
-    contents: Contents
+    summary: PieceSummary
     rows: int
     bytes: int
 
@@ -202,7 +205,7 @@ def _read(job: Job, path: Path) -> tuple[pl.DataFrame, _File]:
         [lean(ROWS.to_frame()), *(lean(compact(batch)) for batch in batches([path], log, job.reading))]
     )
     log.labels, kept = None, lean(rows)
-    return kept, _File(log, Contents.of(rows), kept.height, int(kept.estimated_size()))
+    return kept, _File(log, PieceSummary.of(rows), kept.height, int(kept.estimated_size()))
 
 
 def _piece(files: list[tuple[pl.DataFrame, _File]], first_sources: list[int]) -> pl.DataFrame:
@@ -238,13 +241,16 @@ def _story_names(cascades: Cascades, stories: pl.DataFrame | str) -> pl.Series:
 
 def _work(
     job: Job, repaired: _Repaired, sources: list[Source], found: Bytes, part: Path | None
-) -> tuple[pl.DataFrame, Ledger] | None:
+) -> tuple[pl.DataFrame | None, Ledger]:
+    """The partition's rows or their file's name (None without a cascade), and what was repaired."""
     rows, trees, linking = repaired
     if rows.is_empty():
-        return None
+        return None, linking
     ledger = Ledger()  # a task that is done again must find its arguments unchanged
     ledger.absorb(linking)
     cascades = finish(whole([rows]), trees, sources, found, ledger, job.observation)
+    if not len(cascades):
+        return None, ledger
     table = job.work(cascades, None if job.stories is None else _story_names(cascades, job.stories))
     if part is not None:
         write.write_table(table, part)

@@ -7,6 +7,7 @@ import polars as pl
 
 from rumorshape.detector.file.contents import Contents
 from rumorshape.detector.models.scope import STATUSES
+from rumorshape.plurals import counted
 from rumorshape.write import Table
 
 _MUCH_LATER = timedelta(days=365)
@@ -44,7 +45,7 @@ def status_summary(queue: Table, suspect: str) -> str:
     if not total:
         return "There are no rows."
     lines = [
-        f"{judged:,} of {total:,} rows were judged, assuming that {100 * base_rate:.3g}% are {suspect} "
+        f"Judged {judged:,} of {counted(total, 'row')}, assuming that {100 * base_rate:.3g}% are {suspect} "
         "(--base-rate).",
         *(f"{counts[name]:>9,} {name}. {it.remedy}" for name, it in STATUSES.items() if name in counts),
     ]

@@ -13,7 +13,7 @@ import polars as pl
 
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import Stories, joined, story_of
-from rumorshape.checks import check_whole
+from rumorshape.checks import check_path, check_whole
 from rumorshape.detector import description
 from rumorshape.detector.file import storage
 from rumorshape.detector.file.archive import Archive
@@ -24,7 +24,7 @@ from rumorshape.detector.queue.explanation import EXPLANATION, explain_rows
 from rumorshape.detector.queue.rows import cascade_rows, story_rows
 from rumorshape.detector.queue.stories import judged_whole, whole_assessment
 from rumorshape.durations import Duration
-from rumorshape.errors import InputError
+from rumorshape.errors import InputError, OptionError
 from rumorshape.forecasting import Forecaster
 from rumorshape.kernels import threads
 from rumorshape.progress import notes
@@ -42,6 +42,8 @@ class Detector:
     """
 
     def __init__(self, contents: Contents) -> None:
+        if not isinstance(contents, Contents):
+            raise OptionError(f"To open a detector file, call Detector.load({contents!r}).")
         self._contents = contents
 
     def __repr__(self) -> str:
@@ -65,12 +67,17 @@ class Detector:
         >>> rs.Detector.load("copy.detector").digest == rs.Detector.bundled().digest
         True
         """
+        check_path("The detector", path)
         return cls(storage.load(Path(path)))
 
     @staticmethod
     @cache
     def bundled() -> "Detector":
-        """The detector that comes with the package. docs/model-card.md describes it."""
+        """The detector that comes with the package. docs/model-card.md describes it.
+
+        >>> rs.Detector.bundled().labels
+        ('false', 'non-rumor', 'true', 'unverified')
+        """
         return Detector.load(BUNDLED)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -78,6 +85,7 @@ class Detector:
 
         >>> rs.Detector.bundled().save("copy.detector")
         """
+        check_path("path", path)
         storage.save(self._contents, Path(path))
 
     @property
@@ -116,6 +124,8 @@ class Detector:
         >>> detector.with_forecaster(detector.forecaster).describe()["own_forecaster"]
         True
         """
+        if not isinstance(forecaster, Forecaster):
+            raise OptionError(f"forecaster is {forecaster!r}. Give a Forecaster, such as another detector's.")
         return Detector(self._contents.with_forecaster(forecaster))
 
     def gives_verdicts(self, options: ScoreOptions | None = None) -> bool:
@@ -124,7 +134,7 @@ class Detector:
         >>> rs.Detector.bundled().gives_verdicts()
         False
         """
-        contents, options = self._contents, options or ScoreOptions()
+        contents, options = self._contents, _checked(options or ScoreOptions())
         return any(
             contents.threshold(head, pooled, options.precision, options.base_rate) <= 1
             for head in contents.usable_heads
@@ -184,8 +194,13 @@ class Detector:
         stories: Any = None,
         jobs: int | None = None,
     ) -> pl.DataFrame:
-        """`score`, with its options as one object, and without its `cautions`."""
-        contents, jobs = self._contents, threads(jobs)
+        """`score`, with its options as one object, and without its `cautions`.
+
+        >>> cascades = rs.read("examples/simulated.csv")
+        >>> rs.Detector.bundled().queue(cascades, rs.ScoreOptions(horizon="4h"))["hours"].max()
+        4.0
+        """
+        contents, options, jobs = self._contents, _checked(options), threads(jobs)
         _refuse_unread(cascades)
         partitions = [cascades] if isinstance(cascades, Cascades) else cascades
         if stories is None:
@@ -203,7 +218,11 @@ class Detector:
         return sort_queue(pl.concat(tables), self.suspect, options.rank)
 
     def cautions(self, queue: pl.DataFrame | pl.LazyFrame) -> list[str]:
-        """Sentences that say if the rows of `queue` are much later than its training data, or unlike it."""
+        """Sentences that say if the rows of `queue` are much later than its training data, or unlike it.
+
+        >>> rs.Detector.bundled().cautions(rs.score("examples/simulated.csv"))
+        ['These posts are from 2024, and the detector learned from posts up to 2020-10-31. ...']
+        """
         return description.cautions(self._contents, queue)
 
     def explain(
@@ -259,6 +278,12 @@ class Detector:
                 "limit": limits[assessment.part_number],
             }
         )
+
+
+def _checked(options: ScoreOptions) -> ScoreOptions:
+    if not isinstance(options, ScoreOptions):
+        raise OptionError(f"options is {options!r}. Give rs.ScoreOptions(...), with `score`'s keywords.")
+    return options
 
 
 def _refuse_unread(cascades: object) -> None:
