@@ -204,3 +204,15 @@ def test_help_shows_no_python_type(run, command):
     code, out, _ = run(*command.split(), "--help")
     assert code == 0
     assert not re.findall(r"<(?:bool|list|str|int|float|path|Path).*?>|\{", out)
+
+
+def test_stories_given_apart_train_and_evaluate_as_those_in_the_labels_do():
+    cascades = rs.read(rs.simulate(40, size=30), as_of="now")
+    labels = pl.DataFrame({"cascade": cascades.ids, "label": ["false", "true"] * 20})
+    stories = labels.select("cascade", story=pl.format("s{}", pl.row_index() % 20))
+    together = labels.join(stories, "cascade")
+    trained = rs.train(cascades, labels, stories=stories, horizons="4h", history=False)
+    assert trained.describe()["split"] == "story"
+    assert trained.digest == rs.train(cascades, together, horizons="4h", history=False).digest
+    apart = rs.evaluate(cascades, labels, stories=stories, detector="bundled", draws=0)
+    assert apart.to_dict() == rs.evaluate(cascades, together, detector="bundled", draws=0).to_dict()

@@ -65,7 +65,7 @@ def forecast(
 def _forecaster_of(detector: "Detector | Location | None") -> Forecaster:
     if detector is None:
         return Forecaster.bundled()
-    from rumorshape.api.scoring import open_detector  # slow to import
+    from rumorshape.detector import open_detector  # slow to import
 
     return open_detector(detector).forecaster
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from rumorshape import write
 from rumorshape.api.protection import protect_inputs
 from rumorshape.api.reading import Location, Reading, prepare_stories, read_partitions, takes_reading
-from rumorshape.api.scoring import open_detector
+from rumorshape.detector import open_detector
 from rumorshape.durations import Duration
 from rumorshape.errors import OutputError
 from rumorshape.kernels import threads

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
@@ -12,7 +11,7 @@ from rumorshape.api.protection import protect_inputs
 from rumorshape.api.reading import Location, Reading, read_all, read_labelled, takes_reading
 from rumorshape.api.running import tabulate, threads_on
 from rumorshape.cascades import Cascades
-from rumorshape.detector import HORIZONS, Detector, Method, UseOfHistory, sort_queue
+from rumorshape.detector import HORIZONS, Detector, Method, UseOfHistory, open_detector, sort_queue
 from rumorshape.detector.description import status_summary
 from rumorshape.detector.learning.options import check_training_options
 from rumorshape.detector.learning.training import train_unlabelled
@@ -154,19 +153,6 @@ def _in_hours(horizons: Duration | Iterable[Duration] | None) -> list[float]:
     if isinstance(horizons, str) or not isinstance(horizons, Iterable):
         return [to_hours(horizons)]
     return [to_hours(horizon) for horizon in horizons]
-
-
-def open_detector(detector: Detector | Location | None) -> Detector:
-    if isinstance(detector, Detector):
-        return detector
-    if detector is None or names_bundled(detector):
-        return Detector.bundled()
-    return Detector.load(detector)
-
-
-def names_bundled(detector: Location) -> bool:
-    """The word ``bundled`` means the bundled detector, unless a file has that name."""
-    return str(detector) == "bundled" and not Path(detector).exists()
 
 
 def _partition_queue(

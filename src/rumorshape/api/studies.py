@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from rumorshape.api.reading import Location, Reading, read_all, read_labelled, takes_reading
-from rumorshape.api.scoring import open_detector
+from rumorshape.detector import open_detector
 from rumorshape.durations import Duration
 from rumorshape.errors import OptionError
 from rumorshape.scoring import ScoreOptions
@@ -20,6 +20,7 @@ def evaluate(
     source: Any,
     labels: Any = None,
     *,
+    stories: Any = None,
     split: str | None = None,
     folds: int = 5,
     test: Any = None,
@@ -48,6 +49,7 @@ def evaluate(
     Args:
         source: Anything that `read` takes.
         labels: A path or a table, unless the source brings its own.
+        stories: As for `train`.
         split: ``story``, ``week``, ``time``, ``random`` or a column of the labels.
         folds: The number of folds, for a split that has several.
         test: Another corpus to test on, instead of a split.
@@ -81,7 +83,7 @@ def evaluate(
     if test is None and test_labels is not None:
         raise OptionError("--test-labels needs --test, the corpus that they label.")
     if detector is not None:
-        detector = open_detector(None if detector == "bundled" else detector)
+        detector = open_detector(detector)
     options = evaluation.EvaluationOptions(
         split=split,
         folds=folds,
@@ -100,7 +102,7 @@ def evaluate(
         seed=seed,
         jobs=jobs,
     )
-    cascades = read_labelled(source, labels, jobs, reading)
+    cascades = read_labelled(source, labels, jobs, reading, stories)
     test_corpus = None if test is None else read_all(test, test_labels, jobs, {})
     return evaluation.evaluate(cascades, test_corpus, options)
 

@@ -18,6 +18,7 @@ _HELP = {field.name: field.metadata["help"] for field in fields(ScoreOptions)}
 def evaluate(
     inputs: options.Inputs,
     labels: options.Labels = None,
+    stories: options.LabelStories = None,
     split: Annotated[
         str | None,
         Option(
@@ -100,6 +101,7 @@ def evaluate(
     result = rs.evaluate(
         inputs,
         labels,
+        stories=stories,
         split=split,
         folds=folds,
         test=test,

@@ -21,7 +21,7 @@ def inspect(
     inputs: options.Inputs, labels: options.Labels = None, json: options.Json = False, **reading: Any
 ) -> None:
     """Say what an input or a detector holds, what was assumed, and what was skipped or repaired."""
-    from rumorshape.api.scoring import names_bundled, open_detector
+    from rumorshape.detector.interface import names_bundled, open_detector
 
     if len(inputs) == 1 and (names_bundled(inputs[0]) or _is_detector(inputs[0])):
         detector = open_detector(inputs[0])

@@ -11,7 +11,8 @@ from rumorshape.cli import options, terminal
 
 def reproduce(
     folder: Annotated[
-        Path, Argument(metavar="FOLDER", help="A folder that holds twitter15/ and twitter16/.", show_default=False)
+        Path,
+        Argument(metavar="FOLDER", help="A folder that holds twitter15/ and twitter16/.", show_default=False),
     ],
     output: Annotated[
         Path,

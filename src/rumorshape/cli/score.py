@@ -24,7 +24,7 @@ def score(
     **reading: Any,
 ) -> None:
     """List what to check first: how suspect each cascade is, times how far it will still spread."""
-    from rumorshape.api.scoring import open_detector
+    from rumorshape.detector import open_detector
 
     opened = open_detector(detector)
     compute = partial(

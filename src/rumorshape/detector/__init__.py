@@ -1,7 +1,7 @@
 """From features and labels to a queue, verdicts and a file. Scoring imports no learning library."""
 
 from rumorshape.detector import paper
-from rumorshape.detector.interface import Detector
+from rumorshape.detector.interface import Detector, open_detector
 from rumorshape.detector.learning.options import HORIZONS, UseOfHistory
 from rumorshape.detector.learning.selection import MOST_LABELS, traits_at
 from rumorshape.detector.learning.training import train
@@ -24,6 +24,7 @@ __all__ = [
     "QueueColumn",
     "UseOfHistory",
     "history_path",
+    "open_detector",
     "paper",
     "queue_columns",
     "sort_queue",

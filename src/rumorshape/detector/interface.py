@@ -280,6 +280,20 @@ class Detector:
         )
 
 
+def open_detector(detector: Detector | str | PathLike[str] | None) -> Detector:
+    """The detector that a `detector` keyword means."""
+    if isinstance(detector, Detector):
+        return detector
+    if detector is None or names_bundled(detector):
+        return Detector.bundled()
+    return Detector.load(detector)
+
+
+def names_bundled(detector: str | PathLike[str]) -> bool:
+    """The word ``bundled`` means the bundled detector, unless a file has that name."""
+    return str(detector) == "bundled" and not Path(detector).exists()
+
+
 def _checked(options: ScoreOptions) -> ScoreOptions:
     if not isinstance(options, ScoreOptions):
         raise OptionError(f"options is {options!r}. Give rs.ScoreOptions(...), with `score`'s keywords.")
