@@ -76,9 +76,8 @@ def splits(name: str) -> Iterator[tuple[Cascades, Cascades]]:
 def moments(cascades: Cascades) -> tuple[Cascades, np.ndarray]:
     """The cascades cut at mixed ages, and the posts that followed."""
     rows = mixed_ages(cascades, AHEAD_HOURS, seed=0)
-    return cascades.take(rows["position"].to_numpy()).cut(rows["hours"].to_numpy()), rows[
-        "later_posts"
-    ].to_numpy()
+    young = cascades.take(rows["position"].to_numpy()).cut(rows["hours"].to_numpy())
+    return young, rows["later_posts"].to_numpy()
 
 
 def tested(forecaster: Forecaster, young: Cascades, later: np.ndarray, stories: bool = False) -> pl.DataFrame:

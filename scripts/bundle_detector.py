@@ -8,9 +8,8 @@ from rumorshape.detector.interface import BUNDLED
 from rumorshape.detector.learning.across_corpora import train_across
 
 if __name__ == "__main__":
-    cascades, stories = (
-        {title: corpus(*names) for title, names in it.items()} for it in (OF_CASCADES, OF_STORIES)
-    )
-    detector = train_across(cascades, stories, name="bundled detector")
+    corpora = {title: corpus(*names) for title, names in OF_CASCADES.items()}
+    story_corpora = {title: corpus(*names) for title, names in OF_STORIES.items()}
+    detector = train_across(corpora, story_corpora, name="bundled detector")
     detector.save(BUNDLED)
     print(f"{detector}\n\nWrote {BUNDLED.name}: {BUNDLED.stat().st_size / 1e6:.1f} MB")

@@ -1,10 +1,9 @@
-"""Rebuild the forecaster that ships inside the package: ``python scripts/bundle_forecaster.py [DATA]``.
+"""Rebuild the forecaster that ships inside the package: ``python -m scripts.bundle_forecaster``.
 
-DATA holds a folder for each corpus. docs/forecasts.md says how the way each was collected is allowed for.
+It reads the corpora from ../shared/data or $RUMORSHAPE_DATA. docs/forecasts.md explains the floors and caps.
 """
 
 import math
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import rumorshape as rs
+from benchmarks.measure import DATA
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.columns import REPOST
 from rumorshape.cascades.stories import Stories, story_of
@@ -101,4 +101,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared" / "data")
+    main(DATA)

@@ -181,8 +181,9 @@ def _learnable_labels(
     if unused:
         message += f" Others cannot be used: {_listed(unused)}."
     if "too young" in unused:
-        message += (
-            f" The shortest horizon is {shortest_hours:g} h; give --as-of if collection went on longer."
+        raise LabelError(
+            f"{message} The shortest horizon is {shortest_hours:g} h. Give a shorter --horizon, or --as-of "
+            "if collection went on longer, or label older cascades."
         )
     raise LabelError(f"{message} Label more cascades.")
 

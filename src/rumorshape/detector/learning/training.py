@@ -236,6 +236,6 @@ def _warn_if_no_signal(parts: Mapping[PartKind, FittedPart]) -> None:
     }
     if without_signal := sorted({kind.hours for kind in parts} - with_signal):
         progress.notes.warning(
-            f"On held-out cascades the detector does not beat the base rate at "
+            "On held-out cascades the detector does not beat the base rate at "
             f"{listed_hours(without_signal)}, so it gives no verdicts there. More labelled stories may help."
         )
