@@ -10,6 +10,7 @@ from rumorshape.errors import InputError
 from rumorshape.readers import ReadOptions, Upload, preview
 from rumorshape.readers.roles.draft import UnclearTableError
 from rumorshape.readers.roles.names import EVENT_NAMES
+from rumorshape.readers.roles.sample import Sample
 
 NOON = 1_715_860_800
 SPELLINGS = {
@@ -189,3 +190,12 @@ def test_a_series_is_no_table_of_posts(load):
     with pytest.raises(InputError, match="counts per bin") as refusal:
         load(f"time,count\n{NOON},4\n{NOON + 60},9\n", columns={"cascade": ""})
     assert "--column" not in str(refusal.value)
+
+
+def test_a_wide_table_is_not_searched_pair_by_pair(load, monkeypatch):
+    tried, links = [], Sample.links
+    monkeypatch.setattr(Sample, "links", lambda *arguments: tried.append(arguments) or links(*arguments))
+    spare = {f"c{number}": [f"x{number}_{row}" for row in range(20)] for number in range(50)}
+    table = pl.DataFrame({"post": [f"p{row}" for row in range(20)], "parent": None, "time": NOON, **spare})
+    assert load(table).rows.height == 20
+    assert len(tried) < 5 * len(spare)

@@ -35,7 +35,8 @@ Location = str | os.PathLike[str] | Upload
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 #: The first bytes of each kind of compressed file.
-GZIP, ZSTD, BZIP2, XZ = _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ")
+GZIP, ZSTD, BZIP2, XZ = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ"
+_COMPRESSED = (GZIP, ZSTD, BZIP2, XZ)
 _SIDE_FOLDERS = ("__MACOSX", "__pycache__")
 
 

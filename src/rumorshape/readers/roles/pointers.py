@@ -50,7 +50,7 @@ def confirm_post(draft: Draft) -> None:
             if sample.distinct(title, cascade) > 2 * sample.distinct(post, cascade):
                 draft.refuse(
                     f"has rows with the same {post!r} that differ in {title!r}. Say which is each post's id: "
-                    f"{either('post', title, post)}.",
+                    f"{either('post', title, post)}."
                 )
 
 
@@ -75,7 +75,7 @@ def confirm_pointers(draft: Draft) -> None:
         if is_wrong:
             draft.refuse(
                 f"has values in {title!r} that are not its posts' ids. Name the column of each post's parent "
-                "with --column parent=NAME, or give --column parent= if there is none.",
+                "with --column parent=NAME, or give --column parent= if there is none."
             )
 
 
@@ -132,7 +132,7 @@ def _find_pointer(draft: Draft) -> None:
 def _candidates(draft: Draft, posts: list[str]) -> list[_Candidate]:
     """Each column that is likely to name the ids in one of the columns `posts`."""
     guessed = [role for role in ("cascade", "user", "kind") if role in draft.roles.keys() - draft.stated]
-    titles = [*draft.unused, *(draft.roles[role] for role in guessed)]
+    titles = draft.sample.may_point_into([*draft.unused, *(draft.roles[role] for role in guessed)], posts)
     tried = (
         _Candidate(title, post, draft.links(title, post))
         for post in posts

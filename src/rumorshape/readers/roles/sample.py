@@ -1,6 +1,7 @@
 """What the values in a table's first rows show: which columns hold ids, point at them, or hold times."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -157,12 +158,22 @@ class Sample:
     def _id_set(self, title: str) -> set[str | None]:
         return set(self.ids(title)) - {None}
 
+    def may_point_into(self, titles: list[str], posts: list[str]) -> list[str]:
+        """The `titles` that may share a value with another of the columns `posts`.
+
+        In a wide table few do, and trying every pair of columns would take minutes.
+        """
+        columns_with = Counter(value for post in posts for value in self._id_set(post))
+
+        def shares_value(title: str) -> bool:
+            itself = 1 if title in posts else 0
+            return any(columns_with[value] > itself for value in self._id_set(title))
+
+        return [title for title in titles if self._has_prefixes(title) or shares_value(title)]
+
     @_cached
     def links(self, pointer: str, post: str, cascade: str | None, time: str | None) -> Links:
         values, ids = self.parent_ids(pointer, post), self.ids(post)
-        # Every pair of a wide table's columns may be tried, and nearly all have no value in common.
-        if self._id_set(post).isdisjoint(values):
-            return Links([])
         scopes, rows = self._index(post, cascade)
         named = map(rows.get, zip(scopes, values, strict=True))
         pairs = [

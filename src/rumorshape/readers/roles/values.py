@@ -48,14 +48,23 @@ def read_values(cells: Mapping[str, Column], times: TimeReader, log: ReadLog) ->
 
 def _optional(role: str, cells: Column) -> pl.Series:
     """A column that the trees do not need. A cell that cannot be used becomes null, and is not refused."""
+    if role in _COUNTS and cells.values.dtype.is_integer():
+        return cells.values.cast(_COUNTS[role], strict=False)
     if cells.values.dtype == pl.List(pl.String):
         cells = cells.with_values(cells.values.list.join(" "))
     text = cells.text() if cells.is_plain else pl.Series(dtype=pl.String).clear(len(cells.values))
     if role in _COUNTS:
-        if (is_grouped := text.str.contains(_THOUSANDS).fill_null(False)).any():
-            text = text.str.replace_all(r"\D", "").zip_with(is_grouped, text)
-        return text.cast(pl.Float64, strict=False).cast(_COUNTS[role], strict=False)
+        return _counts(text, _COUNTS[role])
     return from_text(text) if role == "collected_at" else text
+
+
+def _counts(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
+    counts = text.cast(dtype, strict=False)
+    if counts.null_count() == text.null_count():
+        return counts
+    is_grouped = text.str.contains(_THOUSANDS).fill_null(False)
+    text = text.str.replace_all(r"\D", "").zip_with(is_grouped, text)
+    return text.cast(pl.Float64, strict=False).cast(dtype, strict=False)
 
 
 def _kinds(cells: Column, log: ReadLog) -> pl.Series:
