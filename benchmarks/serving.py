@@ -67,7 +67,7 @@ def ask(connection: HTTPConnection, path: str, body: bytes | None = None) -> tup
 
 
 def cases_of(port: int, server: psutil.Process, bodies: list[bytes]) -> list[Case]:
-    """Each body with the answer that it gets alone. This returns once the server has settled."""
+    """Each body with the answer that it gets alone. This returns once the server has started its workers and is idle."""
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         cases = [(body, ask(connection, QUERY, body)[2]) for body in bodies]
     while any(child.cpu_percent(interval=0.5) for child in server.children()):
@@ -89,6 +89,12 @@ def warm_requests(port: int, cases: list[Case], kind: str) -> Result:
     )
 
 
+def megabytes_held(server: psutil.Process) -> float:
+    """Of the server and its workers. Their resident sizes would count each shared library several times."""
+    own, *workers = (process.memory_full_info() for process in (server, *server.children()))
+    return (own.rss + sum(worker.uss for worker in workers)) / 1e6
+
+
 def crowd(port: int, cases: list[Case], server: psutil.Process) -> tuple[float, int, list[float]]:
     """Requests a second, how many were wrong or refused, and the server's memory in MB as it went."""
     end = time.monotonic() + SECONDS
@@ -105,7 +111,7 @@ def crowd(port: int, cases: list[Case], server: psutil.Process) -> tuple[float, 
     with ThreadPoolExecutor(CLIENTS) as pool:
         clients, memory = pool.map(client, range(CLIENTS)), []
         while time.monotonic() < end:
-            memory.append(sum(it.memory_info().rss for it in (server, *server.children())) / 1e6)
+            memory.append(megabytes_held(server))
             time.sleep(SECONDS / 20)
         right = np.concatenate(list(clients))
     return len(right) / SECONDS, np.count_nonzero(~right), memory
