@@ -393,7 +393,7 @@ def test_a_setting_out_of_range_is_refused_by_name(wrong):
         (lambda: Settings(lateness=None), "lateness.? is None"),
         (lambda: Settings(jobs=0), "jobs.? is 0"),
         (lambda: next(watch("events.jsonl", 5)), "detector is 5"),
-        (lambda: next(watch(stream(), rs.Detector.bundled())), "source is of type DataFrame"),
+        (lambda: next(watch(5, rs.Detector.bundled())), "source is 5"),
         (lambda: next(live.follow("events.jsonl", ReadOptions(encoding="utf-16"))), "read as UTF-8"),
     ],
 )

@@ -23,7 +23,7 @@ def serve(
     from rumorshape.service import extra
 
     extra.require("serve", "fastapi", "uvicorn")
-    from rumorshape.api.scoring import open_detector
+    from rumorshape.detector import open_detector
     from rumorshape.readers.limits import MEGABYTE
     from rumorshape.service.web import Limits, create_app, server
 

@@ -54,7 +54,7 @@ def watch(
 ) -> None:
     """Follow a stream, and score each cascade at each of the detector's horizons and when it surges."""
     from rumorshape.api.reading import read_settings
-    from rumorshape.api.scoring import open_detector
+    from rumorshape.detector import open_detector
     from rumorshape.service import live
     from rumorshape.service.live.output import results_file, write_lines
 

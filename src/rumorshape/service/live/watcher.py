@@ -10,13 +10,14 @@ from pathlib import Path
 
 import polars as pl
 
-from rumorshape.api.scoring import open_detector
-from rumorshape.detector import Detector
+from rumorshape.checks import check_path
+from rumorshape.detector import Detector, open_detector
 from rumorshape.events import FOREVER, Source
 from rumorshape.ledger import Ledger
+from rumorshape.plurals import counted
 from rumorshape.progress import notes
 from rumorshape.readers.sources import LEAD_IN
-from rumorshape.service.checks import check_type, path_text
+from rumorshape.service.checks import check_type
 from rumorshape.service.live.file_facts import FileFacts, read_ahead
 from rumorshape.service.live.held.tracker import LATE, SHED, Tracker
 from rumorshape.service.live.microseconds import NEVER, as_text
@@ -72,15 +73,15 @@ def watch(
     >>> next(update.results for update in updates if update.results.height)["id"][0]
     'c1@1h'
     """
-    source, stop = path_text("source", source), stop or threading.Event()
-    detector = open_detector(detector)
+    detector, stop = open_detector(detector), stop or threading.Event()
+    check_path("source", source)
+    check_path("state", state or "")
+    check_path("save", save or "")
     check_type("settings", settings, Settings)
     check_type("stop", stop, threading.Event)
-    state_folder = Path(path_text("state", state)) if state else None
-    save_folder = Path(path_text("save", save)) if save else None
     with ExitStack() as stack:
-        state_file = stack.enter_context(closing(StateFile(state_folder))) if state_folder else None
-        watcher = Watcher(source, detector, settings, state_file, save_folder)
+        state_file = stack.enter_context(closing(StateFile(Path(state)))) if state else None
+        watcher = Watcher(os.fspath(source), detector, settings, state_file, Path(save) if save else None)
         stack.callback(watcher.summarise)
         yield from watcher.resume()
         for delivery in watcher.deliveries(stop):
@@ -120,9 +121,8 @@ class Watcher:
             # The journal's posts were counted by the earlier run, so they go in a ledger that is dropped.
             tracker.advance(checkpoint.watermark, self._source(), self._stream_began(), Ledger())
             other = "" if self._detector_digest.startswith(checkpoint.detector) else ", with another detector"
-            notes.info(
-                f"Resuming after {checkpoint.posts:,} posts and {checkpoint.results:,} results{other}."
-            )
+            posts, results = counted(checkpoint.posts, "post"), counted(checkpoint.results, "result")
+            notes.info(f"Resuming after {posts} and {results}{other}.")
             if horizons[-1] not in checkpoint.horizons:
                 overdue = self._schedule.overdue(tracker.open, tracker.watermark)
                 yield self._update(self._scorer.results(tracker.open, overdue, self._facts()))
@@ -170,7 +170,8 @@ class Watcher:
         counts = "".join(f"\n  {cause}: {entry.count:,}" for cause, entry in self._ledger.entries.items())
         runs = ", earlier runs included" if self._is_resumed else ""
         if done.origin:
-            notes.info(f"Read {done.posts:,} posts and gave {done.results:,} results{runs}.{counts}")
+            posts, results = counted(done.posts, "post"), counted(done.results, "result")
+            notes.info(f"Read {posts} and gave {results}{runs}.{counts}")
 
     def _source(self) -> Source:
         assert self._checkpoint.origin is not None

@@ -82,7 +82,7 @@ class Admission:
         gone.add_done_callback(lambda _: job.cancel())
         try:
             answer = self._pool.submit(
-                answer_or_problem, partial(job.run, work), query, body, preview=bool(name)
+                answer_or_problem, partial(job.run, work), query, body, for_page=bool(name)
             )
             return await asyncio.wrap_future(answer)
         finally:

@@ -62,7 +62,8 @@ class Answers:
                     responses[number] = _response(rows, cascades)
         # Stories, and whatever failed above, are done alone, so that each problem goes to its own request.
         return [
-            responses.get(number) or answer_or_problem(partial(self.score, query), query, body, preview=False)
+            responses.get(number)
+            or answer_or_problem(partial(self.score, query), query, body, for_page=False)
             for number, (query, body) in enumerate(requests)
         ]
 

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Query, Request
 from starlette.responses import HTMLResponse, Response
 
-from rumorshape.api.scoring import open_detector
 from rumorshape.checks import check_flag, check_whole
-from rumorshape.detector import Detector
+from rumorshape.detector import Detector, open_detector
 from rumorshape.service.checks import check_type
 from rumorshape.service.web import pages
 from rumorshape.service.web.admission import Admission

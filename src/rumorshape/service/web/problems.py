@@ -10,7 +10,7 @@ import polars as pl
 from starlette.responses import Response
 
 from rumorshape import readers
-from rumorshape.errors import DetectorFileError, InputError, LimitError, RumorshapeError
+from rumorshape.errors import DetectorFileError, InputError, LimitError, RumorshapeError, with_keywords
 from rumorshape.service.web.queries import ReadQuery
 
 #: Whatever a bug could raise. A panic in Polars is not an `Exception`.
@@ -20,9 +20,10 @@ ANY_FAILURE = (Exception, pl.exceptions.PanicException)
 Work = Callable[[bytes], Response]
 
 
-def answer_or_problem(work: Work, query: ReadQuery, body: bytes, *, preview: bool) -> Response:
-    """With `preview`, the refusal of a table holds its first rows, so that a page can ask about them."""
-    if preview:
+def answer_or_problem(work: Work, query: ReadQuery, body: bytes, *, for_page: bool) -> Response:
+    """A program is told of options as query parameters. A page finds its fields by the ``--option`` spelling,
+    and also gets the first rows of a table that is refused, so that it can ask about them."""
+    if for_page:
         work = partial(_answer_or_preview, work, query)
     try:
         return work(body)
@@ -31,7 +32,7 @@ def answer_or_problem(work: Work, query: ReadQuery, body: bytes, *, preview: boo
     except DetectorFileError as error:
         return _problem(500, str(error))
     except RumorshapeError as error:
-        return _problem(400, str(error))
+        return _problem(400, str(error) if for_page else with_keywords(str(error)))
     except ANY_FAILURE as error:
         # Without its message, which could quote the request.
         where = "".join(traceback.format_tb(error.__traceback__))

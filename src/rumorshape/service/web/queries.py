@@ -96,7 +96,7 @@ def _with_plus_sign(text: str | None) -> str | None:
 
 
 class Problem(BaseModel):
-    detail: str = Field(description="The cause and the fix, as the command line words them.")
+    detail: str = Field(description="The cause and the fix.")
 
 
 def row_model(detector: Detector) -> type[BaseModel]:

@@ -12,13 +12,14 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from rumorshape.checks import check_path
 from rumorshape.errors import InputError, OptionError
 from rumorshape.events import BATCH, Edges, Source
 from rumorshape.ledger import Ledger
 from rumorshape.progress import notes
 from rumorshape.readers import ReadOptions
 from rumorshape.service import extra
-from rumorshape.service.checks import check_type, path_text
+from rumorshape.service.checks import check_type
 from rumorshape.service.live.microseconds import NEVER, SECOND, as_text
 from rumorshape.service.live.stream import pieces
 from rumorshape.service.live.stream.deliveries import Delivery, read_pieces
@@ -185,7 +186,8 @@ def follow(
     >>> sum(batch.events.height for batch in follow("stream.jsonl", after=batches[-1].bookmark))
     0
     """
-    source, stop = path_text("source", source), stop or threading.Event()
+    stop = stop or threading.Event()
+    check_path("source", source)
     check_type("reading", reading, ReadOptions)
     check_type("after", after or "", str)
     check_type("stop", stop, threading.Event)
@@ -193,7 +195,7 @@ def follow(
         bookmark = msgspec.json.decode(after, type=Bookmark) if after else Bookmark()
     except msgspec.DecodeError as error:
         raise InputError(f"The stream's bookmark is damaged ({error}). Start without one.") from None
-    stream = Stream(source, reading, bookmark, Ledger())
+    stream = Stream(os.fspath(source), reading, bookmark, Ledger())
     for delivery in stream.deliveries:
         events, time = stream.take(delivery).select(*BATCH), bookmark.time
         now = time.now if time.now > NEVER else None
