@@ -67,7 +67,7 @@ def ask(connection: HTTPConnection, path: str, body: bytes | None = None) -> tup
 
 
 def cases_of(port: int, server: psutil.Process, bodies: list[bytes]) -> list[Case]:
-    """Each body with the answer that it gets alone. This returns once the server has started its workers and is idle."""
+    """Each body with the answer that it gets alone. This returns once the workers are ready."""
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         cases = [(body, ask(connection, QUERY, body)[2]) for body in bodies]
     while any(child.cpu_percent(interval=0.5) for child in server.children()):

@@ -131,24 +131,15 @@ def test_stories_come_in_a_column_a_zip_or_the_json(client):
         (CSV, {"precision": 7.0}),
         (CSV, {"ahead": "soon"}),
         (CSV, {"format": "word"}),
+        (CSV, {"as_of": "2001-01-01"}),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_input_gets_the_command_line_s_message(client, body, options):
     with pytest.raises(RumorshapeError) as refusal:
         rs.score(Upload("upload", body), **options)
     answer = client.post("/score", params=options, content=body)
     assert (answer.status_code, answer.json()) == (400, {"detail": with_keywords(str(refusal.value))})
-
-
-def test_an_as_of_before_every_root_is_answered_as_score_answers_it(client):
-    assert (
-        client.post("/score?as_of=2001-01-01", content=CSV).json() == scored(EVENTS, as_of="2001-01-01") == []
-    )
-    answers = Answers(rs.Detector.bundled(), Limits(), jobs=1)
-    together = answers.score_together([(ScoreQuery(as_of="2001-01-01"), CSV), (ScoreQuery(), CSV)])
-    assert [json.loads(answer.body) for answer in together] == [[], scored(EVENTS)]
-    assert client.post("/report?as_of=2001-01-01", content=CSV).status_code < 500
 
 
 def test_no_request_names_a_path(client, tmp_path):

@@ -46,7 +46,10 @@ def read_cascades(
             raise LimitError(f"{upload.name} is over the limit of {limits.posts:,} posts. {_LIMIT_ADVICE}")
     if not held:
         raise no_posts(log)
-    return assemble(pl.concat(held), log.sources, log.ledger, observation, jobs)
+    cascades = assemble(pl.concat(held), log.sources, log.ledger, observation, jobs)
+    if not len(cascades):  # every root is later than `as_of`
+        raise no_posts(log)
+    return cascades
 
 
 def check_expansion(upload: Upload, limits: Limits) -> None:
