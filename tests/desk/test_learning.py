@@ -74,6 +74,10 @@ def test_an_adapted_forecaster_is_used_and_only_the_last_few_are_kept(tmp_path):
     assert models.detector().forecaster.to_bytes() == Forecaster.bundled().to_bytes()
     with pytest.raises(DeskError, match="no longer kept"):
         models.go_back_to(1, "Ana")
+    (desk.store.models / models.entries[-2].file).write_bytes(b"cut short")
+    models.go_back_to(6, "Ana")
+    with pytest.raises(DeskError, match="missing or damaged"):
+        ModelHistory(desk.store).detector()
 
 
 def test_a_given_detector_is_used_unless_it_was_also_the_last_one_given(tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 from browser import chromium, page  # noqa: F401
-from desk.desks import add, at, check, labels_of, listed, star
+from desk.desks import add, at, check, join, labels_of, listed, star
 from playwright.sync_api import expect
 from service.servers import running
 
@@ -18,6 +18,7 @@ import rumorshape as rs
 from rumorshape.desk.background import Background
 from rumorshape.desk.desk import Desk
 from rumorshape.desk.model_history import ModelEntry, ModelHistory
+from rumorshape.desk.updating import update
 from rumorshape.desk.web import create_app
 from rumorshape.service.web import Access, Limits
 
@@ -158,6 +159,24 @@ def test_a_check_that_was_not_saved_says_so_and_keeps_its_note(page, desk):
         expect(chosen(page)).to_have_attribute("data-row", listed(desk)[0])
         expect(page.locator("#note")).to_have_value("my note")
     page.faults[:] = [fault for fault in page.faults if "ERR_FAILED" not in fault]
+
+
+def test_a_story_that_grew_while_it_was_open_is_shown_again_before_it_is_marked(page, desk):
+    join(desk, "dam", "c1", "c2")
+    update(desk.store)
+    with running(create_app(desk, Background(desk), Access(), Limits())) as client:
+        page.goto(f"{client.base_url}/?view=story&row=dam")
+        sign(page, "Ana")
+        expect(page.locator(".members li")).to_have_count(2)
+        join(desk, "dam", "c3")
+        update(desk.store)
+        desk.queue()
+        page.keyboard.press("f")
+        expect(page.locator("#said")).to_contain_text("Not saved. More cascades have joined")
+        expect(page.locator(".members li")).to_have_count(3)
+        assert labels_of(desk) == {}
+        page.close()
+    page.faults[:] = [fault for fault in page.faults if "400" not in fault]
 
 
 def test_a_double_click_marks_one_row(page, desk):

@@ -24,16 +24,25 @@ class Checker:
     connection: sqlite3.Connection
 
     def check(
-        self, view: View, item: str, label: str, note: str | None = None, random: bool = False
+        self,
+        view: View,
+        item: str,
+        label: str,
+        note: str | None = None,
+        random: bool = False,
+        members_shown: int | None = None,
     ) -> tuple[int, Row | None]:
         """Label a row. `random` says that the page offered it as a random pick.
 
+        A story that has more cascades than the page showed is refused, since a new one may be a correction.
         Return the decision's id, and the check that the row already had, if any.
         """
         if label not in LABELS:
             raise OptionError(f"The label is {label!r}. Give one of {', '.join(LABELS)}.")
         queue, row = self.queue, self.queue.row(view, item)
         members = queue.scored.members(view, row["item"])
+        if members_shown is not None and members.height > members_shown:
+            raise DeskError("More cascades have joined this story. Look at them, then mark it again.")
         to_label = members if members.height == 1 else self._labelled_by_story(row["item"], members)
         subjects = [to_label.select("cascade", "seen", role=pl.lit("decided"))]
         sampled = queue.sampled(view, row["item"]) if random else pl.Series()

@@ -134,4 +134,9 @@ def _save(model: Detector | Forecaster, path: Path) -> None:
 @lru_cache(maxsize=2)  # a model's file never changes
 def _opened(detector: Path | None, forecaster: Path | None) -> Detector:
     opened = Detector.load(detector) if detector else Detector.bundled()
-    return opened.with_forecaster(Forecaster.from_bytes(forecaster.read_bytes())) if forecaster else opened
+    if forecaster is None:
+        return opened
+    try:
+        return opened.with_forecaster(Forecaster.from_bytes(forecaster.read_bytes()))
+    except (OSError, ValueError) as error:
+        raise DeskError(f"{forecaster} is missing or damaged. Copy it from a backup of the desk.") from error

@@ -38,6 +38,7 @@ class _Check(_OnRow):
     label: str
     note: str | None = None
     random: bool = False
+    members_shown: int | None = None
 
 
 class _Join(_OnRow):
@@ -109,7 +110,9 @@ def _add_decisions(app: FastAPI, desk: Desk) -> None:
     @app.post("/check")
     def check(body: _Check) -> dict[str, Any]:
         with desk.checker(body.who) as checker:
-            number, earlier = checker.check(body.view, body.row, body.label, body.note, body.random)
+            number, earlier = checker.check(
+                body.view, body.row, body.label, body.note, body.random, body.members_shown
+            )
         return {"decision": number, "earlier": earlier and {name: earlier[name] for name in ("who", "label")}}
 
     @app.post("/join")

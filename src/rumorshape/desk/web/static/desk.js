@@ -162,7 +162,8 @@ function queuePage() {
     check({ label }) {
       const item = chosen, row = rowOf(item), next = nextFree();
       const words = (row ? $(".words", row).textContent : item).replace(/^(.{50}).+/su, "$1…");
-      const fields = { view, row: item, label, note: note.value, random: Boolean(row && "random" in row.dataset) };
+      const random = Boolean(row && "random" in row.dataset);
+      const fields = { view, row: item, label, note: note.value, random, members_shown: $("[data-members]", panel)?.dataset.members };
       saving.add(item);
       if (row) row.hidden = true;
       choose(next?.dataset.row);
