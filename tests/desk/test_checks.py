@@ -9,8 +9,9 @@ from desk.desks import add, at, check, join, labels_of, listed, scored, star
 import rumorshape as rs
 from rumorshape import write
 from rumorshape.desk import checking, labels
-from rumorshape.desk.database import DeskError, now
+from rumorshape.desk.database import DeskError
 from rumorshape.desk.desk import Desk
+from rumorshape.desk.times import now
 from rumorshape.desk.track_record import Picks, TrackRecord
 from rumorshape.desk.updating import update
 from rumorshape.errors import LabelError, OptionError

@@ -76,7 +76,7 @@ def test_an_adapted_forecaster_is_used_and_only_the_last_few_are_kept(tmp_path):
         models.go_back_to(1, "Ana")
     (desk.store.models / models.entries[-2].file).write_bytes(b"cut short")
     models.go_back_to(6, "Ana")
-    with pytest.raises(DeskError, match="missing or damaged"):
+    with pytest.raises(DeskError, match="is damaged"):
         ModelHistory(desk.store).detector()
 
 

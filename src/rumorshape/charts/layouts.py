@@ -186,7 +186,8 @@ def _forecast(x: alt.X, quantity: str, legend: _Series) -> list[Any]:
     end = interval.transform_joinaggregate(last="max(minutes)").transform_filter(
         "datum.minutes == datum.last"
     )
-    inwards = alt.expr("scale('x', datum.minutes) < width / 2 ? 'left' : 'right'")
+    # The label goes before its mark, clear of the forecast, wherever there is room.
+    align = alt.expr("scale('x', datum.minutes) < 90 ? 'left' : 'right'")
     counted = canvas.table("counted").encode(x="minutes:Q", y="posts:Q")
     return [
         interval.mark_area(color=canvas.VERMILION, opacity=0.18),
@@ -194,7 +195,7 @@ def _forecast(x: alt.X, quantity: str, legend: _Series) -> list[Any]:
         *_lines("growth", _POSTS, x, quantity, legend, interpolate="step-after"),
         *_lines("forecast", _EXPECTED, x, quantity, legend),
         counted.mark_point(shape="diamond", filled=True, size=90, opacity=1, color=canvas.INK),
-        counted.mark_text(text="platform's count", align=inwards, dy=-14, fontSize=12, color=canvas.INK),
+        counted.mark_text(text="platform's count", align=align, dy=-14, fontSize=12, color=canvas.INK),
     ]
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from rumorshape.cascades import Cascades
 from rumorshape.charts import canvas, features, growth, layouts, scores, tree
 from rumorshape.checks import check_flag, check_whole
-from rumorshape.detector import Detector
+from rumorshape.detector import Detector, open_detector
 from rumorshape.durations import Duration
 from rumorshape.errors import OptionError
 from rumorshape.scoring import ScoreOptions
@@ -54,7 +54,7 @@ def growth_chart(
         return canvas.filled(layouts.fits(), tables, f"Cascade {cascade}", notes)
     options = ScoreOptions(horizon=horizon, ahead=ahead)
     one = one.cut(options.horizon_hours)
-    (to_come,) = growth.forecasts(one, options.ahead_hours, _opened(detector).forecaster)
+    (to_come,) = growth.forecasts(one, options.ahead_hours, open_detector(detector).forecaster)
     tables |= growth.tables(one, 0, options.ahead_hours, to_come)
     subtitle = f"{growth.caption(one, 0, options.ahead_hours, to_come)} {notes}"
     layout = layouts.growth_and_fits() if fits else layouts.growth()
@@ -86,7 +86,7 @@ def score_chart(
 
     >>> score_chart(rs.read("examples/simulated.csv"), "c1", base_rate=0.05).save("score.svg")
     """
-    detector = _opened(detector)
+    detector = open_detector(detector)
     options = ScoreOptions(horizon=horizon, base_rate=base_rate, extrapolate=extrapolate)
     rows = scores.by_age(_single(cascades, cascade), detector, options)
     subtitle = f"Probability of “{detector.suspect}”. {scores.caption(rows)}"
@@ -108,7 +108,7 @@ def features_chart(
     """
     check_whole("most", most, 1)
     check_flag("extrapolate", extrapolate)
-    detector = _opened(detector)
+    detector = open_detector(detector)
     one = _single(cascades, cascade)
     reasons = detector.explain(one, horizon=horizon, extrapolate=extrapolate, most=most).to_dicts()
     tables = features.tables(reasons, detector.suspect)
@@ -125,13 +125,3 @@ def _single(cascades: Cascades, cascade: str) -> Cascades:
     if not isinstance(cascades, Cascades):
         raise OptionError(f"cascades is a {type(cascades).__name__}. Give what rs.read returns.")
     return cascades[str(cascade)]
-
-
-def _opened(detector: _DetectorChoice) -> Detector:
-    if detector is None:
-        return Detector.bundled()
-    if isinstance(detector, str | PathLike):
-        return Detector.load(detector)
-    if not isinstance(detector, Detector):
-        raise OptionError(f"detector is {detector!r}. Give a Detector or the path of one.")
-    return detector

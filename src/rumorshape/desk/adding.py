@@ -15,9 +15,9 @@ from rumorshape.desk.desk import Desk
 from rumorshape.desk.posts import Collection
 from rumorshape.desk.store import DeskStore
 from rumorshape.desk.updating import update
-from rumorshape.desk.wording import counted
 from rumorshape.detector import STATUSES
 from rumorshape.ledger import Ledger
+from rumorshape.plurals import counted
 from rumorshape.readers import ReadOptions, read_labels
 
 _DEMO_CASCADES = 60
@@ -52,9 +52,8 @@ class Exports:
         if self.labels is not None:
             said.append(add_labels(desk, self.labels))
         said += _why_nothing_is_judged(desk)
-        if self.ledger.entries:
-            counts = "; ".join(f"{cause} ({entry.count:,})" for cause, entry in self.ledger.entries.items())
-            said.append(f"On reading: {counts}.")
+        if note := self.ledger.note():
+            said.append(note)
         return " ".join(said)
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from rumorshape.desk import decisions, stories
-from rumorshape.desk.database import MICROSECONDS_PER_HOUR, DeskError, insert, now, select
+from rumorshape.desk.database import DeskError, insert, select
 from rumorshape.desk.decisions import LABELS, LONGEST_NOTE, LONGEST_STORY, SUSPECT, View, trimmed
 from rumorshape.desk.open_queue import OpenQueue, Row
+from rumorshape.desk.times import MICROSECONDS_PER_HOUR, now
 from rumorshape.errors import OptionError
 
 #: A row that was taken and never checked is free again after this long.

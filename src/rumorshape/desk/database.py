@@ -2,7 +2,6 @@
 
 import io
 import sqlite3
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from importlib import resources
@@ -12,8 +11,6 @@ from typing import Any
 import polars as pl
 
 from rumorshape.errors import RumorshapeError
-
-MICROSECONDS_PER_HOUR = 3_600_000_000
 
 _APPLICATION_ID = int.from_bytes(b"rmsh")
 _WAIT_SECONDS = 3600  # for another writer, which may be a large import
@@ -128,8 +125,3 @@ def to_parquet(rows: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
     rows.write_parquet(buffer, compression_level=1, statistics=False)
     return buffer.getvalue()
-
-
-def now() -> int:
-    """The time in microseconds since 1970, like every time in a desk."""
-    return time.time_ns() // 1000

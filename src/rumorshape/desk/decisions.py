@@ -7,7 +7,8 @@ from typing import Literal
 
 import polars as pl
 
-from rumorshape.desk.database import insert, insert_row, now, select
+from rumorshape.desk.database import insert, insert_row, select
+from rumorshape.desk.times import now
 from rumorshape.errors import OptionError
 
 #: What the rows of the queue are. A row's ``item`` is the id of its cascade or the name of its story.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rumorshape.desk.database import insert, now
+from rumorshape.desk.database import insert
 from rumorshape.desk.decisions import (
     LABELS,
     LONGEST_NAME,
@@ -15,9 +15,10 @@ from rumorshape.desk.decisions import (
     present_id,
 )
 from rumorshape.desk.scored_queue import ScoredQueue
-from rumorshape.desk.wording import counted
+from rumorshape.desk.times import now
 from rumorshape.errors import LabelError
 from rumorshape.events import TIME
+from rumorshape.plurals import counted
 
 _FROM_SHOWN = {shown.lower(): label for label, shown in LABELS.items()}
 

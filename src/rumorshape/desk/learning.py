@@ -10,12 +10,11 @@ from rumorshape import detector as detectors
 from rumorshape import forecasting
 from rumorshape.cascades import Cascades
 from rumorshape.desk import stories
-from rumorshape.desk.database import MICROSECONDS_PER_HOUR
 from rumorshape.desk.decisions import SUSPECT, DecisionLog
 from rumorshape.desk.desk import Desk
 from rumorshape.desk.model_history import ModelEntry, ModelHistory, ModelKind, new_file_name
 from rumorshape.desk.scored_queue import ScoredQueue
-from rumorshape.desk.wording import day
+from rumorshape.desk.times import MICROSECONDS_PER_HOUR, day
 from rumorshape.detector import Detector
 from rumorshape.errors import RumorshapeError
 from rumorshape.kernels import Flags, Floats

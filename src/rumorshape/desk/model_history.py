@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from rumorshape import write
-from rumorshape.desk.database import DeskError, insert_row, now
+from rumorshape.desk.database import DeskError, insert_row
 from rumorshape.desk.decisions import SUSPECT
 from rumorshape.desk.store import DeskStore
-from rumorshape.desk.wording import day
+from rumorshape.desk.times import day, now
 from rumorshape.detector import Detector
 from rumorshape.forecasting import Forecaster
 
@@ -139,4 +139,6 @@ def _opened(detector: Path | None, forecaster: Path | None) -> Detector:
     try:
         return opened.with_forecaster(Forecaster.from_bytes(forecaster.read_bytes()))
     except (OSError, ValueError) as error:
-        raise DeskError(f"{forecaster} is missing or damaged. Copy it from a backup of the desk.") from error
+        raise DeskError(
+            f"Cannot use {forecaster} ({error}). A backup of the desk may have a good copy."
+        ) from error

@@ -18,8 +18,9 @@ from rumorshape.desk.model_history import ModelHistory
 from rumorshape.desk.posts import Collection, LinkedPosts
 from rumorshape.desk.scored_queue import ScoringSummary
 from rumorshape.desk.store import DeskSettings, DeskStore
-from rumorshape.desk.wording import counted, day
+from rumorshape.desk.times import day
 from rumorshape.kernels import Flags
+from rumorshape.plurals import counted
 from rumorshape.scoring import ScoreOptions
 
 _INVENTORY = pl.Schema({"cascade": pl.String, "posts": pl.Int64, "expired": pl.Boolean})

@@ -31,7 +31,7 @@ def render(
 ) -> str:
     """The report as one string of HTML, for cascades that are already read, or partitions of them.
 
-    `options` holds `score`'s keywords, and is a `rumorshape.scoring.ScoreOptions`.
+    `options` holds `score`'s keywords, and is an `rs.ScoreOptions`.
 
     >>> render(rs.read("examples/simulated.csv"), rs.Detector.bundled(), ScoreOptions(horizon="4h"))[:15]
     '<!doctype html>'
@@ -39,7 +39,7 @@ def render(
     if not isinstance(detector, Detector):
         raise OptionError(f"detector is {detector!r}. Give a Detector, such as rs.Detector.bundled().")
     if not isinstance(options, ScoreOptions):
-        raise OptionError(f"options is {options!r}. Give a rumorshape.scoring.ScoreOptions.")
+        raise OptionError(f"options is {options!r}. Give rs.ScoreOptions(...), with score's keywords.")
     partitions = _checked(cascades)
     if stories is None:
         listing = Listing.by_cascade(partitions, detector, options, jobs)

@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from rumorshape.desk.open_queue import Row
-from rumorshape.desk.wording import counted
+from rumorshape.plurals import counted
 
 #: Of a sparkline, in pixels. The forecast takes the width that the past leaves.
 _WIDTH, _HEIGHT, _PAST_WIDTH = 96, 32, 64

@@ -10,12 +10,13 @@ from starlette.responses import HTMLResponse, Response
 from rumorshape.desk import learning, track_record, trees
 from rumorshape.desk.background import Background
 from rumorshape.desk.checking import TAKE_MINUTES, takes
-from rumorshape.desk.database import MICROSECONDS_PER_HOUR, DeskError
+from rumorshape.desk.database import DeskError
 from rumorshape.desk.decisions import FEWEST_SAMPLED, LABELS, LONGEST_NAME, LONGEST_NOTE, LONGEST_STORY, View
 from rumorshape.desk.desk import Desk
 from rumorshape.desk.model_history import ModelHistory
 from rumorshape.desk.open_queue import RANDOM_EVERY, OpenQueue
 from rumorshape.desk.scored_queue import AHEAD_HOURS
+from rumorshape.desk.times import MICROSECONDS_PER_HOUR
 from rumorshape.desk.web import filters
 from rumorshape.detector import queue_columns
 from rumorshape.report import cascade_view
