@@ -110,7 +110,7 @@ class Checker:
         members = stories.remaining(members, story, log)
         if story in self.queue.checked_items("story"):
             # A cascade with no story is a row of the story view too, under its own id.
-            by_a_story = log.labels.filter(pl.col("item") != pl.col("then"), view="story")
+            by_a_story = log.labels.filter(pl.col("item") != pl.col("recorded_as"), view="story")
             members = members.join(by_a_story, on="cascade", how="semi")
         else:
             members = members.join(log.labels, on="cascade", how="anti")

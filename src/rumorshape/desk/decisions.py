@@ -73,8 +73,10 @@ class DecisionLog:
 
     @cached_property
     def per_cascade(self) -> pl.DataFrame:
-        """A row for each cascade of each decision in force. ``then`` is the id that the cascade had then."""
-        subjects = self.subjects.with_columns(then="cascade", cascade=present_id("cascade", self.renamed))
+        """A row for each cascade of each decision in force. ``recorded_as`` is its id at that time."""
+        subjects = self.subjects.with_columns(
+            recorded_as="cascade", cascade=present_id("cascade", self.renamed)
+        )
         return subjects.join(self.in_force, left_on="decision", right_on="id", maintain_order="left")
 
     @cached_property
@@ -111,7 +113,7 @@ class DecisionLog:
         """
         decided = self.per_cascade.filter(pl.col("action").is_in(actions), role="decided")
         cascade = pl.col("cascade")
-        is_own = cascade == pl.col("then")
+        is_own = cascade == pl.col("recorded_as")
         has_own = cascade.is_in(cascade.filter(is_own).implode())
         return decided.filter(is_own | ~has_own).filter(cascade.is_last_distinct())
 

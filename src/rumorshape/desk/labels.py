@@ -88,7 +88,7 @@ def take_in(connection: sqlite3.Connection, log: DecisionLog, given: pl.DataFram
     """Add a decision for each label and each story in `given` that the desk does not have."""
     given = given.with_columns(cascade=present_id("item", log.renamed))
     past_labels = log.per_cascade.filter(pl.col("action") != "join", role="decided").select(
-        item="then", label="value", given_at="at"
+        item="recorded_as", label="value", given_at="at"
     )
     latest_labels = past_labels.unique("item", keep="last")
     differing = given.join(latest_labels, on=["item", "label"], how="anti", maintain_order="left")

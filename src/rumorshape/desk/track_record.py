@@ -118,7 +118,9 @@ class TrackRecord:
 
 def _checks(log: DecisionLog) -> pl.DataFrame:
     """Each row's first check, with the label that it has now. A second opinion is no second check."""
-    first = log.per_cascade.filter(action="check", role="decided").filter(pl.col("then").is_first_distinct())
+    first = log.per_cascade.filter(action="check", role="decided").filter(
+        pl.col("recorded_as").is_first_distinct()
+    )
     labelled = first.join(log.labels["cascade", "label"], on="cascade", maintain_order="left")
     return labelled.filter(pl.col("decision").is_first_distinct())
 
@@ -126,7 +128,7 @@ def _checks(log: DecisionLog) -> pl.DataFrame:
 def _picks(log: DecisionLog, decisions: pl.Series, role: str, outcomes: pl.DataFrame) -> Picks:
     cascades = (
         log.per_cascade.filter(pl.col("decision").is_in(decisions.implode()), role=role)
-        .join(outcomes, left_on=["then", "seen"], right_on=["cascade", "seen"], how="left")
+        .join(outcomes, left_on=["recorded_as", "seen"], right_on=["cascade", "seen"], how="left")
         .join(log.labels["cascade", "label"], on="cascade", how="left")
     )
     decision, later, label = pl.col("decision"), pl.col("later"), pl.col("label")
