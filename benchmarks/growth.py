@@ -1,6 +1,6 @@
 """Time and peak memory of `score`, from Parquet to Parquet, as the input grows and on awkward shapes.
 
-It needs about 15 GB of temporary disk.
+It needs about 30 GB of temporary disk.
 """
 
 import tempfile
@@ -15,7 +15,7 @@ from rumorshape.cascades.simulation import simulate
 
 ALL_CORES = True
 MEAN_SIZE = 331
-START_MS = 1_704_067_200_000
+START_MS, DAY_MS = 1_704_067_200_000, 86_400_000
 
 
 def simulated(posts: int) -> pl.LazyFrame:
@@ -34,6 +34,18 @@ def shaped(posts: int, **columns: pl.Expr) -> pl.LazyFrame:
     return pl.select(post=pl.int_range(posts)).lazy().with_columns(**(star | columns))
 
 
+def feed(posts: int) -> pl.LazyFrame:
+    """As a platform's export of a day: no cascade column, and two roots in three that nobody answers."""
+    post = pl.col("post")
+    # Of every 100 posts, 40 are lone, 20 are roots with one reshare, and 20 form one star.
+    place = post % 100
+    parent = pl.when(place > 80).then(post - place + 80).when(place.is_between(60, 79)).then(post - 20)
+    blocks = (pl.LazyFrame().select(post=pl.int_range(at, at + 10**6)) for at in range(0, posts, 10**6))
+    return pl.concat(blocks).with_columns(
+        parent=parent, user=post % 9_999_991, time=START_MS + post * DAY_MS // posts + 7_000 * place
+    )
+
+
 def cases() -> dict[str, pl.LazyFrame]:
     post, ids = pl.col("post"), pl.col("cascade", "post", "parent", "user")
     return {
@@ -43,6 +55,8 @@ def cases() -> dict[str, pl.LazyFrame]:
         "1 million posts, no `cascade` column": simulated(10**6).drop("cascade"),
         "10 million posts, no `cascade` column": simulated(10**7).drop("cascade"),
         "100 million posts, no `cascade` column": simulated(10**8).drop("cascade"),
+        "A day's feed of 10 million posts in 6.1 million cascades": feed(10**7),
+        "A day's feed of 100 million posts in 61 million cascades": feed(10**8),
         "One star of 10 million posts": shaped(10**7),
         "One chain of 10 million posts": shaped(10**7, parent=pl.when(post > 0).then(post - 1)),
         "5 million root-only cascades": shaped(5 * 10**6, cascade=post, parent=pl.lit(None, pl.Int64)),
@@ -65,6 +79,7 @@ def run() -> Iterator[Result]:
             writer.join()
             assert writer.exitcode == 0
             # Most awkward shapes are out of scope, and would otherwise never be measured.
-            anyway = [] if "root-only" in name else ["--extrapolate"]
-            wall, peak = process(COMMAND, "score", events, *anyway, "--as-of", "now", "-o", scores)
+            anyway = [] if "root-only" in name or "feed" in name else ["--extrapolate"]
+            ended = [] if "feed" in name else ["--as-of", "now"]
+            wall, peak = process(COMMAND, "score", events, *anyway, *ended, "-o", scores)
             yield Result(f"`score`: {name}", show(wall), figure=f"{peak:.2f} GB")

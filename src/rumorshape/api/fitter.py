@@ -1,7 +1,7 @@
 """What `fit` does with each partition: its rows, and its chart."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from rumorshape import epidemic, progress
 from rumorshape.api.reading import Location
 from rumorshape.cascades import Cascades
-from rumorshape.checks import check_flag
+from rumorshape.checks import check_choice, check_flag, check_path
 from rumorshape.durations import Duration, to_hours
 from rumorshape.epidemic import FIT_HOURS, Bins, bins
 from rumorshape.errors import OptionError
@@ -30,12 +30,12 @@ class Fitter:
 
     def __post_init__(self) -> None:
         check_flag("intervals", self.intervals)
-        if self.method not in (None, "least-squares", "likelihood"):
-            raise OptionError(f"--method is {self.method!r}. Give least-squares or likelihood.")
-        if self.model != "all" and self.model not in epidemic.PARAMETERS:
-            from rumorshape.epidemic.likelihood import model_named
+        if self.method is not None:
+            check_choice("--method", self.method, get_args(Method))
+        if self.model not in tuple(epidemic.PARAMETERS):
+            from rumorshape.epidemic.models import MODELS  # only these fits need their kernels
 
-            model_named(self.model)
+            check_choice("--model", self.model, [*MODELS, "all"])
         if self.method == "least-squares" and not self._least_squares_will_do:
             raise OptionError(
                 "--method least-squares fits only si and seiz, without --intervals or --bin. Leave it out."
@@ -91,6 +91,7 @@ class Drawing:
             return
         from rumorshape.charts.saving import check_chart_path
 
+        check_path("--plot", path)
         check_chart_path(path)
         to_hours(ahead or "1h", "--ahead")
         if client is not None:
