@@ -100,7 +100,7 @@ def test_a_verdict_is_a_label_only_outside_a_queue():
 
 
 def test_stories_that_were_merged_cells_are_refused():
-    with pytest.raises(InputError, match=r"line 3: story.*merged"):
+    with pytest.raises(InputError, match=r"line 3: story is empty.*merged"):
         read_stories(upload("story,cascade\na,1\n,2\nb,3\n,4\n"))
 
 

@@ -91,9 +91,8 @@ class EventMapper:
         rows = read_values(cells, self._times, self._log)
         self.source.assumed |= self._times.assumed
 
-        rows = rows.with_columns(
-            pl.col(role).str.replace(ID_PREFIX, "") for role in choice.prefixed if role in rows
-        )
+        if prefixed := [role for role in choice.prefixed if role in rows]:
+            rows = rows.with_columns(pl.col(prefixed).str.replace(ID_PREFIX, ""))
         if choice.is_one_cascade:
             rows = rows.with_columns(cascade=pl.lit(PurePath(name).name.partition(".")[0]))
         elif "cascade" in rows and not choice.has_parents and not choice.layout:

@@ -49,10 +49,8 @@ class Column:
         """Raise for the first `faulty` cell, if any, with "FILE line N: COLUMN is 'VALUE', `problem`"."""
         if faulty.any():
             row = faulty.arg_true()[0]
-            value = str(self.values[row])[:80]
-            raise InputError(
-                f"{self.file} line {self.lines[row]}: {self.values.name} is {value!r}, {problem}"
-            )
+            value = "empty" if self.values[row] is None else repr(str(self.values[row])[:80])
+            raise InputError(f"{self.file} line {self.lines[row]}: {self.values.name} is {value}, {problem}")
 
     def refuse_merged(self, groups: pl.Series) -> None:
         """Refuse a column that names each of its `groups` once, above blanks, as merged cells do in a CSV."""
@@ -60,7 +58,8 @@ class Column:
         if is_mostly_blank and groups[0] and groups.drop_nulls().is_unique().all():
             self.refuse(
                 groups.is_null(),
-                "and each value appears only once, as if cells were merged. Fill the column down.",
+                "and each value appears only once, as if cells were merged. Fill the column down, or give "
+                "each empty cell a value of its own.",
             )
 
     def text(self) -> pl.Series:
