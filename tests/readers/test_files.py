@@ -245,3 +245,15 @@ def test_the_size_of_maps_and_of_prefix_encoded_text():
 def test_a_detector_is_no_input(load):
     with pytest.raises(InputError, match=r"is a detector.*--detector"):
         load(Path(rs.__file__).with_name("detector") / "bundled.detector")
+
+
+def test_the_size_of_parquet_with_columns_of_any_type():
+    data = io.BytesIO()
+    rs.convert(rs.simulate(2, 20)).with_columns(
+        category=pl.col("user").cast(pl.Categorical),
+        kinds=pl.concat_list("kind"),
+        pair=pl.concat_arr("post", "parent"),
+        raw=pl.col("post").cast(pl.Binary),
+        nothing=None,
+    ).write_parquet(data)
+    assert data.tell() < unpacked_size(Upload("data", data.getvalue()), 2**24) < 2**16

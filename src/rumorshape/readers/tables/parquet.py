@@ -77,5 +77,7 @@ def _text_bytes(cells: pl.Expr, dtype: object) -> Iterator[pl.Expr]:
     elif isinstance(dtype, pl.Struct):
         for position, field in enumerate(dtype.fields):
             yield from _text_bytes(cells.struct[position], field.dtype)
-    elif dtype in (pl.String, pl.Binary, pl.Categorical, pl.Enum):
+    elif dtype in (pl.Categorical, pl.Enum):
+        yield from _text_bytes(cells.cast(pl.String), pl.String)
+    elif dtype in (pl.String, pl.Binary):
         yield cells.cast(pl.Binary).bin.size().cast(pl.Int64).sum()
