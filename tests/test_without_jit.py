@@ -21,6 +21,7 @@ def tables(events):
     return {
         "score": rs.score(events, extrapolate=True),
         "features": rs.extract_features(events).select(pl.exclude(FITTED)),
+        "likelihood": rs.fit(events, "si", method="likelihood").select("cascade", "status", "loglik"),
         "watch": pl.concat([update.results for update in updates], how="diagonal"),
     }
 

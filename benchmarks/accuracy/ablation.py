@@ -6,7 +6,7 @@ from benchmarks.accuracy.corpora import TWITTER, WEIBO, Rows, development_and_se
 from benchmarks.accuracy.tables import SEEDS
 from rumorshape.cascades import Cascades
 from rumorshape.detector.learning.parts import fit_part
-from rumorshape.detector.learning.selection import TrainingSet, traits_at
+from rumorshape.detector.learning.training_set import TrainingSet, traits_at
 from rumorshape.features.pinned import PinnedFeatures
 from rumorshape.validation import splits
 

@@ -53,3 +53,20 @@ def test_a_refused_command_makes_no_desk(run, monkeypatch, arguments, message):
     monkeypatch.delenv("RUMORSHAPE_TOKEN", raising=False)
     code, _, said = run("desk", *arguments)
     assert (code, message in said, Path("d").exists()) == (2, True, False)
+
+
+def test_a_refused_addition_changes_no_setting(run):
+    from rumorshape.desk.store import DeskStore
+
+    rs.simulate(5, seed=1).write_csv("first.csv")
+    rs.simulate(5, seed=2).write_csv("renumbered.csv")
+    assert run("desk", "add", "d", "first.csv", "--keep", "300d")[0] == 0
+    before = DeskStore("d").settings
+    assert run("desk", "add", "d", "renumbered.csv", "--keep", "1d", "--no-text")[0] == 2
+    assert DeskStore("d").settings == before
+
+
+def test_a_desk_leaves_out_what_was_posted_after_as_of(run):
+    as_of = ["--as-of", "2024-05-06T06:00"]
+    assert run("desk", "add", "d", EXAMPLE, "--keep", "300d", *as_of)[0] == 0
+    assert set(piped(run("desk", "queue", "d"))["cascade"]) == set(rs.read(EXAMPLE, as_of=as_of[1]).ids)

@@ -131,7 +131,7 @@ def train(
         "method": method,
         "history": history,
         "suspect": suspect,
-        "horizons": _in_hours(horizons) or HORIZONS,
+        "horizons": _in_hours(horizons),
         "withhold": withhold,
         "name": name,
         "seed": seed,
@@ -147,9 +147,9 @@ def train(
     return detectors.train(cascades, jobs=jobs, **options)
 
 
-def _in_hours(horizons: Duration | Iterable[Duration] | None) -> list[float]:
+def _in_hours(horizons: Duration | Iterable[Duration] | None) -> Sequence[float]:
     if horizons is None:
-        return []
+        return HORIZONS
     if isinstance(horizons, str) or not isinstance(horizons, Iterable):
         return [to_hours(horizons)]
     return [to_hours(horizon) for horizon in horizons]

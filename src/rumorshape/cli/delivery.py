@@ -20,14 +20,16 @@ def deliver_from(
 ) -> "pl.DataFrame | None":
     """Call `compute`, which takes `client` and `output` as `rs.score` does, and deliver its table.
 
-    Returns the table, unless `compute` wrote it to files.
+    Returns the table, unless it went to `output`.
     """
     with _cluster_at(scheduler) as client:
-        if output is None or (client is not None and output.suffix.lower() not in ("", ".parquet")):
-            return terminal.deliver(lambda: compute(client=client), output, show)
-        files = compute(client=client, output=output)
-    parts = "" if client is None else f" in {counted(files.height, 'file')}"
-    terminal.say(f"Wrote {counted(int(files['rows'].sum()), 'row')}{parts} to {output}.")
+        if output is None:
+            return terminal.deliver(lambda: compute(client=client), None, show)
+        if client is None or output.suffix.lower() in ("", ".parquet"):
+            rows = int(compute(client=client, output=output)["rows"].sum())
+        else:  # the workers write only Parquet
+            rows = terminal.deliver(lambda: compute(client=client), output).height
+    terminal.say(f"Wrote {counted(rows, 'row')} to {output}.")
     return None
 
 

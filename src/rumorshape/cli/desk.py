@@ -77,7 +77,7 @@ def serve(
     from rumorshape.desk.following import Stream
     from rumorshape.desk.model_history import ModelHistory
     from rumorshape.desk.web import create_app
-    from rumorshape.detector import Detector
+    from rumorshape.detector import open_detector
     from rumorshape.service.web import Access, Limits, server
 
     if reading and not follow:
@@ -90,19 +90,21 @@ def serve(
         )
     _, read_options, observation = read_settings(follow, reading)
     stream = Stream(follow, read_options, observation) if follow else None
-    given = Detector.load(detector) if detector else None
+    given = open_detector(detector) if detector else None
 
     with ExitStack() as stack:
 
         def make_app(access: Access) -> "FastAPI":
             """Called once the port is bound, so that a refusal leaves no desk behind."""
-            desk = _open_or_make(folder, keep, text)
-            if given and detector:
-                ModelHistory(desk.store).start_from(given, detector.name)
-            if demo:
-                adding.fill_demo(desk.store)
-            if follow:
-                adding.refuse_demo(desk.store)
+            desk = _open_or_make(folder, keep)
+            with desk.store.settings_undone_on_error():
+                desk.store.configure(keep=keep, text=text)
+                if given and detector:
+                    ModelHistory(desk.store).start_from(given, detector.name)
+                if demo:
+                    adding.fill_demo(desk.store)
+                if follow:
+                    adding.refuse_demo(desk.store)
             desk.score_if_out_of_date()
             background = stack.enter_context(Background(desk, stream, learns=learn))
             return create_app(desk, background, access, Limits(max_body * 2**20))
@@ -126,7 +128,10 @@ def add(
     from rumorshape.desk.adding import Exports
 
     exports = Exports.read(*read_settings(inputs, reading), labels, who or getpass.getuser())
-    terminal.say(exports.add_to(_open_or_make(folder, keep, text)))
+    desk = _open_or_make(folder, keep)
+    with desk.store.settings_undone_on_error():
+        desk.store.configure(keep=keep, text=text)
+        terminal.say(exports.add_to(desk))
 
 
 @app.command()
@@ -152,11 +157,11 @@ def queue(
     from rumorshape.api.protection import protect_inputs
     from rumorshape.desk.desk import Desk
     from rumorshape.desk.model_history import ModelHistory
-    from rumorshape.detector import Detector
+    from rumorshape.detector import open_detector
 
     protect_inputs(output, detector, stories)
     desk = Desk(folder)
-    opened = Detector.load(detector) if detector else ModelHistory(desk.store).detector()
+    opened = open_detector(detector) if detector else ModelHistory(desk.store).detector()
     rows = desk.score(opened, scoring, by_story=stories, jobs=jobs)
     show = partial(queue_screen.show, suspect=opened.suspect) if rows.height else lambda _rows: None
     terminal.deliver(lambda: rows, output, show)
@@ -223,12 +228,11 @@ def backup(
     terminal.say(f"Wrote {target}.")
 
 
-def _open_or_make(folder: Path, keep: str | None, text: bool | None) -> "Desk":
+def _open_or_make(folder: Path, keep: str | None) -> "Desk":
+    """A --keep that cannot be used makes no desk."""
     from rumorshape.desk.desk import Desk
     from rumorshape.durations import to_hours
 
     if keep is not None:
         to_hours(keep, "--keep")
-    desk = Desk(folder, create=True)
-    desk.store.configure(keep=keep, text=text)
-    return desk
+    return Desk(folder, create=True)

@@ -39,7 +39,7 @@ def train(
         method=method,
         history="same-period" if history and same_period else history,
         suspect=suspect,
-        horizons=horizon,
+        horizons=horizon or None,
         seed=seed,
         jobs=jobs,
         **reading,

@@ -19,7 +19,7 @@ from rumorshape.cascades.observation import with_sittings
 from rumorshape.cascades.rows import compact
 from rumorshape.desk.database import to_parquet
 from rumorshape.errors import InputError, LimitError, OptionError
-from rumorshape.events import DISPLAY, EVENTS, Source, as_batch
+from rumorshape.events import DISPLAY, EVENTS, FOREVER, Source, as_batch
 from rumorshape.ledger import Ledger
 from rumorshape.readers import ReadLog, ReadOptions, batches
 from rumorshape.readers.sources import LEAD_IN
@@ -78,14 +78,17 @@ def read_exports(
         raise OptionError("A desk does not shift cascades. Leave out --early-posts.")
     log = ReadLog()
     held, count = [], 0
-    for batch in batches(inputs, log, replace(reading, show_text=True, shared_links=True)):
-        held.append(batch)
+    until = observation.overrides().get("observed_until", FOREVER)
+    for read in batches(inputs, log, replace(reading, show_text=True, shared_links=True)):
+        later = read["time"].to_physical() > until
+        log.ledger.add("posts after the end of observation", int(later.sum()), "see --as-of")
+        held.append(batch := read.filter(~later))
         if (count := count + batch.height) > MOST_POSTS:
             raise LimitError(
                 f"The input has over {MOST_POSTS:,} posts, more than a desk takes. "
                 "Export less, or use `rumorshape score`, which takes any size."
             )
-    if not held:
+    if not count:
         raise no_posts(log)
     collections = []
     for (position,), some in pl.concat(held).partition_by("source", as_dict=True).items():

@@ -4,7 +4,8 @@ import os
 import secrets
 import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +13,7 @@ import msgspec
 
 from rumorshape.desk.database import Database, DeskError
 from rumorshape.durations import to_hours
+from rumorshape.errors import RumorshapeError
 from rumorshape.progress import notes
 
 DEFAULT_KEEP_DAYS = 30
@@ -74,6 +76,19 @@ class DeskStore:
         stated = [(name, msgspec.json.encode(it).decode()) for name, it in changes.items() if it is not None]
         with self.decisions.writing() as connection:
             connection.executemany("REPLACE INTO settings VALUES (?, ?)", stated)
+
+    @contextmanager
+    def settings_undone_on_error(self) -> Iterator[None]:
+        """A shorter --keep that came with a refused file must not go on to delete posts."""
+        with self.decisions.reading() as connection:
+            before = connection.execute("SELECT name, value FROM settings").fetchall()
+        try:
+            yield
+        except RumorshapeError:
+            with self.decisions.writing() as connection:
+                connection.execute("DELETE FROM settings")
+                connection.executemany("INSERT INTO settings VALUES (?, ?)", before)
+            raise
 
     def back_up(self, target: Path) -> None:
         """Copy the desk as it is at one moment, while others go on using it. The copy is itself a desk."""

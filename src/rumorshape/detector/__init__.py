@@ -3,8 +3,8 @@
 from rumorshape.detector import paper
 from rumorshape.detector.interface import Detector, open_detector
 from rumorshape.detector.learning.options import HORIZONS, UseOfHistory
-from rumorshape.detector.learning.selection import MOST_LABELS, traits_at
 from rumorshape.detector.learning.training import train
+from rumorshape.detector.learning.training_set import MOST_LABELS, traits_at
 from rumorshape.detector.models.examples import FEWEST_PER_LABEL
 from rumorshape.detector.models.scope import OK, STATUSES
 from rumorshape.detector.models.shape import Method

@@ -76,17 +76,19 @@ def summary(described: dict[str, Any]) -> str:
         f"Spreader history: {history[described['history']]}",
         f"Forecaster: {'its own' if described['own_forecaster'] else 'the bundled one'}",
         "",
-        f"AUC for {suspect} (0.5 is chance) with each {held_out} held out, and on later cascades:",
-        "         hours  examples  size alone  shape  later  history  later",
+        f"AUC for {suspect} (0.5 is chance) with each {held_out} held out, and then on later cascades.",
+        "A detector has a part for each age, and for real trees, flat exports and whole stories.",
+        "                            size      on shape     with history",
+        "for      hours  examples   alone  held out  later  held out  later",
     ]
-    kinds = [("trees" if part["edges"] == "observed" else "flat", part) for part in described["parts"]]
-    for kind, part in sorted(kinds, key=lambda it: it[0] == "flat") + [
-        ("stories", it) for it in described["story_parts"]
-    ]:
+    trees = [("trees", part) for part in described["parts"] if part["edges"] == "observed"]
+    flat = [("flat", part) for part in described["parts"] if part["edges"] == "flat"]
+    stories = [("stories", part) for part in described["story_parts"]]
+    for kind, part in trees + flat + stories:
         shape, known = part["shape"], part["history"] or {}
         lines.append(
-            f"{kind:<8}{part['hours']:>6g}{shape['cascades']:>10,}{_figure(shape['size_auc']):>12}"
-            f"{_figure(shape['auc']):>7}{_later(shape):>7}{_figure(known.get('auc')):>9}{_later(known):>7}"
+            f"{kind:<8}{part['hours']:>6g}{shape['cascades']:>10,}{_figure(shape['size_auc']):>8}"
+            f"{_figure(shape['auc']):>10}{_later(shape):>7}{_figure(known.get('auc')):>10}{_later(known):>7}"
         )
     return "\n".join(lines)
 

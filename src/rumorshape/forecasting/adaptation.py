@@ -49,10 +49,8 @@ class Adaptation:
     error_after: float | None = None
 
 
-def learn(cascades: Cascades, *, seed: int = 0, jobs: int | None = None) -> Forecaster:
+def learn(cascades: Cascades, *, seed: int = 0) -> Forecaster:
     """A forecaster that knows these cascades and nothing else, for a fair test on others.
-
-    `jobs` changes nothing: so small a network learns fastest on one thread.
 
     >>> from rumorshape.forecasting import learn
     >>> learn(rs.read(rs.simulate(30))).forecast(rs.read(rs.simulate(5, seed=1)), 1.0, 24.0).height
@@ -60,7 +58,6 @@ def learn(cascades: Cascades, *, seed: int = 0, jobs: int | None = None) -> Fore
     """
     check_cascades(cascades)
     check_seed(seed)
-    threads(jobs)
     random = np.random.default_rng(seed)
     draws = draw(cascades, _DRAWS, random, _recency_weights(_lateness(cascades, random)))
     if not len(draws.to_come):

@@ -22,8 +22,8 @@ from rumorshape.detector.learning.held_out import DECIMALS
 from rumorshape.detector.learning.options import ALL_EDGES
 from rumorshape.detector.learning.part_data import PartKind, labelled_stories
 from rumorshape.detector.learning.parts import FittedPart, leaning, number_pairs, percentiles
-from rumorshape.detector.learning.selection import label_codes, story_numbers, traits_at
 from rumorshape.detector.learning.training import one_blas_thread
+from rumorshape.detector.learning.training_set import label_codes, story_numbers, traits_at
 from rumorshape.detector.models.calibration import Calibration, Regression
 from rumorshape.detector.models.examples import Examples
 from rumorshape.detector.models.part import Head, OtherLabels, Part

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rumorshape.cascades import Cascades
-from rumorshape.detector.learning.selection import TrainingSet
+from rumorshape.detector.learning.training_set import TrainingSet
 from rumorshape.detector.models.examples import Examples
 from rumorshape.detector.models.history import Evidence, History, Spreaders
 from rumorshape.kernels import Flags, Floats

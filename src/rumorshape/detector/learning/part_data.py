@@ -10,7 +10,7 @@ import polars as pl
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import Stories
 from rumorshape.detector.file.manifest import STORY_FAMILIES
-from rumorshape.detector.learning.selection import TrainingSet, can_train_a_part, traits_at
+from rumorshape.detector.learning.training_set import TrainingSet, can_train_a_part, traits_at
 from rumorshape.detector.models.examples import FEWEST_PER_LABEL, Examples
 from rumorshape.detector.models.scattered import is_scattered
 from rumorshape.detector.models.scope import FEWEST_POSTS, OK

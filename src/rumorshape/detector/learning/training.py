@@ -25,7 +25,7 @@ from rumorshape.detector.learning.part_data import (
     story_part_data,
 )
 from rumorshape.detector.learning.parts import FittedPart, fit_part
-from rumorshape.detector.learning.selection import TrainingSet, traits_at
+from rumorshape.detector.learning.training_set import TrainingSet, traits_at
 from rumorshape.detector.models.history import History
 from rumorshape.detector.models.shape import Method
 from rumorshape.errors import LabelError, OptionError

@@ -36,7 +36,7 @@ class Head:
             if calibration and calibration.held_out:
                 calibration.held_out.check(labels)
 
-    def pooled(self, means: Floats) -> Floats:
+    def story_log_probabilities(self, means: Floats) -> Floats:
         """The log-probabilities of stories, from their `story_means`."""
         if self.story is None:
             return log_softmax(means)
@@ -101,13 +101,13 @@ class Part:
 
     def log_probabilities(self, features: Floats, evidence: Evidence | None) -> Floats:
         """``[row, label]``"""
-        modelled = self.modelled(features, evidence)
+        modelled = self.modelled_log_probabilities(features, evidence)
         if self.other_labels is None:
             return modelled
         shares = self.other_labels.regression.log_probabilities(self.other_labels.model.scores(features))
         return np.hstack([modelled[:, :1], modelled[:, 1:] + shares])
 
-    def modelled(self, features: Floats, evidence: Evidence | None) -> Floats:
+    def modelled_log_probabilities(self, features: Floats, evidence: Evidence | None) -> Floats:
         """The log-probabilities of the labels that `model` knows, of which the suspect label is one."""
         scores = self.model.scores(features)
         on_shape = self.shape_head.cascade.regression.log_probabilities(scores)

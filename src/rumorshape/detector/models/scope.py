@@ -38,8 +38,8 @@ STATUSES = {
     ),
 }
 #: The number that stands for each status in an array.
-CODE = {status: code for code, status in enumerate(STATUSES)}
-OK = CODE["ok"]
+STATUS_CODES = {status: code for code, status in enumerate(STATUSES)}
+OK = STATUS_CODES["ok"]
 
 #: A cascade with fewer posts is no evidence of anything.
 FEWEST_POSTS = 5
@@ -129,7 +129,7 @@ class Scope:
 def _first_that_applies(conditions: dict[str, Flags]) -> Bytes:
     codes = np.full(len(next(iter(conditions.values()))), OK, np.uint8)
     for status, applies in reversed(conditions.items()):
-        codes[applies] = CODE[status]
+        codes[applies] = STATUS_CODES[status]
     return codes
 
 

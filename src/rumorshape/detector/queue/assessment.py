@@ -9,7 +9,7 @@ from rumorshape.cascades import Cascades
 from rumorshape.detector.file.contents import Contents
 from rumorshape.detector.file.manifest import Manifest
 from rumorshape.detector.models.history import Spreaders
-from rumorshape.detector.models.scope import CODE, FEWEST_POSTS, OK, Traits
+from rumorshape.detector.models.scope import FEWEST_POSTS, OK, STATUS_CODES, Traits
 from rumorshape.detector.queue.batch import Batch
 from rumorshape.errors import OptionError
 from rumorshape.features.family import SLACK_HOURS
@@ -18,7 +18,7 @@ from rumorshape.kernels import Bytes, Flags, Floats, Ints
 _MEASURED_AT_ONCE = 100_000
 _SECONDS_PER_DAY = 86_400
 # The statuses that a cascade can take on merely by growing older.
-_OF_AGE = [CODE["too small"], CODE["unlike the training data"]]
+_OF_AGE = [STATUS_CODES["too small"], STATUS_CODES["unlike the training data"]]
 
 Receiver = Callable[[Batch], object]
 
@@ -94,7 +94,7 @@ class Assessment:
     def _statuses(self, traits: Traits, parts: Ints) -> Bytes:
         status = traits.defect.copy()
         # Most of a real feed is lone posts, which no part need be opened for.
-        status[(status == OK) & (traits.posts < FEWEST_POSTS)] = CODE["too small"]
+        status[(status == OK) & (traits.posts < FEWEST_POSTS)] = STATUS_CODES["too small"]
         rest = np.flatnonzero(status == OK)
         for number in np.unique(parts[rest]).tolist():
             rows = rest[parts[rest] == number]
@@ -125,7 +125,7 @@ class Assessment:
         changed = rows[noted]
         self.distance[changed] = distance[noted]
         if check_scope:
-            self.status[changed] = np.where(accepted[noted], OK, CODE["unlike the training data"])
+            self.status[changed] = np.where(accepted[noted], OK, STATUS_CODES["unlike the training data"])
             self.part_number[changed] = number
             self.hours[changed], self.posts[changed] = hours[noted], posts[noted]
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from rumorshape.detector.models.history import Evidence
 from rumorshape.detector.models.part import Part
-from rumorshape.detector.models.similarity import MIDDLE
 from rumorshape.features import Measure
 from rumorshape.kernels import Flags, Floats, Ints
 
@@ -43,7 +42,7 @@ def find_reasons(
     prior: float,
 ) -> Reasons:
     def log_odds(features: Floats, evidence: Evidence | None) -> Floats:
-        answers = part.modelled(features, evidence)
+        answers = part.modelled_log_probabilities(features, evidence)
         return np.asarray(
             answers[:, suspect] - np.logaddexp.reduce(np.delete(answers, suspect, axis=1), axis=1)
         )
@@ -57,7 +56,7 @@ def find_reasons(
     actual = log_odds(features, evidence)
     effect = actual[:, None] - log_odds(typical, repeated).reshape(rows, -1)
 
-    offset = landmarks.ranks(features) / MIDDLE - 1  # from the median, as a rank between -1 and 1
+    offset = landmarks.centred_ranks(features)
     # Positive where a feature is off in the direction that goes with its topic's effect.
     telling = np.sign(effect)[:, topics] * part.leaning * offset
     # Telling features come first, and among them a count, a time or a share, which says more to a reader than

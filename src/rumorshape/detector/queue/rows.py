@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.stories import Stories
 from rumorshape.detector.file.contents import Contents
-from rumorshape.detector.models.scope import CODE, STATUSES
+from rumorshape.detector.models.scope import STATUS_CODES, STATUSES
 from rumorshape.detector.models.verdicts import UNDECIDED
 from rumorshape.detector.queue.assessment import Assessment
 from rumorshape.detector.queue.columns import QueueColumn, queue_columns
@@ -93,7 +93,7 @@ def _facts(
     ranked_by_spread: Flags,
 ) -> Facts:
     status, age_hours = scores.table["status"].to_numpy(), forecast["hours"].to_numpy()
-    has_an_age = np.isfinite(age_hours) & (status != CODE["root missing"])
+    has_an_age = np.isfinite(age_hours) & (status != STATUS_CODES["root missing"])
     began_an_hour_ago = info["unobserved_hours"].to_numpy() <= np.maximum(age_hours - 1, 0)
     return Facts(
         status=status,
@@ -104,7 +104,7 @@ def _facts(
         last_hour_seen=has_an_age & began_an_hour_ago,
         platform_count=np.nan_to_num(platform_count).astype(np.int64),
         to_come=forecast["expected"].to_numpy(),
-        replies=(status == CODE["replies only"]) | info["platform"].eq_missing("reddit").to_numpy(),
+        replies=(status == STATUS_CODES["replies only"]) | info["platform"].eq_missing("reddit").to_numpy(),
         ranked_by_spread=ranked_by_spread,
     )
 

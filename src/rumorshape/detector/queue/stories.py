@@ -127,7 +127,7 @@ def _pool(contents: Contents, scores: Scores, story: Ints) -> Scores:
     head, answers = scores.head[lead], scores.log_probabilities[lead]
     for each in np.unique(head[pooled]).tolist():
         rows = pooled & (head == each)
-        answers[rows] = contents.head(each).pooled(means[scored[rows]])
+        answers[rows] = contents.head(each).story_log_probabilities(means[scored[rows]])
     signs = scores.signs[table["worst"].to_numpy()[scored]]
     signs[pooled] = [words and f"in its most suspect cascade, {words}" for words in signs[pooled]]
     return Scores(table.select("cascades", *scores.table.columns), scored, answers, head, signs, pooled)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rumorshape.cascades.stories import NOTICED_POSTS
-from rumorshape.detector.models.scope import CODE, STATUSES
+from rumorshape.detector.models.scope import STATUS_CODES, STATUSES
 from rumorshape.kernels import Bytes, Flags, Floats, Ints
 
 
@@ -90,9 +90,9 @@ def _judgement(status: int, outcome: int, late: bool, stories: bool) -> str:
     if outcome in _IN_SCOPE:
         return _IN_SCOPE[outcome]
     cause = list(STATUSES.values())[status].cause
-    if status == CODE["too small"] and stories:
+    if status == STATUS_CODES["too small"] and stories:
         cause = "its posts are too few, or too far apart"
-    elif status == CODE["too small"] and late:
+    elif status == STATUS_CODES["too small"] and late:
         cause = "it took off after the age at which it is judged"
     return (
         f"Not judged: {cause}." if outcome == Outcome.NOT_JUDGED else f"Its probability is a guess: {cause}."

@@ -70,7 +70,7 @@ class FoldRunner:
             return self.options.detector.forecaster
         # Learned from nothing: the bundled forecaster has seen the public corpora, test sides included.
         try:
-            return forecasting.learn(training, seed=self.procedure.seed, jobs=self.options.jobs)
+            return forecasting.learn(training, seed=self.procedure.seed)
         except RumorshapeError as error:
             progress.notes.warning("There is no forecaster, so the queue is not measured. %s", error)
             return None
