@@ -33,3 +33,8 @@ def check_path(name: str, value: object) -> None:
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise OptionError(f"{name} is {value!r}. Choose from {', '.join(choices)}.")
+
+
+def check_type(name: str, value: object, expected: type) -> None:
+    if not isinstance(value, expected):
+        raise OptionError(f"{name} is of type {type(value).__name__}. Give one of type {expected.__name__}.")

@@ -5,7 +5,7 @@ import pytest
 
 import rumorshape as rs
 from rumorshape.cascades.graphs import write_graph
-from rumorshape.cascades.repaired import events_of, repaired_events
+from rumorshape.cascades.repaired_events import events_of, repaired_events
 from rumorshape.errors import OutputError
 
 ODD = '<b a="{}">&\x07'

@@ -16,7 +16,7 @@ from rumorshape.desk.desk import Desk
 from rumorshape.desk.store import DeskStore
 from rumorshape.desk.updating import update
 from rumorshape.desk.workers import run_in_process
-from rumorshape.service.web.jobs import Cancelled, Job
+from rumorshape.service.web.request_progress import Cancelled, RequestProgress
 
 STORED = Path(__file__).with_name("stored")
 
@@ -126,7 +126,7 @@ def test_long_work_is_in_another_process_and_can_be_stopped():
 
 
 def test_cancelling_on_the_page_ends_the_work_at_once():
-    job = Job()
+    job = RequestProgress()
     threading.Timer(0.3, job.cancel).start()
     with pytest.raises(Cancelled):
         job.run(lambda _body: run_in_process(time.sleep, 600), b"")

@@ -340,3 +340,12 @@ def test_an_export_is_no_table_because_its_name_ends_in_labels(load, tmp_path):
     reading = load(tmp_path)
     assert (reading.source.format, reading["post"]) == ("x-v1", ["1", "2"])
     assert reading.log.labels.rows() == [("1", "false")]
+
+
+def test_reddit_times_may_be_written_as_dates(tmp_path):
+    records = [
+        {"id": "a", "title": "A post", "created_utc": 1714564800},
+        {"id": "b", "link_id": "t3_a", "parent_id": "t3_a", "created_utc": "2024-05-01T12:01:30Z"},
+    ]
+    (path := tmp_path / "thread.jsonl").write_text("\n".join(map(json.dumps, records)))
+    assert rs.read(path).delay.tolist() == [0, 90]

@@ -8,7 +8,7 @@ from study.corpora import grown, storied
 from typer.testing import CliRunner
 
 import rumorshape as rs
-from rumorshape.cascades.repaired import events_of
+from rumorshape.cascades.repaired_events import events_of
 from rumorshape.cli import app
 from rumorshape.errors import LabelError, OptionError
 

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import rumorshape as rs
 from rumorshape import detector, forecasting
-from rumorshape.cascades.repaired import events_of
+from rumorshape.cascades.repaired_events import events_of
 from rumorshape.cli import app
 from rumorshape.errors import OptionError
 

@@ -8,10 +8,10 @@ import polars as pl
 from rumorshape import progress
 from rumorshape.api.reading import given, note_repairs, read, read_settings
 from rumorshape.cascades import Cascades, Observation, simulation
-from rumorshape.cascades.conversion import stated_events
 from rumorshape.cascades.inspection import Inspection
 from rumorshape.cascades.observation import EarlyPosts
-from rumorshape.cascades.repaired import events_of, repaired_events
+from rumorshape.cascades.repaired_events import events_of, repaired_events
+from rumorshape.cascades.stated_events import stated_events
 from rumorshape.checks import check_flag
 from rumorshape.durations import Moment
 from rumorshape.events import Edges

@@ -8,15 +8,15 @@ import polars as pl
 from rumorshape.cascades.columns import INFO, Cascades
 from rumorshape.cascades.details import details
 from rumorshape.cascades.link import link
-from rumorshape.cascades.observation import Observation, facts, survey
+from rumorshape.cascades.observation import Observation, survey, what_was_observed
 from rumorshape.cascades.repair import ABSENT_PARENT, NO_PARENT, REPAIRS, Trees, repair
-from rumorshape.cascades.rows import compact
+from rumorshape.cascades.rows import with_fingerprints
 from rumorshape.events import FOREVER, MICROSECONDS_PER_HOUR, Source
 from rumorshape.kernels import Bytes, Flags, Floats, Ints, kernel
 from rumorshape.ledger import LONE_POSTS, Ledger
 
 
-def assemble(
+def cascades_from_batch(
     batch: pl.DataFrame,
     sources: Sequence[Source],
     ledger: Ledger,
@@ -24,10 +24,12 @@ def assemble(
     jobs: int | None = None,
 ) -> Cascades:
     """Link and repair rows as a reader yields them."""
-    return build(link(compact(batch), sources, ledger), sources, ledger, observation, jobs=jobs)
+    return cascades_from_linked(
+        link(with_fingerprints(batch), sources, ledger), sources, ledger, observation, jobs=jobs
+    )
 
 
-def build(
+def cascades_from_linked(
     rows: pl.DataFrame,
     sources: Sequence[Source],
     ledger: Ledger,
@@ -35,12 +37,12 @@ def build(
     *,
     jobs: int | None = None,
 ) -> Cascades:
-    """Repair linked, `compact` rows that are a whole input."""
+    """Repair linked, fingerprinted rows that are a whole input."""
     trees = repair(rows, jobs)
-    return finish(rows, trees, sources, survey(rows, trees, len(sources)), ledger, observation)
+    return cascades_from_trees(rows, trees, sources, survey(rows, trees, len(sources)), ledger, observation)
 
 
-def finish(
+def cascades_from_trees(
     rows: pl.DataFrame,
     trees: Trees,
     sources: Sequence[Source],
@@ -53,7 +55,7 @@ def finish(
     until = pl.col("observed_until")
     window = (until - pl.col("start")).clip(lower_bound=0) / MICROSECONDS_PER_HOUR
     info = (
-        facts(rows, trees, sources, found, observation)
+        what_was_observed(rows, trees, sources, found, observation)
         .hstack(details(rows, trees, sources))
         .with_columns(
             cascade=trees.names,

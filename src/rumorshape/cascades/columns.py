@@ -1,5 +1,6 @@
 """`Cascades`: repaired trees as flat arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
@@ -255,6 +256,24 @@ class Cascades:
             kind=self.kind[posts],
             hung=None if self.hung is None else self.hung[posts],
         )
+
+
+def concatenate(partitions: Sequence[Cascades]) -> Cascades:
+    """Partitions as one, without labels."""
+    if len(partitions) == 1:
+        return partitions[0]
+    hung = [it.hung for it in partitions if it.hung is not None]
+    return replace(
+        partitions[-1],
+        info=pl.concat([it.info for it in partitions]),
+        offsets=np.concatenate([[0], np.cumsum(np.concatenate([it.sizes for it in partitions]))]),
+        parent=np.concatenate([it.parent for it in partitions]),
+        delay=np.concatenate([it.delay for it in partitions]),
+        account=np.concatenate([it.account for it in partitions]),
+        kind=np.concatenate([it.kind for it in partitions]),
+        hung=np.concatenate(hung) if len(hung) == len(partitions) else None,
+        labels=None,
+    )
 
 
 def _in_hours(horizon: Duration | float | Floats) -> float | Floats:

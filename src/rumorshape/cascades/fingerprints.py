@@ -7,7 +7,7 @@ between releases. Among a million ids, two share a fingerprint about once in 40 
 import numpy as np
 import polars as pl
 
-from rumorshape.cascades.strings import spans_of, word_at
+from rumorshape.cascades.arrow_text import spans_of, word_at
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel
 
 

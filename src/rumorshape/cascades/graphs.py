@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rumorshape import write
 from rumorshape.cascades.columns import Cascades
 from rumorshape.cascades.depth import depths
-from rumorshape.cascades.repaired import events_of
+from rumorshape.cascades.repaired_events import events_of
 from rumorshape.errors import InstallError, OutputError
 
 #: A node's attributes, with the type names that both file formats use.

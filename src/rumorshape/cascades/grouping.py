@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rumorshape.cascades.arrow_text import spans_of, word_at
 from rumorshape.cascades.fingerprints import fingerprints, new_table, slot_of
-from rumorshape.cascades.strings import spans_of, word_at
 from rumorshape.kernels import Bytes, Indices, Ints, kernel
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades.fingerprints import new_table, slot_of
-from rumorshape.cascades.rows import compact, numbers, zero_id
+from rumorshape.cascades.rows import array_of, with_fingerprints, zero_id
 from rumorshape.errors import InputError
 from rumorshape.events import Source, as_batch, x_id_time
 from rumorshape.kernels import Flags, Ints, kernel
@@ -15,13 +15,13 @@ from rumorshape.ledger import Ledger
 
 
 def link(rows: pl.DataFrame, sources: Sequence[Source], ledger: Ledger) -> pl.DataFrame:
-    """`compact` rows with every `cascade` filled in, followed by a row for each X root that had none.
+    """fingerprinted rows with every `cascade` filled in, followed by a row for each X root that had none.
 
     A cascade is named after the top of its chain of pointers, whether or not that post has a row.
     """
     if not rows["cascade"].has_nulls():
         return rows
-    post, parent, ancestor, time = (numbers(rows, name) for name in ("post", "parent", "ancestor", "time"))
+    post, parent, ancestor, time = (array_of(rows, name) for name in ("post", "parent", "ancestor", "time"))
     stated = rows["cascade"].is_not_null().to_numpy(writable=True)
     _refuse_reused_ids(rows, sources)
     at_zero = (parent == zero_id()) & ~stated
@@ -93,7 +93,7 @@ def _absent_x_roots(rows: pl.DataFrame, on_x: list[int], ledger: Ledger) -> pl.D
     ledger.per_input.update(
         {(source, "inferred_roots"): n for source, n in roots["source"].value_counts().rows()}
     )
-    return compact(as_batch(roots))
+    return with_fingerprints(as_batch(roots))
 
 
 @kernel

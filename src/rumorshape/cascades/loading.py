@@ -12,15 +12,14 @@ import numpy as np
 import polars as pl
 
 from rumorshape import progress
-from rumorshape.cascades.assemble import build, finish
-from rumorshape.cascades.columns import Cascades
+from rumorshape.cascades.assemble import cascades_from_linked, cascades_from_trees
+from rumorshape.cascades.columns import Cascades, concatenate
 from rumorshape.cascades.link import link
-from rumorshape.cascades.observation import Observation, settled, survey
+from rumorshape.cascades.observation import Observation, survey, survey_is_complete
 from rumorshape.cascades.partitioning import PieceSummary, partition
 from rumorshape.cascades.repair import Trees, repair
-from rumorshape.cascades.rows import compact, lean, whole
+from rumorshape.cascades.rows import join_rows, with_fingerprints, without_empty_columns
 from rumorshape.cascades.spill import Spill, Spilled, emptying, temporary_spill
-from rumorshape.cascades.stories import joined
 from rumorshape.errors import InputError, LimitError
 from rumorshape.kernels import threads
 from rumorshape.readers import ReadLog, ReadOptions, batches
@@ -45,7 +44,7 @@ def load(
 ) -> Cascades:
     """Every cascade in `inputs`, in order of id, with the labels that a benchmark brings."""
     log = ReadLog()
-    cascades = joined(list(_partitions(inputs, log, reading, observation, jobs)))
+    cascades = concatenate(list(_partitions(inputs, log, reading, observation, jobs)))
     if not cascades.ids.is_sorted():
         cascades = cascades.take(cascades.ids.arg_sort().to_numpy().astype(np.int64))
     return cascades if log.labels is None else cascades.with_labels(log.labels)
@@ -100,29 +99,31 @@ def _held_or_spilled(
             with temporary_spill() as spill:
                 yield from _spilled(chain(emptying(held), rows), spill, log, observation, jobs)
             return
-    every = gather(emptying(held), log, partial(whole, jobs=jobs))
-    cascades = build(link(every, log.sources, log.ledger), log.sources, log.ledger, observation, jobs=jobs)
+    every = gather(emptying(held), log, partial(join_rows, jobs=jobs))
+    cascades = cascades_from_linked(
+        link(every, log.sources, log.ledger), log.sources, log.ledger, observation, jobs=jobs
+    )
     del every  # or it would be held for as long as the cascades are worked on
     yield cascades
 
 
 def _compacted(stream: Iterator[pl.DataFrame], jobs: int | None) -> Iterator[pl.DataFrame]:
-    """`lean` rows. A second thread makes them while the next batches are read."""
+    """Each batch with fingerprints and no empty column. A second thread does that while the next is read."""
     if threads(jobs) == 1:
-        yield from map(_lean_rows, stream)
+        yield from map(_compact, stream)
         return
     with ThreadPoolExecutor(1) as pool:
         pending: deque[Future[pl.DataFrame]] = deque()
         for batch in stream:
-            pending.append(pool.submit(_lean_rows, batch))
+            pending.append(pool.submit(_compact, batch))
             if len(pending) > 1:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
 
-def _lean_rows(batch: pl.DataFrame) -> pl.DataFrame:
-    return lean(compact(batch))
+def _compact(batch: pl.DataFrame) -> pl.DataFrame:
+    return without_empty_columns(with_fingerprints(batch))
 
 
 def _spilled(
@@ -130,7 +131,7 @@ def _spilled(
 ) -> Iterator[Cascades]:
     pieces, summaries, any_reposts = [], [], False
     for piece in _pieces(stream):
-        pieces.append(spill.put(lean(piece)))
+        pieces.append(spill.put(without_empty_columns(piece)))
         summaries.append(PieceSummary.of(piece))
         any_reposts |= bool((piece["kind"] == "repost").any())
     del piece
@@ -147,16 +148,16 @@ def _spilled(
     repaired: list[_Repaired] = []
     with progress.task("Partitions", count) as advance:
         while waiting:
-            rows = link(whole([part.read() for part in waiting.pop()]), log.sources, log.ledger)
+            rows = link(join_rows([part.read() for part in waiting.pop()]), log.sources, log.ledger)
             trees = repair(rows, jobs)
             found |= survey(rows, trees, len(found))
-            if waiting and not settled(found, log.sources, any_reposts):
+            if waiting and not survey_is_complete(found, log.sources, any_reposts):
                 repaired.append(_Repaired.put(rows, trees, spill))
                 continue
             ready = chain([(rows, trees)], (repaired.pop().read() for _ in range(len(repaired))))
             for rows, trees in ready:
                 if rows.height:
-                    yield finish(rows, trees, log.sources, found, log.ledger, observation)
+                    yield cascades_from_trees(rows, trees, log.sources, found, log.ledger, observation)
                 advance(1)
 
 
@@ -167,10 +168,10 @@ def _pieces(stream: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         held.append(batch)
         rows, size = rows + batch.height, size + int(batch.estimated_size())
         if partitions_filled(rows, size) >= 1:
-            yield whole(held)
+            yield join_rows(held)
             held, rows, size = [], 0, 0
     if held:
-        yield whole(held)
+        yield join_rows(held)
 
 
 @dataclass(frozen=True)
@@ -183,13 +184,13 @@ class _Repaired:
     @classmethod
     def put(cls, rows: pl.DataFrame, trees: Trees, spill: Spill) -> "_Repaired":
         arrays = {name: spill.put(pl.DataFrame({name: values})) for name, values in vars(trees).items()}
-        return cls(spill.put(lean(rows)), arrays)
+        return cls(spill.put(without_empty_columns(rows)), arrays)
 
     def read(self) -> tuple[pl.DataFrame, Trees]:
         columns = {name: spilled.read()[name] for name, spilled in self.trees.items()}
         names = columns.pop("names")
         arrays = {name: values.to_numpy(writable=True) for name, values in columns.items()}
-        return whole([self.rows.read()]), Trees(names, **arrays)
+        return join_rows([self.rows.read()]), Trees(names, **arrays)
 
 
 def gather(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rumorshape.cascades.columns import REPOST
 from rumorshape.cascades.repair import Trees
-from rumorshape.cascades.rows import numbers
+from rumorshape.cascades.rows import array_of
 from rumorshape.cascades.rules import shows_real_edges
 from rumorshape.checks import check_choice
 from rumorshape.durations import Moment, to_microseconds
@@ -62,7 +62,7 @@ class Observation:
 def survey(rows: pl.DataFrame, trees: Trees, sources: int) -> Bytes:
     """For each source, the flags above: what only its whole table shows. Partitions combine with ``|``."""
     found = np.zeros(sources, np.uint8)
-    source = numbers(rows, "source")
+    source = array_of(rows, "source")
     _survey(trees.offsets, trees.root_missing, trees.row, trees.parent, trees.time, trees.kind, source, found)
     return found
 
@@ -90,7 +90,7 @@ def _survey(
             )
 
 
-def settled(found: Bytes, sources: Sequence[Source], any_reposts: bool) -> bool:
+def survey_is_complete(found: Bytes, sources: Sequence[Source], any_reposts: bool) -> bool:
     """Whether a survey of more partitions could change nothing."""
     deep = _REPOST_OF_REPOST if any_reposts else _SECOND_LEVEL
     return all(
@@ -99,7 +99,7 @@ def settled(found: Bytes, sources: Sequence[Source], any_reposts: bool) -> bool:
     )
 
 
-def facts(
+def what_was_observed(
     rows: pl.DataFrame, trees: Trees, sources: Sequence[Source], found: Bytes, observation: Observation
 ) -> pl.DataFrame:
     """Per cascade: `observed_from` and `observed_until`, `flat`, `incomplete`, `dated` and `counted`.

@@ -22,7 +22,7 @@ from rumorshape.cascades.details import CARRIES_ROOTS_LINK
 from rumorshape.cascades.fingerprints import fingerprints, new_table, slot_of
 from rumorshape.cascades.grouping import group
 from rumorshape.cascades.link import zero_is_a_post
-from rumorshape.cascades.rows import numbers, whole, zero_id
+from rumorshape.cascades.rows import array_of, join_rows, zero_id
 from rumorshape.errors import LimitError
 from rumorshape.kernels import Indices, Ints, kernel
 
@@ -65,7 +65,7 @@ def partition(
     count: int,
     stories: Kept | None = None,
 ) -> list[list[Kept]]:
-    """The parts of each of `count` partitions, for `whole`. `pieces` holds `lean` rows, and is used up.
+    """The parts of each of `count` partitions, for `join_rows`. The list of `pieces` is used up.
 
     Cascades that share a link stay together, as do those of one story in `stories`.
     """
@@ -106,17 +106,17 @@ def partition(
 
 def _tie_rows(piece: pl.DataFrame, summary: PieceSummary) -> list[pl.DataFrame]:
     """The piece's distinct ids with the group of each, and the group of each row."""
-    rows = whole([piece])
+    rows = join_rows([piece])
     ties = [fingerprints(rows["cascade"])]
     if summary.unlinked:  # otherwise a post's id need only be unique within its cascade
         follows = rows["cascade"].is_null().to_numpy()
-        parent, ancestor = (numbers(rows, name) * follows for name in ("parent", "ancestor"))
+        parent, ancestor = (array_of(rows, name) * follows for name in ("parent", "ancestor"))
         if not summary.zero_is_a_post:
             parent[parent == zero_id()] = 0
-        ties += [numbers(rows, "post"), parent, ancestor]
+        ties += [array_of(rows, "post"), parent, ancestor]
     if rows["shared_link"].count():
         # Only a root's link counts, and the links in replies would tie most stories to each other.
-        parent, post = numbers(rows, "parent"), numbers(rows, "post")
+        parent, post = array_of(rows, "parent"), array_of(rows, "post")
         may_be_root = (parent == zero_id()) | (parent == post) | (post == ties[0])
         counts = may_be_root | rows.select(CARRIES_ROOTS_LINK).to_series().to_numpy()
         ties.append(fingerprints(canonical(rows["shared_link"])) * counts)
@@ -134,18 +134,18 @@ def _tied(ties: list[Ints]) -> list[pl.DataFrame]:
 
 
 def _count_groups(ids: pl.DataFrame) -> int:
-    return int(numbers(ids, "group").max(initial=-1)) + 1
+    return int(array_of(ids, "group").max(initial=-1)) + 1
 
 
 def _split_ids(ids: pl.DataFrame, first_group: int, count: int) -> list[pl.DataFrame]:
     # By the high bits, because hash tables index by the low ones.
-    part = ((numbers(ids, "id") >> 32) % count).astype(np.int32)
+    part = ((array_of(ids, "id") >> 32) % count).astype(np.int32)
     return _split(ids.with_columns(pl.col("group") + first_group), part, count)
 
 
 def _sharing_an_id(parts: list[pl.DataFrame]) -> list[pl.DataFrame]:
     ids = pl.concat(parts)
-    pairs = ids.select("group", other=_first_groups(numbers(ids, "id"), numbers(ids, "group")))
+    pairs = ids.select("group", other=_first_groups(array_of(ids, "id"), array_of(ids, "group")))
     return [pairs.filter(pl.col("group") != pl.col("other"))]
 
 
@@ -153,7 +153,7 @@ def _homes(pairs: list[pl.DataFrame], first_groups: list[int], count: int) -> li
     """For each piece, the partition of each of its groups."""
     leader = np.arange(first_groups[-1], dtype=np.int32)
     for some in pairs:
-        _merge_pairs(leader, numbers(some, "group"), numbers(some, "other"))
+        _merge_pairs(leader, array_of(some, "group"), array_of(some, "other"))
     _number_leaders(leader)
     leader %= count
     return [pl.DataFrame({"home": leader[first:end]}) for first, end in pairwise(first_groups)]
@@ -162,7 +162,7 @@ def _homes(pairs: list[pl.DataFrame], first_groups: list[int], count: int) -> li
 def _split_rows(
     rows: pl.DataFrame, groups: pl.DataFrame, homes: pl.DataFrame, count: int
 ) -> list[pl.DataFrame]:
-    return _split(rows, numbers(homes, "home")[numbers(groups, "group")], count)
+    return _split(rows, array_of(homes, "home")[array_of(groups, "group")], count)
 
 
 def _split(rows: pl.DataFrame, part: Indices, count: int) -> list[pl.DataFrame]:

@@ -9,7 +9,7 @@ import polars as pl
 from rumorshape.cascades.columns import UNKNOWN_KIND, spans
 from rumorshape.cascades.fingerprints import new_table, slot_of
 from rumorshape.cascades.grouping import group, number_cascades
-from rumorshape.cascades.rows import numbers, zero_id
+from rumorshape.cascades.rows import array_of, zero_id
 from rumorshape.cascades.rules import is_counter, may_be_root
 from rumorshape.kernels import Bytes, Flags, Indices, Ints, kernel, run_in_slices
 
@@ -98,11 +98,11 @@ class _Merged(NamedTuple):
 
 
 def repair(rows: pl.DataFrame, jobs: int | None = None) -> Trees:
-    """Repair linked, `compact` rows."""
+    """Repair linked, fingerprinted rows."""
     names, name, cascade_of_row = number_cascades(rows["cascade"])
     starts, grouped = group(cascade_of_row, len(names))
-    post, pointer, time, account = (numbers(rows, column) for column in ("post", "parent", "time", "user"))
-    kind = numbers(rows.select(pl.col("kind").to_physical().cast(pl.UInt8).fill_null(UNKNOWN_KIND)), "kind")
+    post, pointer, time, account = (array_of(rows, column) for column in ("post", "parent", "time", "user"))
+    kind = array_of(rows.select(pl.col("kind").to_physical().cast(pl.UInt8).fill_null(UNKNOWN_KIND)), "kind")
     stated = _Stated(post, _without_zero_for_none(pointer, post, cascade_of_row, name), time, account, kind)
     cascades = _EachCascade(
         starts,

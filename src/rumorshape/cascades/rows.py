@@ -15,12 +15,12 @@ from rumorshape.kernels import threads
 
 _IDS = ("post", "parent", "ancestor", "user")
 _NUMBERS = (*_IDS, "time", "source")
-#: What `compact` gives.
+#: What `with_fingerprints` gives.
 ROWS = pl.Schema({**BATCH, **dict.fromkeys(_IDS, pl.Int64()), "own_id": pl.String(), "above_id": pl.String()})
 _NULLS = {name: pl.lit(None, dtype) for name, dtype in ROWS.items()}
 
 
-def compact(batch: pl.DataFrame) -> pl.DataFrame:
+def with_fingerprints(batch: pl.DataFrame) -> pl.DataFrame:
     """A reader's batch with `post`, `parent`, `ancestor` and `user` as fingerprints, zero for none.
 
     A row whose cascade is still unknown keeps the two ids that could come to name it: `own_id`, and
@@ -37,28 +37,28 @@ def compact(batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(*(pl.Series(name, fingerprints(batch[name])) for name in _IDS), **names)
 
 
-def lean(rows: pl.DataFrame) -> pl.DataFrame:
-    """`compact` rows without the columns that say nothing, which are most. `whole` undoes it."""
+def without_empty_columns(rows: pl.DataFrame) -> pl.DataFrame:
+    """Most columns of `ROWS` say nothing, and need not be stored. `join_rows` brings them back."""
     empty = [
         name
         for name, nulls in zip(rows.columns, rows.null_count().row(0), strict=True)
         if nulls == rows.height
     ]
-    unused = ["ancestor"] if "ancestor" in rows and not numbers(rows, "ancestor").any() else []
+    unused = ["ancestor"] if "ancestor" in rows and not array_of(rows, "ancestor").any() else []
     return rows.drop({*empty, *unused} - {"post", "line"})
 
 
-def whole(parts: Sequence[pl.DataFrame], jobs: int | None = 1) -> pl.DataFrame:
-    """`lean` rows as one frame with every column. Those that kernels read are each in one piece of memory."""
+def join_rows(parts: Sequence[pl.DataFrame], jobs: int | None = 1) -> pl.DataFrame:
+    """`parts` as one frame with every column of `ROWS`. A column that kernels read is one piece of memory."""
     rows = pl.concat([part.drop(_NUMBERS, strict=False) for part in parts], how="diagonal")
     with ThreadPoolExecutor(threads(jobs)) as pool:
         each = pool.map if len(parts) > 1 and threads(jobs) > 1 else map
-        columns = dict(zip(_NUMBERS, each(partial(_joined, parts), _NUMBERS), strict=True))
+        columns = dict(zip(_NUMBERS, each(partial(_joined_column, parts), _NUMBERS), strict=True))
     absent = {name: null for name, null in _NULLS.items() if name not in rows and name not in columns}
     return rows.hstack(list(columns.values())).with_columns(**absent)[ROWS.names()]
 
 
-def _joined(parts: Sequence[pl.DataFrame], name: str) -> pl.Series:
+def _joined_column(parts: Sequence[pl.DataFrame], name: str) -> pl.Series:
     if len(parts) == 1 and name in parts[0] and not parts[0][name].has_nulls():
         return parts[0][name].rechunk()
     # NumPy asks the system for huge pages, which makes this several times faster than a rechunk.
@@ -74,7 +74,7 @@ def _joined(parts: Sequence[pl.DataFrame], name: str) -> pl.Series:
     return pl.Series(name, values).cast(ROWS[name])
 
 
-def numbers(rows: pl.DataFrame, name: str) -> NDArray[Any]:
+def array_of(rows: pl.DataFrame, name: str) -> NDArray[Any]:
     """A column without nulls, uncopied if it can be. It is always read-only, so kernels compile once."""
     values = rows[name].to_physical().to_numpy()
     values.flags.writeable = False

@@ -1,7 +1,6 @@
 """Stories: the cascades that spread one claim, as one stream of posts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -126,24 +125,6 @@ def merge_stories(cascades: Cascades, stories: Any) -> Cascades:
         raise InputError("Merging a story's curves is unavailable: the input has no calendar, only delays.")
     merged = Stories.of(cascades, story_of(cascades, stories))
     return merged.posts.cut(merged.whole_hours)
-
-
-def joined(partitions: Sequence[Cascades]) -> Cascades:
-    """Partitions as one, without labels. A story's cascades may lie in any of them."""
-    if len(partitions) == 1:
-        return partitions[0]
-    hung = [it.hung for it in partitions if it.hung is not None]
-    return replace(
-        partitions[-1],
-        info=pl.concat([it.info for it in partitions]),
-        offsets=np.concatenate([[0], np.cumsum(np.concatenate([it.sizes for it in partitions]))]),
-        parent=np.concatenate([it.parent for it in partitions]),
-        delay=np.concatenate([it.delay for it in partitions]),
-        account=np.concatenate([it.account for it in partitions]),
-        kind=np.concatenate([it.kind for it in partitions]),
-        hung=np.concatenate(hung) if len(hung) == len(partitions) else None,
-        labels=None,
-    )
 
 
 def _onsets(time: Ints, bounds: Ints, alone: Flags) -> tuple[Ints, Flags]:

@@ -20,13 +20,13 @@ import polars as pl
 
 from rumorshape import progress, write
 from rumorshape.cascades import Cascades, Observation
-from rumorshape.cascades.assemble import finish
+from rumorshape.cascades.assemble import cascades_from_trees
 from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import no_posts, partitions_filled
 from rumorshape.cascades.observation import survey
 from rumorshape.cascades.partitioning import Kept, PieceSummary, partition
 from rumorshape.cascades.repair import Trees, repair
-from rumorshape.cascades.rows import ROWS, compact, lean, whole
+from rumorshape.cascades.rows import ROWS, join_rows, with_fingerprints, without_empty_columns
 from rumorshape.cascades.stories import story_of
 from rumorshape.errors import InputError, LabelError, LimitError, OptionError, OutputError
 from rumorshape.events import Source
@@ -46,7 +46,7 @@ except ImportError:
 sizeof.register(pl.DataFrame, pl.DataFrame.estimated_size)
 sizeof.register(Trees, lambda trees: sizeof(vars(trees)))
 
-#: A partition's `lean` rows, their trees, and what linking counted.
+#: A partition's rows without their empty columns, their trees, and what linking counted.
 _Repaired = tuple[pl.DataFrame, Trees, Ledger]
 
 _PART = "rumorshape-{:05}.parquet"
@@ -201,10 +201,13 @@ class _File:
 
 def _read(job: Job, path: Path) -> tuple[pl.DataFrame, _File]:
     log = ReadLog()
-    rows = whole(
-        [lean(ROWS.to_frame()), *(lean(compact(batch)) for batch in batches([path], log, job.reading))]
+    rows = join_rows(
+        [
+            without_empty_columns(ROWS.to_frame()),
+            *(without_empty_columns(with_fingerprints(batch)) for batch in batches([path], log, job.reading)),
+        ]
     )
-    log.labels, kept = None, lean(rows)
+    log.labels, kept = None, without_empty_columns(rows)
     return kept, _File(log, PieceSummary.of(rows), kept.height, int(kept.estimated_size()))
 
 
@@ -219,8 +222,8 @@ def _piece(files: list[tuple[pl.DataFrame, _File]], first_sources: list[int]) ->
 
 def _repair(parts: list[pl.DataFrame], sources: list[Source]) -> _Repaired:
     ledger = Ledger()
-    rows = link(whole(parts), sources, ledger)
-    return lean(rows), repair(rows, jobs=1), ledger
+    rows = link(join_rows(parts), sources, ledger)
+    return without_empty_columns(rows), repair(rows, jobs=1), ledger
 
 
 def _survey(repaired: _Repaired, job: Job, sources: int) -> tuple[Bytes, bool]:
@@ -229,7 +232,7 @@ def _survey(repaired: _Repaired, job: Job, sources: int) -> tuple[Bytes, bool]:
     in_a_story = "shared_link" in rows
     if isinstance(job.stories, pl.DataFrame):
         in_a_story = trees.names.is_in(job.stories["cascade"].implode()).any()
-    return survey(whole([rows]), trees, sources), in_a_story
+    return survey(join_rows([rows]), trees, sources), in_a_story
 
 
 def _story_names(cascades: Cascades, stories: pl.DataFrame | str) -> pl.Series:
@@ -248,7 +251,7 @@ def _work(
         return None, linking
     ledger = Ledger()  # a task that is done again must find its arguments unchanged
     ledger.absorb(linking)
-    cascades = finish(whole([rows]), trees, sources, found, ledger, job.observation)
+    cascades = cascades_from_trees(join_rows([rows]), trees, sources, found, ledger, job.observation)
     if not len(cascades):
         return None, ledger
     table = job.work(cascades, None if job.stories is None else _story_names(cascades, job.stories))

@@ -12,11 +12,11 @@ import polars as pl
 from scipy.cluster.hierarchy import DisjointSet
 
 from rumorshape.cascades import Cascades, Observation
-from rumorshape.cascades.assemble import build
+from rumorshape.cascades.assemble import cascades_from_linked
 from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import no_posts
 from rumorshape.cascades.observation import with_sittings
-from rumorshape.cascades.rows import compact
+from rumorshape.cascades.rows import with_fingerprints
 from rumorshape.desk.database import to_parquet
 from rumorshape.errors import InputError, LimitError, OptionError
 from rumorshape.events import DISPLAY, EVENTS, FOREVER, Source, as_batch
@@ -216,8 +216,8 @@ class LinkedPosts:
     @classmethod
     def of(cls, collections: Sequence[Collection]) -> "LinkedPosts":
         rows, sources, ledger = _numbered(collections), [each.source for each in collections], Ledger()
-        linked = link(compact(rows), sources, ledger)
-        cascades = build(linked, sources, ledger, Observation())
+        linked = link(with_fingerprints(rows), sources, ledger)
+        cascades = cascades_from_linked(linked, sources, ledger, Observation())
         return cls(collections, cascades, rows.with_columns(linked=linked["cascade"].head(rows.height)))
 
     def successors(self, names: pl.Series) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades
-from rumorshape.cascades.stories import joined
+from rumorshape.cascades.columns import concatenate
 from rumorshape.desk.database import select, to_parquet
 
 _POSTS_IN_A_BLOCK = 50_000
@@ -37,4 +37,4 @@ def load(connection: sqlite3.Connection, ids: pl.Series) -> Cascades:
         parent, delay, account, kind = (posts[name].to_numpy() for name in _POST_ARRAYS)
         block = Cascades(info.drop("size"), offsets, parent, delay, account, kind)
         found.append(block.take(np.flatnonzero(block.ids.is_in(ids.implode()))))
-    return joined(found)
+    return concatenate(found)

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades
-from rumorshape.cascades.stories import Stories, joined, story_of
+from rumorshape.cascades.columns import concatenate
+from rumorshape.cascades.stories import Stories, story_of
 from rumorshape.checks import check_path, check_whole
 from rumorshape.detector import description
 from rumorshape.detector.file import storage
@@ -206,7 +207,7 @@ class Detector:
         if stories is None:
             tables = [cascade_rows(contents, each, options, jobs) for each in partitions]
         elif partitions := list(partitions):
-            whole = joined(partitions)
+            whole = concatenate(partitions)
             merged = Stories.of(whole, story_of(whole, stories))
             if alone := merged.alone.sum():
                 notes.info(f"{alone:,} cascades have no story. Each is scored as a story of its own.")

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades
-from rumorshape.cascades.stories import joined, story_of
+from rumorshape.cascades.columns import concatenate
+from rumorshape.cascades.stories import story_of
 from rumorshape.charts import tree
 from rumorshape.detector import Detector, sort_queue
 from rumorshape.scoring import ScoreOptions
@@ -53,7 +54,7 @@ class Listing:
             candidates = pl.concat([leading, rows.head(MOST_ROWS)], how="diagonal")
             leading = sort_queue(candidates, detector.suspect, options.rank).head(MOST_ROWS)
             wanted = _charted(leading)["cascade"]
-            charted = [joined([_among(cascades, wanted) for cascades in (*charted, partition)])]
+            charted = [concatenate([_among(cascades, wanted) for cascades in (*charted, partition)])]
             cascade_count += len(partition)
             post_count += len(partition.delay)
         return cls(
@@ -76,7 +77,7 @@ class Listing:
         jobs: int | None,
     ) -> "Listing":
         """A story's cascades may be in any partition, so all are held at once, as in `score`."""
-        cascades = joined(list(partitions))
+        cascades = concatenate(list(partitions))
         names = story_of(cascades, stories)
         membership = pl.DataFrame(
             {"cascade": cascades.ids, "name": names.fill_null(cascades.ids), "alone": names.is_null()}

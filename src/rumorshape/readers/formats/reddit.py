@@ -11,7 +11,7 @@ from msgspec import Raw
 
 from rumorshape.readers.records.descriptions import ABSENT, Description, objects, text_at, value_at
 from rumorshape.readers.records.posts import POST, REPLY, REPOST, Posts, RecordFormat
-from rumorshape.readers.times import from_numbers
+from rumorshape.readers.times import from_numbers, from_text
 
 #: A listing, a comment and a submission. Accounts and subreddits have ids and dates too.
 _HOLDS_POSTS = ("Listing", "t1", "t3")
@@ -87,7 +87,11 @@ def _wrapped(item: Thing) -> list[Thing]:
 
 def _finish(rows: pl.DataFrame) -> pl.DataFrame:
     known = pl.when(pl.col("user") != _DELETED).then("user")
-    return rows.with_columns(user=known, time=from_numbers(rows["time"].cast(pl.Float64, strict=False), 1e6))
+    seconds = rows["time"].cast(pl.Float64, strict=False)
+    time = from_numbers(seconds, 1e6)
+    if seconds.null_count() > rows["time"].null_count():  # a script has written the times out as dates
+        time = time.fill_null(from_text(rows["time"].cast(pl.String)))
+    return rows.with_columns(user=known, time=time)
 
 
 def _description(item: Thing) -> Description:

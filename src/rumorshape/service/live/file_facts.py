@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from rumorshape.cascades import Observation
-from rumorshape.cascades.assemble import assemble
+from rumorshape.cascades.assemble import cascades_from_batch
 from rumorshape.events import Edges
 from rumorshape.ledger import Ledger
 from rumorshape.readers import ReadOptions
@@ -38,7 +38,7 @@ def read_ahead(file: File, reading: ReadOptions) -> FileFacts:
             break
     if not source or not source.rows:
         return FileFacts()
-    info = assemble(pl.concat(batches), [source], Ledger(), Observation()).info
+    info = cascades_from_batch(pl.concat(batches), [source], Ledger(), Observation()).info
     is_flat = info["flat"].all()
     if not read_whole:  # the rest may yet show real edges, or hold the absent posts
         return FileFacts(None if is_flat else "observed")

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from rumorshape.cascades import Cascades, Observation, load, simulation
-from rumorshape.cascades.assemble import build
-from rumorshape.cascades.rows import compact
+from rumorshape.cascades.assemble import cascades_from_linked
+from rumorshape.cascades.rows import with_fingerprints
 from rumorshape.cascades.rules import shows_real_edges
 from rumorshape.detector import Detector
 from rumorshape.events import BATCH, KIND, KINDS, TIME, Edges, Source
@@ -40,7 +40,7 @@ class StreamFacts:
 class Scorer:
     def __init__(self, detector: Detector, settings: Settings) -> None:
         self._detector, self._settings = detector, settings
-        self._no_compact_rows = compact(BATCH.to_frame())
+        self._no_compact_rows = with_fingerprints(BATCH.to_frame())
         # A detector that cannot score is found out now, and not an hour into the stream.
         self._score(load([simulation.simulate(1, 200, seed=0)]))
 
@@ -99,7 +99,7 @@ class Scorer:
         bare_source, stated = Source(source.name, source.format, source.platform), self._settings.observation
         observation = Observation(since=stated.since, early_posts=stated.early_posts)
         rows = rows_like(self._no_compact_rows, rows)
-        cascades = build(rows, [bare_source], Ledger(), observation, jobs=self._settings.jobs)
+        cascades = cascades_from_linked(rows, [bare_source], Ledger(), observation, jobs=self._settings.jobs)
         return cascades.take(cascades.ids.search_sorted(held.names(positions)).to_numpy().astype(np.int64))
 
     def _is_flat(self, records: Records, times: Ints, evidence: Ints, stream_edges: Edges | None) -> Flags:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from rumorshape.cascades import Observation
-from rumorshape.checks import check_whole
+from rumorshape.checks import check_type, check_whole
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import OptionError
 from rumorshape.readers import ReadOptions
 from rumorshape.scoring import ScoreOptions
-from rumorshape.service.checks import check_type
 from rumorshape.service.live.microseconds import HOUR
 
 #: Posts are numbered in 32 bits, with room to grow.

@@ -10,14 +10,13 @@ from pathlib import Path
 
 import polars as pl
 
-from rumorshape.checks import check_path
+from rumorshape.checks import check_path, check_type
 from rumorshape.detector import Detector, open_detector
 from rumorshape.events import FOREVER, Source
 from rumorshape.ledger import Ledger
 from rumorshape.plurals import counted
 from rumorshape.progress import notes
 from rumorshape.readers.sources import LEAD_IN
-from rumorshape.service.checks import check_type
 from rumorshape.service.live.file_facts import FileFacts, read_ahead
 from rumorshape.service.live.held.tracker import LATE, SHED, Tracker
 from rumorshape.service.live.microseconds import NEVER, as_text

@@ -9,11 +9,11 @@ from rumorshape.service.web.admission import Admission
 from rumorshape.service.web.app import create_app
 from rumorshape.service.web.base import new_app
 from rumorshape.service.web.guard import Access
-from rumorshape.service.web.jobs import Cancelled
 from rumorshape.service.web.limits import Limits
 from rumorshape.service.web.pages import HEAD, POLICY, upload_step
 from rumorshape.service.web.queries import ReadQuery
 from rumorshape.service.web.refusals import Refused
+from rumorshape.service.web.request_progress import Cancelled
 
 __all__ = [
     "HEAD",

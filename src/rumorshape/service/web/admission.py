@@ -10,11 +10,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from rumorshape.readers.limits import MEGABYTE
-from rumorshape.service.web.jobs import JOB_HEADER, Job, Step
 from rumorshape.service.web.limits import Limits
 from rumorshape.service.web.problems import Work, answer_or_problem
 from rumorshape.service.web.queries import ReadQuery
 from rumorshape.service.web.refusals import Refused
+from rumorshape.service.web.request_progress import JOB_HEADER, RequestProgress, Step
 
 THREAD_NAME = "scoring"
 
@@ -29,7 +29,7 @@ class Admission:
         self._free_places = workers + limits.queue
         self._held_bytes = 0
         #: The requests whose page has named them.
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, RequestProgress] = {}
 
     def add_progress_route(self, app: FastAPI) -> None:
         """Let an ``<upload-step>`` ask how far its request has come."""
@@ -74,7 +74,7 @@ class Admission:
             self._held_bytes -= sum(map(len, blocks))
 
     async def _on_thread(self, request: Request, query: ReadQuery, work: Work, body: bytes) -> Response:
-        job, name = Job(), request.headers.get(JOB_HEADER)
+        job, name = RequestProgress(), request.headers.get(JOB_HEADER)
         if name:
             self._jobs[name] = job
         # Once the body is in, the next message says that the client has gone.

@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 
 from rumorshape import report
 from rumorshape.cascades import Cascades, simulation
-from rumorshape.cascades.stories import joined
+from rumorshape.cascades.columns import concatenate
 from rumorshape.detector import Detector
 from rumorshape.readers import Upload, read_stories
 from rumorshape.readers.limits import MEGABYTE
@@ -93,7 +93,7 @@ class Answers:
         # For that pass, each id is prefixed with one letter that says which input it is from.
         letters = [chr(ord("a") + number) for number in range(len(inputs))]
         prefixes = pl.Series(np.repeat(letters, [len(cascades) for cascades in inputs]))
-        together = joined(inputs)
+        together = concatenate(inputs)
         together = replace(together, info=together.info.with_columns(cascade=prefixes + together.ids))
         rows = self._detector.queue(together, options, jobs=1)
         rows = rows.with_columns(pl.col("cascade").str.slice(1), letter=pl.col("cascade").str.head(1))

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Query, Request
 from starlette.responses import HTMLResponse, Response
 
-from rumorshape.checks import check_flag, check_whole
+from rumorshape.checks import check_flag, check_type, check_whole
 from rumorshape.detector import Detector, open_detector
-from rumorshape.service.checks import check_type
 from rumorshape.service.web import pages
 from rumorshape.service.web.admission import Admission
 from rumorshape.service.web.answers import Answers

@@ -6,7 +6,7 @@ import msgspec
 import polars as pl
 
 from rumorshape.cascades import Cascades, Observation
-from rumorshape.cascades.assemble import assemble
+from rumorshape.cascades.assemble import cascades_from_batch
 from rumorshape.cascades.loading import no_posts
 from rumorshape.errors import InputError, LimitError
 from rumorshape.readers import ReadLog, ReadOptions, Upload, batches, unpacked_size
@@ -46,7 +46,7 @@ def read_cascades(
             raise LimitError(f"{upload.name} is over the limit of {limits.posts:,} posts. {_LIMIT_ADVICE}")
     if not held:
         raise no_posts(log)
-    cascades = assemble(pl.concat(held), log.sources, log.ledger, observation, jobs)
+    cascades = cascades_from_batch(pl.concat(held), log.sources, log.ledger, observation, jobs)
     if not len(cascades):  # every root is later than `as_of`
         raise no_posts(log)
     return cascades

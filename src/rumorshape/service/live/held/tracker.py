@@ -6,7 +6,7 @@ import polars as pl
 from rumorshape.cascades.columns import UNKNOWN_KIND
 from rumorshape.cascades.fingerprints import fingerprints
 from rumorshape.cascades.link import link
-from rumorshape.cascades.rows import compact
+from rumorshape.cascades.rows import with_fingerprints
 from rumorshape.cascades.rules import is_counter
 from rumorshape.errors import LimitError
 from rumorshape.events import BATCH, DISPLAY, TIME, Source
@@ -51,7 +51,7 @@ def from_journal(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _as_waiting(rows: pl.DataFrame) -> pl.DataFrame:
     further_columns = rows.select("turn", "late", "embedded", *_IDS_AS_TEXT).rename(_IDS_AS_TEXT)
-    return compact(rows.select(*BATCH)).hstack(further_columns)
+    return with_fingerprints(rows.select(*BATCH)).hstack(further_columns)
 
 
 class Tracker:
@@ -63,7 +63,7 @@ class Tracker:
         self.lag = settings.lateness_us + 1
         #: The posts whose turn has not come.
         self.waiting = from_journal(_JOURNAL.to_frame())
-        self._no_compact_rows = compact(BATCH.to_frame())
+        self._no_compact_rows = with_fingerprints(BATCH.to_frame())
         self._max_posts, self._keep_roots = settings.max_posts, settings.keep_roots_us
         self._smallest_reported = smallest_reported
 

@@ -12,14 +12,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from rumorshape.checks import check_path
+from rumorshape.checks import check_path, check_type
 from rumorshape.errors import InputError, OptionError
 from rumorshape.events import BATCH, Edges, Source
 from rumorshape.ledger import Ledger
 from rumorshape.progress import notes
 from rumorshape.readers import ReadOptions
 from rumorshape.service import extra
-from rumorshape.service.checks import check_type
 from rumorshape.service.live.microseconds import NEVER, SECOND, as_text
 from rumorshape.service.live.stream import pieces
 from rumorshape.service.live.stream.deliveries import Delivery, read_pieces

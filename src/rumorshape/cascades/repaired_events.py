@@ -9,14 +9,14 @@ import polars as pl
 from rumorshape.cascades.columns import Cascades
 from rumorshape.cascades.observation import EarlyPosts
 from rumorshape.cascades.repair import repair
-from rumorshape.cascades.rows import compact
+from rumorshape.cascades.rows import with_fingerprints
 from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER, KINDS, MICROSECONDS_PER_HOUR, TIME, as_batch
 from rumorshape.kernels import Indices, Ints
 
 
 def repaired_events(stated: pl.DataFrame, early_posts: EarlyPosts = "clamp") -> pl.DataFrame:
     """`stated`, a table from `convert`, with the posts, parents and times that `read` would give it."""
-    trees = repair(compact(as_batch(stated)))
+    trees = repair(with_fingerprints(as_batch(stated)))
     sizes, events = np.diff(trees.offsets), stated[trees.row]
     time, is_root = pl.col("time"), pl.col("parent").is_null()
     start = (time.min() if early_posts == "shift" else time.first()).over("cascade")

@@ -1,4 +1,4 @@
-"""`Job`: how far a request's work has come, for the page that waits for it and may cancel it."""
+"""`RequestProgress`: how far a request's work has come, for the page that waits for it and may cancel it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ class Cancelled(RumorshapeError):
     """The client has gone. This is raised in its work when that next reports progress."""
 
 
-class Job:
+class RequestProgress:
     def __init__(self) -> None:
         self._cancelled = False
         self.step: Step = {"description": "Waiting for its turn"}

@@ -9,9 +9,9 @@ from rumorshape.cascades.addresses import root_addresses
 from rumorshape.cascades.details import details
 from rumorshape.cascades.link import link
 from rumorshape.cascades.loading import gather
-from rumorshape.cascades.observation import Observation, facts, survey
+from rumorshape.cascades.observation import Observation, survey, what_was_observed
 from rumorshape.cascades.repair import REPEATED, Trees, repair
-from rumorshape.cascades.rows import compact, lean, whole
+from rumorshape.cascades.rows import join_rows, with_fingerprints, without_empty_columns
 from rumorshape.events import DETAILS, EVENTS, FACTS, FOREVER, Source
 from rumorshape.readers import ReadLog, ReadOptions, batches
 
@@ -24,10 +24,10 @@ def stated_events(
 
     def fingerprinted(batch: pl.DataFrame) -> pl.DataFrame:
         texts.append(batch.select("post", "parent", "user"))
-        return lean(compact(batch))
+        return without_empty_columns(with_fingerprints(batch))
 
     stream = map(fingerprinted, batches(inputs, log, reading))
-    rows = link(gather(stream, log, whole), log.sources, log.ledger)
+    rows = link(gather(stream, log, join_rows), log.sources, log.ledger)
     trees = repair(rows)
     seen, repeated = _observed(rows, trees, log, observation), trees.repairs & REPEATED > 0
     added_roots = rows.slice(sum(text.height for text in texts)).select(post="cascade")
@@ -52,7 +52,9 @@ def _restates(source: Source) -> bool:
 
 def _observed(rows: pl.DataFrame, trees: Trees, log: ReadLog, observation: Observation) -> pl.DataFrame:
     """The `FACTS` and `DETAILS` of each cascade."""
-    seen = facts(rows, trees, log.sources, survey(rows, trees, len(log.sources)), observation).select(
+    seen = what_was_observed(
+        rows, trees, log.sources, survey(rows, trees, len(log.sources)), observation
+    ).select(
         pl.col("observed_from").replace(-FOREVER, None),
         pl.col("observed_until").clip(upper_bound=FOREVER),
         edges=pl.when("flat").then(pl.lit("flat")).otherwise(pl.lit("observed")),
