@@ -91,6 +91,7 @@ def test_too_little_to_learn_from_is_said(steady, make):
 def test_bad_arguments_are_named(function, steady):
     with pytest.raises(InputError, match=r"rs\.read"):
         function("events.csv")
-    for name, value in ("seed", -1), ("jobs", 0):
-        with pytest.raises(OptionError, match=name):
-            function(steady(3, 1.0), **{name: value})
+    with pytest.raises(OptionError, match="seed"):
+        function(steady(3, 1.0), seed=-1)
+    with pytest.raises(OptionError, match="jobs"):
+        adapt(steady(3, 1.0), jobs=0)

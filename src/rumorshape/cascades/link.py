@@ -15,7 +15,7 @@ from rumorshape.ledger import Ledger
 
 
 def link(rows: pl.DataFrame, sources: Sequence[Source], ledger: Ledger) -> pl.DataFrame:
-    """fingerprinted rows with every `cascade` filled in, followed by a row for each X root that had none.
+    """Fingerprinted `rows` with every `cascade` filled in, followed by a row for each X root that had none.
 
     A cascade is named after the top of its chain of pointers, whether or not that post has a row.
     """
