@@ -4,6 +4,7 @@ A topic is a module with ``run()``, which yields results. It is held to one core
 ``ALL_CORES = True``.
 """
 
+import compileall
 import importlib
 import os
 import subprocess
@@ -26,6 +27,8 @@ def main(arguments: list[str]) -> None:
         return
     if unknown := set(arguments) - set(TOPICS):
         sys.exit(f"No benchmark named {', '.join(unknown)}. Choose from {', '.join(TOPICS)}.")
+    # As in an installed copy, and in the peers, even where Python is told to write no bytecode.
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
     print("| Work | rumorshape | Beside | Result | Target |\n|---|---|---|---|---|", flush=True)
     for topic in arguments or TOPICS:
         # The thread limits must be set before the topic imports anything.

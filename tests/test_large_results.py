@@ -28,7 +28,7 @@ def test_tables_merged_on_disk_are_in_the_order_of_one_stable_sort(seed, small_b
         for number, size in enumerate(random.integers(1, 40, 6))
     ]
     with ordering.in_order(tables, sort) as merged:
-        assert "Ipc SCAN" in merged.explain()
+        assert "Parquet SCAN" in merged.explain()
         assert_frame_equal(merged.collect(), sort(pl.concat(tables)))
 
 

@@ -12,7 +12,7 @@ from rumorshape.cascades.spill import Spill, Spilled, emptying, temporary_spill
 Sort = Callable[[pl.DataFrame], pl.DataFrame]
 
 _HELD_ROWS = 1_500_000
-_BLOCK_ROWS, _BLOCKS_AT_ONCE = 10_000, 100
+_BLOCK_ROWS, _BLOCKS_AT_ONCE = 25_000, 40
 _BLOCK = "block number"
 
 
@@ -26,8 +26,8 @@ def in_order(tables: Iterable[pl.DataFrame], sort: Sort) -> Iterator[pl.LazyFram
             del table
             with temporary_spill() as spill:
                 blocks, first_rows = _cut_into_blocks(chain(emptying(held), rest), spill)
-                merged = [spill.put(rows) for rows in _merge(blocks, sort(first_rows), sort)]
-                yield pl.scan_ipc([rows.path for rows in merged], glob=False)
+                merged = [spill.put_parquet(rows) for rows in _merge(blocks, sort(first_rows), sort)]
+                yield pl.scan_parquet([rows.path for rows in merged], glob=False)
             return
     yield (held[0] if len(held) == 1 else sort(pl.concat(emptying(held)))).lazy()
 
@@ -37,9 +37,9 @@ def _cut_into_blocks(tables: Iterable[pl.DataFrame], spill: Spill) -> tuple[dict
     blocks: list[Spilled] = []
     first_rows = []
     for table in tables:
-        blocks += map(spill.put, table.iter_slices(_BLOCK_ROWS))
+        blocks += map(spill.put_parquet, table.iter_slices(_BLOCK_ROWS))
         # In memory, these few rows would keep all of the table's text alive.
-        first_rows.append(spill.put(table.gather_every(_BLOCK_ROWS)))
+        first_rows.append(spill.put_parquet(table.gather_every(_BLOCK_ROWS)))
         del table
     numbered = pl.concat(rows.read() for rows in first_rows).with_columns(
         pl.int_range(pl.len()).alias(_BLOCK)

@@ -154,15 +154,16 @@ def _repair_each(
     """Write the posts of cascades ``first:last`` in their final order, each over the start of its rows."""
     starts, name, counter, sizes, root_missing = cascades
     post, pointer, time, account, kind = stated
+    out_row, out_parent, out_hung, out_time, out_account, out_kind = out
     for cascade in range(first, last):
-        start, only = starts[cascade], out.row[starts[cascade]]
+        start, only = starts[cascade], out_row[starts[cascade]]
         if starts[cascade + 1] == start + 1 and may_be_root(pointer[only] != 0, kind[only]):
             # Most of a real feed is posts that nobody answered, and they need none of the arrays below.
-            out.parent[start], out.hung[start], sizes[cascade], root_missing[cascade] = -1, False, 1, False
-            out.time[start], out.account[start], out.kind[start] = time[only], account[only], kind[only]
+            out_parent[start], out_hung[start], sizes[cascade], root_missing[cascade] = -1, False, 1, False
+            out_time[start], out_account[start], out_kind[start] = time[only], account[only], kind[only]
             continue
 
-        rows = out.row[start : starts[cascade + 1]]
+        rows = out_row[start : starts[cascade + 1]]
         _sort(rows, time, post)
         merged = _merge_repeats(rows, stated, repairs)
         parent, faults = _choose_parents(rows, merged, pointer)
@@ -182,10 +183,10 @@ def _repair_each(
         position = np.empty(size, np.int32)
         for place in range(size):
             p, at = order[place], start + place
-            position[p], out.row[at] = place, merged.row[p]
-            out.parent[at] = -1 if p == root else position[parent[p]]
-            out.hung[at] = p != root and (hung[p] or faults[p] & _CYCLE > 0)
-            out.time[at], out.account[at], out.kind[at] = merged.time[p], merged.account[p], merged.kind[p]
+            position[p], out_row[at] = place, merged.row[p]
+            out_parent[at] = -1 if p == root else position[parent[p]]
+            out_hung[at] = p != root and (hung[p] or faults[p] & _CYCLE > 0)
+            out_time[at], out_account[at], out_kind[at] = merged.time[p], merged.account[p], merged.kind[p]
             repairs[merged.row[p]] |= faults[p] | (_EARLY if merged.time[p] < root_time else 0)
 
 

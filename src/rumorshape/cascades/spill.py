@@ -12,30 +12,42 @@ import polars as pl
 
 from rumorshape.errors import OutputError
 
+#: For each row.
+_LONG_IDS_BYTES = 64
+
 
 class Spilled:
     """A frame in a file, which is deleted with the last reference to it."""
 
-    def __init__(self, frame: pl.DataFrame, path: Path) -> None:
-        self.path, self.height = path, frame.height
+    def __init__(self, frame: pl.DataFrame, path: Path, compressed: bool) -> None:
+        self.path, self.height, self._compressed = path, frame.height, compressed
         weakref.finalize(self, path.unlink, missing_ok=True)
-        # Fingerprints do not compress, but long ids do.
-        text_bytes = frame.select(pl.col(pl.String)).estimated_size()
-        frame.write_ipc(path, compression="lz4" if text_bytes > 64 * frame.height else "uncompressed")
+        if compressed:
+            frame.write_parquet(path, compression="lz4", statistics=False)
+        else:
+            frame.write_ipc(path)
 
     def read(self) -> pl.DataFrame:
-        return pl.read_ipc(self.path.read_bytes())
+        return (pl.read_parquet if self._compressed else pl.read_ipc)(self.path.read_bytes())
 
 
 class Spill:
     """`partitioning.Workers` that are this process and its disk."""
 
     def __init__(self, folder: Path) -> None:
-        self._paths = (folder / f"{number}.arrow" for number in count())
+        self._paths = (folder / str(number) for number in count())
 
     def put(self, frame: pl.DataFrame) -> Spilled:
+        """Store posts. Their fingerprints do not compress, but long ids do."""
+        text_bytes = frame.select(pl.col(pl.String)).estimated_size()
+        return self._put(frame, compressed=text_bytes > _LONG_IDS_BYTES * frame.height)
+
+    def put_parquet(self, frame: pl.DataFrame) -> Spilled:
+        return self._put(frame, compressed=True)
+
+    def _put(self, frame: pl.DataFrame, *, compressed: bool) -> Spilled:
         try:
-            return Spilled(frame, next(self._paths))
+            return Spilled(frame, next(self._paths), compressed)
         except (OSError, pl.exceptions.ComputeError) as error:
             raise OutputError(
                 f"The input is too large for memory, and cannot wait in {gettempdir()} ({error}). "

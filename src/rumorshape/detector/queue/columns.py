@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+import numpy as np
 import polars as pl
 
 from rumorshape.checks import check_choice
@@ -83,5 +84,10 @@ def sort_queue(queue: pl.DataFrame, suspect: str, rank: Rank = "priority") -> pl
     keys = [pl.col("status") != "ok", -pl.nth(queue.columns.index(f"p_{suspect}"))]
     if rank == "priority":
         keys = [-pl.col("priority"), *keys, -pl.max_horizontal("posts_now", "platform_count")]
+    # Most of a real feed ties on every key. NumPy's stable sort passes over such rows faster than Polars.
     name = "cascade" if "cascade" in queue.columns else "story"
-    return queue.sort(*keys, name, nulls_last=True, maintain_order=True)
+    by_name = queue.select(pl.arg_sort_by(name, maintain_order=True)).to_series().to_numpy()
+    columns = queue.select(key.alias(str(place)) for place, key in enumerate(keys))
+    # It takes the main key last, and puts nulls, which become NaN, at the end.
+    order = np.lexsort([column.to_numpy()[by_name] for column in reversed(columns.get_columns())])
+    return queue[by_name[order]]

@@ -54,20 +54,23 @@ def _rows(
     # The platform counted when collection ended, which may be after the horizon.
     platform_count = np.where(age_hours < cascades.hours(), np.nan, info["counted"].to_numpy())
     priority = judgement.suspicion * forecast["expected"].to_numpy()
-    why = pl.Series(dtype=pl.String).clear(len(cascades))
+    why = pl.repeat(None, len(cascades), dtype=pl.String)
     if options.reasons:
         ranked_by_spread = (priority > 0) & (options.rank == "priority")
         facts = _facts(scores, judgement, forecast, info, platform_count, ranked_by_spread)
         why = _words(*sentences(facts, _signs(scores, judgement), stories=stories))
+    words = pl.select(  # side by side
+        edges=_words(["observed", "flat"], scores.table["flat"].to_numpy()),
+        status=_words(list(STATUSES), scores.table["status"].to_numpy()),
+        likely=_words([*labels, None], judgement.likely),
+        verdict=_words([UNDECIDED, contents.manifest.suspect], judgement.has_verdict),
+        why=why,
+    )
     values = {
         "story" if stories else "cascade": cascades.ids,
         **scores.table.to_dict(),
-        "edges": _words(["observed", "flat"], scores.table["flat"].to_numpy()),
-        "status": _words(list(STATUSES), scores.table["status"].to_numpy()),
+        **words.to_dict(),
         **{f"p_{label}": column for label, column in zip(labels, judgement.probabilities, strict=True)},
-        "likely": _words([*labels, None], judgement.likely),
-        "verdict": _words([UNDECIDED, contents.manifest.suspect], judgement.has_verdict),
-        "why": why,
         "base_rate": judgement.base_rate,
         "priority": priority,
         "to_come": forecast["expected"],
@@ -115,8 +118,8 @@ def _signs(scores: Scores, judgement: Judgement) -> list[str]:
     return [signs or "no single one stands out" for signs in scores.signs[slots]]
 
 
-def _words(choices: Sequence[str | None], codes: NDArray[Any]) -> pl.Series:
-    return pl.Series(choices, dtype=pl.String).gather(codes.astype(np.uint32))
+def _words(choices: Sequence[str | None], codes: NDArray[Any]) -> pl.Expr:
+    return pl.lit(pl.Series(choices, dtype=pl.String)).gather(pl.Series(codes.astype(np.uint32)))
 
 
 def _column(column: QueueColumn, values: pl.Series | NDArray[Any]) -> pl.Series:
