@@ -10,10 +10,11 @@ from rumorshape.detector.file.contents import Contents
 from rumorshape.detector.file.manifest import Manifest
 from rumorshape.detector.models.history import Spreaders
 from rumorshape.detector.models.scope import FEWEST_POSTS, OK, STATUS_CODES, Traits
+from rumorshape.detector.models.similarity import Landmarks
 from rumorshape.detector.queue.batch import Batch
 from rumorshape.errors import OptionError
 from rumorshape.features.family import SLACK_HOURS
-from rumorshape.kernels import Bytes, Flags, Floats, Ints
+from rumorshape.kernels import Bytes, Flags, Floats, Ints, run_in_slices
 
 _MEASURED_AT_ONCE = 100_000
 _SECONDS_PER_DAY = 86_400
@@ -117,7 +118,7 @@ class Assessment:
         cascades = self.cascades if len(rows) == len(self.cascades) else self.cascades.take(rows)
         flat = contents.manifest.all_parts[number].edges == "flat"
         features = contents.features[number].of(cascades, cut_hours, self.jobs, flat=flat)
-        posts, distance = cascades.sizes_at(cut_hours), part.model.landmarks.distance(features)
+        posts, distance = cascades.sizes_at(cut_hours), _distances(part.model.landmarks, features, self.jobs)
 
         accepted = (distance <= part.scope.farthest) | (not check_scope)
         # A cascade that a shorter horizon turns down too keeps what its own part found.
@@ -136,6 +137,16 @@ class Assessment:
         evidence = history.evidence(spreaders, _days_from_training(contents.manifest, cascades))
         informed = part.uses_history(evidence)
         return [replace(on_shape, evidence=evidence)[accepted & informed], on_shape[accepted & ~informed]]
+
+
+def _distances(landmarks: Landmarks, features: Floats, jobs: int | None) -> Floats:
+    distances = np.empty(len(features))
+
+    def work(first: int, last: int) -> None:
+        distances[first:last] = landmarks.distance(features[first:last])
+
+    run_in_slices(work, np.arange(len(features) + 1), grain=2048, jobs=jobs, description="Checking the scope")
+    return distances
 
 
 def _days_from_training(manifest: Manifest, cascades: Cascades) -> Floats:

@@ -69,8 +69,11 @@ class Column:
 
     def words(self) -> pl.Series:
         """The cells as names from a short list, in one spelling however they were typed."""
-        words = self.text().str.normalize("NFKC").str.to_lowercase()
-        return words.str.replace_all(r"\s+", " ").str.replace(r"(\w)\.$", "$1")
+        text = self.text()
+        distinct = text.drop_nulls().unique()
+        words = distinct.str.normalize("NFKC").str.to_lowercase()
+        words = words.str.replace_all(r"\s+", " ").str.replace(r"(\w)\.$", "$1")
+        return text.replace_strict(distinct, words, default=None, return_dtype=pl.String)
 
     def ids(self) -> pl.Series:
         """The cells as ids: exact text, null where missing."""

@@ -1,11 +1,14 @@
 """The table of a comparison: each feature's averages and differences, with intervals."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import product
 
 import numpy as np
 import polars as pl
 
 from rumorshape import progress
+from rumorshape.kernels import threads
 from rumorshape.study.comparison.samples import ComparedCascades, FeatureSample
 from rumorshape.validation.intervals import Statistics, estimate
 from rumorshape.validation.resampling import Resamples, share
@@ -21,17 +24,20 @@ _COLUMNS = pl.Schema(
 _FEWEST_FOR_INTERVAL = 10
 
 
-def difference_table(compared: ComparedCascades, seed: int) -> pl.DataFrame:
+def difference_table(compared: ComparedCascades, seed: int, jobs: int | None) -> pl.DataFrame:
     """Two rows for each other label and feature: raw, then matched on size."""
-    rows = []
-    with progress.task("Comparing", compared.features.width * len(compared.other_labels)) as advance:
-        for other in compared.other_labels:
-            for feature in compared.features.columns:
-                sample = compared.sample(feature, other)
-                for matched in (False, True):
-                    key = {"feature": feature, "label": compared.suspect, "other": other, "matched": matched}
-                    rows.append(key | _statistics(sample, matched, seed))
-                advance(1)
+
+    def two_rows(other_and_feature: tuple[str, str]) -> list[Statistics]:
+        other, feature = other_and_feature
+        sample = compared.sample(feature, other)
+        key = {"feature": feature, "label": compared.suspect, "other": other}
+        return [key | {"matched": matched} | _statistics(sample, matched, seed) for matched in (False, True)]
+
+    pairs, rows = list(product(compared.other_labels, compared.features.columns)), []
+    with progress.task("Comparing", len(pairs)) as advance, ThreadPoolExecutor(threads(jobs)) as pool:
+        for both in pool.map(two_rows, pairs):
+            rows += both
+            advance(1)
     return pl.DataFrame(rows, _COLUMNS)
 
 

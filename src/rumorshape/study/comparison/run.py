@@ -40,7 +40,7 @@ def compare(cascades: Cascades, options: ComparisonOptions) -> Comparison:
         f"resampling {compared.group.max() + 1:,} groups (by {splits.group_noun(grouping)}), worth about "
         f"{effective_groups(compared.group):,.0f} equal ones. About one in twenty will miss 0.5 by chance."
     )
-    return Comparison(difference_table(compared, options.seed), compared, introduction)
+    return Comparison(difference_table(compared, options.seed, options.jobs), compared, introduction)
 
 
 def _other_labels(cascades: Cascades, suspect: str, against: str | None) -> list[str]:
