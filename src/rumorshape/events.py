@@ -12,7 +12,7 @@ KIND = pl.Enum(KINDS)
 EDGES = pl.Enum(["observed", "flat"])
 TIME = pl.Datetime("us", "UTC")
 
-MICROSECONDS_PER_HOUR = 3.6e9
+MICROSECONDS_PER_HOUR = 3_600_000_000
 
 #: 9999-12-31 in microseconds since 1970: "observed until" for a cascade that is known to be complete.
 FOREVER = 253_402_214_400_000_000

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Real
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from rumorshape.checks import check_choice, check_flag
@@ -82,3 +84,14 @@ class ScoreOptions:
     @property
     def ahead_hours(self) -> float:
         return to_hours(self.ahead, "--ahead")
+
+
+def checked_options(options: ScoreOptions) -> ScoreOptions:
+    if not isinstance(options, ScoreOptions):
+        raise OptionError(f"options is {options!r}. Give rs.ScoreOptions(...), with `score`'s keywords.")
+    return options
+
+
+def names_bundled(detector: str | PathLike[str]) -> bool:
+    """The word ``bundled`` means the bundled detector, unless a file has that name."""
+    return str(detector) == "bundled" and not Path(detector).exists()

@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypedDict, TypeVar, cast
 from rumorshape import progress
 from rumorshape.cascades import Cascades, Observation, load, partitions
 from rumorshape.cascades.observation import EarlyPosts
-from rumorshape.cascades.stories import by_link, story_of
+from rumorshape.cascades.stories import StoryTable, by_link, story_of
 from rumorshape.durations import Moment
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.events import Edges
@@ -146,7 +146,7 @@ def prepare_stories(stories: Any, reading: Reading) -> tuple[Any, Reading]:
     """Read a table of `stories` before the posts or, for ``"link"``, ask for the links that they share."""
     if by_link(stories):
         return stories, {**reading, "shared_links": True}
-    return None if stories is None else read_stories(stories), reading
+    return None if stories is None else StoryTable(read_stories(stories)), reading
 
 
 def _read(source: Any, labels: Any, jobs: int | None, reading: Reading) -> Cascades:

@@ -19,6 +19,13 @@ NOTICED_POSTS = 10
 _DAY_SECONDS = 86_400
 
 
+@dataclass(frozen=True)
+class StoryTable:
+    """A table of stories that has been read, so that `story_of` does not read it again."""
+
+    rows: pl.DataFrame
+
+
 def by_link(stories: Any) -> bool:
     return isinstance(stories, str) and stories == BY_LINK
 
@@ -35,7 +42,7 @@ def story_of(cascades: Cascades, stories: Any) -> pl.Series:
                 "links, or give --stories a table of cascade and story."
             )
         return cascades.info["shared_link"].alias("story")
-    table = read_stories(stories)
+    table = stories.rows if isinstance(stories, StoryTable) else read_stories(stories)
     names = cascades.info.select("cascade").join(table, "cascade", "left", maintain_order="left")["story"]
     if len(names) and not names.count():
         raise LabelError(

@@ -106,8 +106,6 @@ def features_chart(
 
     >>> features_chart(rs.read("examples/simulated.csv"), "c1", most=2).save("features.svg")
     """
-    check_whole("most", most, 1)
-    check_flag("extrapolate", extrapolate)
     detector = open_detector(detector)
     one = _single(cascades, cascade)
     reasons = detector.explain(one, horizon=horizon, extrapolate=extrapolate, most=most).to_dicts()

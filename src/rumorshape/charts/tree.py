@@ -6,6 +6,7 @@ import polars as pl
 from rumorshape.cascades import Cascades
 from rumorshape.cascades.depth import depths
 from rumorshape.kernels import Flags, Indices, Ints, kernel
+from rumorshape.plurals import counted
 
 MOST_POSTS = 1500
 
@@ -15,7 +16,7 @@ _ABSENT_ROOT_MINUTES = -1.0
 
 def caption(cascades: Cascades, position: int, most_posts: int = MOST_POSTS) -> str:
     posts = int(cascades.offsets[position + 1] - cascades.offsets[position])
-    notes = [f"{posts:,} {'post' if posts == 1 else 'posts'}."]
+    notes = [f"{counted(posts, 'post')}."]
     if posts > most_posts:
         notes = [f"Thinned to {most_posts:,} of {posts:,} posts, large branches first. Lines skip the rest."]
     if cascades.info["root_missing"][position]:

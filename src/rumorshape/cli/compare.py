@@ -50,8 +50,7 @@ def compare(
     if feature and plot is None:
         raise OptionError("--feature chooses what --plot draws. Give --plot FILE too.")
     if output is not None:
-        write.writer_for(output)
-        write.check_writable(output)
+        write.check_table_path(output)
     if plot is not None:
         from rumorshape.charts import saving
 

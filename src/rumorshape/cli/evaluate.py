@@ -96,8 +96,7 @@ def evaluate(
     from rumorshape import write
 
     if output is not None:
-        write.writer_for(output)
-        write.check_writable(output)
+        write.check_table_path(output)
     result = rs.evaluate(
         inputs,
         labels,

@@ -9,6 +9,7 @@ from typer import Option
 import rumorshape as rs
 from rumorshape.cli import options, terminal
 from rumorshape.plurals import counted
+from rumorshape.scoring import names_bundled
 
 if TYPE_CHECKING:
     from rumorshape.cascades.inspection import InputSummary
@@ -21,9 +22,9 @@ def inspect(
     inputs: options.Inputs, labels: options.Labels = None, json: options.Json = False, **reading: Any
 ) -> None:
     """Say what an input or a detector holds, what was assumed, and what was skipped or repaired."""
-    from rumorshape.detector.interface import names_bundled, open_detector
-
     if len(inputs) == 1 and (names_bundled(inputs[0]) or _is_detector(inputs[0])):
+        from rumorshape.detector import open_detector
+
         detector = open_detector(inputs[0])
         if json:
             terminal.print_json(detector.describe())

@@ -27,7 +27,7 @@ from rumorshape.cascades.observation import survey
 from rumorshape.cascades.partitioning import Kept, PieceSummary, partition
 from rumorshape.cascades.repair import Trees, repair
 from rumorshape.cascades.rows import ROWS, join_rows, with_fingerprints, without_empty_columns
-from rumorshape.cascades.stories import story_of
+from rumorshape.cascades.stories import StoryTable, story_of
 from rumorshape.errors import InputError, LabelError, LimitError, OptionError, OutputError
 from rumorshape.events import Source
 from rumorshape.kernels import Bytes
@@ -61,7 +61,7 @@ class Job:
     #: The single-machine code, given one partition and the story of each of its cascades.
     work: Callable[..., pl.DataFrame]
     #: ``cascade, story``, or ``"link"``. Each story is kept in one partition.
-    stories: pl.DataFrame | str | None
+    stories: StoryTable | str | None
 
 
 @contextmanager
@@ -144,7 +144,7 @@ def _run(client: Client, job: Job, ledger: Ledger, folder: Path | None) -> list[
     ]
     del files  # so that the workers can let them go
     count = max(sum(client.nthreads().values()), math.ceil(shares[-1]))
-    table = submit(attrgetter("stories"), shared) if isinstance(job.stories, pl.DataFrame) else None
+    table = submit(attrgetter("stories.rows"), shared) if isinstance(job.stories, StoryTable) else None
     sources = submit(lambda: log.sources)
     summaries = [file.summary for file in read]
     repaired = [
@@ -230,12 +230,12 @@ def _survey(repaired: _Repaired, job: Job, sources: int) -> tuple[Bytes, bool]:
     """Also whether any of these cascades may have a story."""
     rows, trees, _ = repaired
     in_a_story = "shared_link" in rows
-    if isinstance(job.stories, pl.DataFrame):
-        in_a_story = trees.names.is_in(job.stories["cascade"].implode()).any()
+    if isinstance(job.stories, StoryTable):
+        in_a_story = trees.names.is_in(job.stories.rows["cascade"].implode()).any()
     return survey(join_rows([rows]), trees, sources), in_a_story
 
 
-def _story_names(cascades: Cascades, stories: pl.DataFrame | str) -> pl.Series:
+def _story_names(cascades: Cascades, stories: StoryTable | str) -> pl.Series:
     try:
         return story_of(cascades, stories)
     except (InputError, LabelError):  # none here has a story, but some elsewhere do

@@ -9,8 +9,9 @@ from rumorshape.desk import decisions, stories
 from rumorshape.desk.database import DeskError, insert, select
 from rumorshape.desk.decisions import LABELS, LONGEST_NOTE, LONGEST_STORY, SUSPECT, View, trimmed
 from rumorshape.desk.open_queue import OpenQueue, Row
-from rumorshape.desk.times import MICROSECONDS_PER_HOUR, now
+from rumorshape.desk.times import now
 from rumorshape.errors import OptionError
+from rumorshape.events import MICROSECONDS_PER_HOUR
 
 #: A row that was taken and never checked is free again after this long.
 TAKE_MINUTES = 60

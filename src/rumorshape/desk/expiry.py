@@ -7,7 +7,7 @@ import polars as pl
 
 from rumorshape.cascades import Cascades
 from rumorshape.desk.store import DEFAULT_KEEP_DAYS, DeskSettings
-from rumorshape.desk.times import MICROSECONDS_PER_HOUR
+from rumorshape.events import MICROSECONDS_PER_HOUR
 from rumorshape.kernels import Flags, Floats, Ints
 
 

@@ -14,9 +14,10 @@ from rumorshape.desk.decisions import SUSPECT, DecisionLog
 from rumorshape.desk.desk import Desk
 from rumorshape.desk.model_history import ModelEntry, ModelHistory, ModelKind, new_file_name
 from rumorshape.desk.scored_queue import ScoredQueue
-from rumorshape.desk.times import MICROSECONDS_PER_HOUR, day
+from rumorshape.desk.times import day
 from rumorshape.detector import Detector
 from rumorshape.errors import RumorshapeError
+from rumorshape.events import MICROSECONDS_PER_HOUR
 from rumorshape.kernels import Flags, Floats
 from rumorshape.scoring import ScoreOptions
 from rumorshape.validation.metrics import auc

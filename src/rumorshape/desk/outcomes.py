@@ -9,7 +9,7 @@ from rumorshape.cascades import Cascades
 from rumorshape.desk.database import insert, select
 from rumorshape.desk.decisions import DecisionLog, present_id
 from rumorshape.desk.scored_queue import AHEAD_HOURS
-from rumorshape.desk.times import MICROSECONDS_PER_HOUR
+from rumorshape.events import MICROSECONDS_PER_HOUR
 
 OUTCOMES = pl.Schema({"cascade": pl.String, "seen": pl.Int64, "later": pl.Int64, "complete": pl.Int64})
 FORECASTS = pl.Schema({**OUTCOMES, **dict.fromkeys(("expected", "low", "high"), pl.Float64())})

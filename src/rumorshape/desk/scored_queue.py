@@ -13,8 +13,8 @@ from rumorshape.cascades.fingerprints import fingerprints
 from rumorshape.desk.database import select, to_parquet
 from rumorshape.desk.decisions import RENAMED, View
 from rumorshape.desk.expiry import last_post_times
-from rumorshape.desk.times import MICROSECONDS_PER_HOUR
 from rumorshape.detector import Detector
+from rumorshape.events import MICROSECONDS_PER_HOUR
 from rumorshape.kernels import Flags
 from rumorshape.scoring import ScoreOptions
 

@@ -3,8 +3,6 @@
 import time
 from datetime import UTC, datetime
 
-MICROSECONDS_PER_HOUR = 3_600_000_000
-
 
 def now() -> int:
     return time.time_ns() // 1000

@@ -29,7 +29,7 @@ from rumorshape.errors import InputError, OptionError
 from rumorshape.forecasting import Forecaster
 from rumorshape.kernels import threads
 from rumorshape.progress import notes
-from rumorshape.scoring import Rank, ScoreOptions
+from rumorshape.scoring import Rank, ScoreOptions, checked_options, names_bundled
 
 BUNDLED = Path(__file__).with_name("bundled.detector")
 
@@ -135,7 +135,7 @@ class Detector:
         >>> rs.Detector.bundled().gives_verdicts()
         False
         """
-        contents, options = self._contents, _checked(options or ScoreOptions())
+        contents, options = self._contents, checked_options(options or ScoreOptions())
         return any(
             contents.threshold(head, pooled, options.precision, options.base_rate) <= 1
             for head in contents.usable_heads
@@ -201,7 +201,7 @@ class Detector:
         >>> rs.Detector.bundled().queue(cascades, rs.ScoreOptions(horizon="4h"))["hours"].max()
         4.0
         """
-        contents, options, jobs = self._contents, _checked(options), threads(jobs)
+        contents, options, jobs = self._contents, checked_options(options), threads(jobs)
         _refuse_unread(cascades)
         partitions = [cascades] if isinstance(cascades, Cascades) else cascades
         if stories is None:
@@ -288,17 +288,6 @@ def open_detector(detector: Detector | str | PathLike[str] | None) -> Detector:
     if detector is None or names_bundled(detector):
         return Detector.bundled()
     return Detector.load(detector)
-
-
-def names_bundled(detector: str | PathLike[str]) -> bool:
-    """The word ``bundled`` means the bundled detector, unless a file has that name."""
-    return str(detector) == "bundled" and not Path(detector).exists()
-
-
-def _checked(options: ScoreOptions) -> ScoreOptions:
-    if not isinstance(options, ScoreOptions):
-        raise OptionError(f"options is {options!r}. Give rs.ScoreOptions(...), with `score`'s keywords.")
-    return options
 
 
 def _refuse_unread(cascades: object) -> None:

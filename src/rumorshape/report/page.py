@@ -16,7 +16,7 @@ from rumorshape.detector import STATUSES, Detector
 from rumorshape.errors import InputError, OptionError
 from rumorshape.report import assets, overview, view
 from rumorshape.report.listing import LEADING_MEMBERS, Listing
-from rumorshape.scoring import ScoreOptions
+from rumorshape.scoring import ScoreOptions, checked_options
 
 _DEFAULTS = ScoreOptions()
 
@@ -38,9 +38,7 @@ def render(
     """
     if not isinstance(detector, Detector):
         raise OptionError(f"detector is {detector!r}. Give a Detector, such as rs.Detector.bundled().")
-    if not isinstance(options, ScoreOptions):
-        raise OptionError(f"options is {options!r}. Give rs.ScoreOptions(...), with score's keywords.")
-    partitions = _checked(cascades)
+    options, partitions = checked_options(options), _checked(cascades)
     if stories is None:
         listing = Listing.by_cascade(partitions, detector, options, jobs)
     else:

@@ -6,22 +6,14 @@ import numpy as np
 
 from rumorshape import features
 from rumorshape.cascades import Cascades
-from rumorshape.checks import check_choice, check_whole
+from rumorshape.checks import check_choice
 from rumorshape.detector import HORIZONS
 from rumorshape.errors import LabelError, OptionError
 from rumorshape.kernels import Floats
 from rumorshape.study.labels import labels_of
 
-#: LightGBM takes a signed 32-bit seed.
-_LARGEST_SEED = 2**31 - 1
 #: A default horizon leaves out at most this share of the cascades as too young.
 _SHARE_TOO_YOUNG = 0.2
-
-
-def check_seed(seed: int) -> None:
-    check_whole("--seed", seed, 0)
-    if seed > _LARGEST_SEED:
-        raise OptionError(f"--seed is {seed}. Give at most {_LARGEST_SEED}.")
 
 
 def feature_families(feature_set: str) -> tuple[str, ...]:

@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from rumorshape import detector
 from rumorshape.cascades import Cascades
+from rumorshape.checks import check_seed
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import InputError, LabelError
 from rumorshape.kernels import Flags, Floats, Ints
 from rumorshape.scoring import ScoreOptions
 from rumorshape.study import tables
-from rumorshape.study.arguments import check_seed, suspect_label
+from rumorshape.study.arguments import suspect_label
 from rumorshape.study.labels import labels_of
 
 

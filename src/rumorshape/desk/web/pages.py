@@ -16,9 +16,9 @@ from rumorshape.desk.desk import Desk
 from rumorshape.desk.model_history import ModelHistory
 from rumorshape.desk.open_queue import RANDOM_EVERY, OpenQueue
 from rumorshape.desk.scored_queue import AHEAD_HOURS
-from rumorshape.desk.times import MICROSECONDS_PER_HOUR
 from rumorshape.desk.web import filters
 from rumorshape.detector import queue_columns
+from rumorshape.events import MICROSECONDS_PER_HOUR
 from rumorshape.report import cascade_view
 from rumorshape.scoring import ScoreOptions
 from rumorshape.service.web import HEAD, POLICY, Limits, upload_step

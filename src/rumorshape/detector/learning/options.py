@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from numbers import Real
 from typing import Literal, get_args
 
-from rumorshape.checks import check_seed
+from rumorshape.checks import check_choice, check_seed
 from rumorshape.detector.models.shape import Method
 from rumorshape.errors import OptionError
 from rumorshape.events import Edges
@@ -31,8 +31,7 @@ def check_training_options(
     seed: int = 0,
 ) -> None:
     """Raise an `OptionError` for any of `train`'s options that is wrong whatever the input."""
-    if method not in get_args(Method):
-        raise OptionError(f"--method is {method!r}. Give shape or paper.")
+    check_choice("--method", method, get_args(Method))
     if history not in (True, False, "same-period"):
         raise OptionError(f"history is {history!r}. Give True, False or 'same-period'.")
     if not isinstance(suspect, str):

@@ -80,9 +80,8 @@ def run(
 @kernel
 def _fit_slice(model: CompiledModel, batch: _Batch, first: int, last: int, fits: FitArrays) -> None:
     for series in range(first, last):
-        if (
-            batch.offsets[series] == batch.offsets[series + 1]
-        ):  # most of a real feed, so before any other work
+        # Most of a real feed has no bins, so this comes before any other work.
+        if batch.offsets[series] == batch.offsets[series + 1]:
             fits.status[series] = statuses.TOO_FEW_POSTS
         else:
             fits.status[series] = _fit_series(model, batch, series, fits)

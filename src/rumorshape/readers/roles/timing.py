@@ -5,6 +5,7 @@ import re
 
 import polars as pl
 
+from rumorshape.events import MICROSECONDS_PER_HOUR
 from rumorshape.readers.roles.draft import FEW, Draft, either
 from rumorshape.readers.roles.names import EVENT_NAMES, key, near_miss
 
@@ -18,9 +19,8 @@ _STRONG_NAMES = (
     "published_at",
     "post_time",
 )
-_HOUR = 3_600_000_000
 #: Two columns that time the same event may differ by a time zone, and by this much more.
-_SAME_EVENT = _HOUR // 6
+_SAME_EVENT = MICROSECONDS_PER_HOUR // 6
 #: The share of posts that must follow their parents for a named column to be kept, and for another to win.
 _ORDERED_ENOUGH, _WELL_ORDERED = 0.75, 0.95
 #: A date, or a number that is long enough for a Unix time. An id of 18 digits would pass for nanoseconds.
@@ -89,8 +89,8 @@ def refuse_other_times(draft: Draft) -> None:
         gaps = times(title) - own
         drift = (gaps - (gaps.median() or 0)).abs()
         # The change to summer time is no disagreement, and neither is one row in ten.
-        apart = (drift > _SAME_EVENT) & (drift != _HOUR)
-        only_days = own.count() and (own % (24 * _HOUR) == 0).all()
+        apart = (drift > _SAME_EVENT) & (drift != MICROSECONDS_PER_HOUR)
+        only_days = own.count() and (own % (24 * MICROSECONDS_PER_HOUR) == 0).all()
         other_is_finer = only_days and len(set(sample.ids(title))) > own.n_unique()
         if 10 * apart.sum() > apart.count() or other_is_finer:
             draft.refuse(

@@ -4,8 +4,8 @@ import polars as pl
 
 from rumorshape import progress
 from rumorshape.errors import InputError
+from rumorshape.events import MICROSECONDS_PER_HOUR
 
-_MICROSECONDS_PER_HOUR = 3.6e9
 _LARGEST_COUNT = 1e12
 #: Months, and days on which the clocks change, differ from the usual bin by less than this share of it.
 _UNEVENNESS = 0.12
@@ -43,7 +43,7 @@ def as_bins(rows: pl.DataFrame, *, cumulative: bool) -> pl.DataFrame:
             count=pl.col("count") - _before("count").fill_null(0),
         )
     _note_doubts(rows, cumulative)
-    hours = (pl.col("start", "end") - pl.col("start").min().over("cascade")) / _MICROSECONDS_PER_HOUR
+    hours = (pl.col("start", "end") - pl.col("start").min().over("cascade")) / MICROSECONDS_PER_HOUR
     usable = rows.select("cascade", hours, "count", bad=False)
     parts = usable, unseen.with_columns(bad=False), faults.select("cascade", bad=True)
     return pl.concat(parts, how="diagonal").sort("cascade", maintain_order=True)

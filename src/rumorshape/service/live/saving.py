@@ -18,8 +18,6 @@ from rumorshape.events import EDGES, TIME, Edges
 from rumorshape.service.live.held import layout
 from rumorshape.service.live.stream.stream_time import Stretch
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-
 
 class Saved(msgspec.Struct):
     """What has been saved, as a checkpoint records it."""
@@ -37,7 +35,7 @@ class Saver:
     def __init__(self, folder: Path, saved: Saved | None) -> None:
         """Continue the files of `saved`, cut back to the lengths that it records, or else begin new files."""
         self._folder = folder
-        if folder.suffix.lower() in _TABLE_SUFFIXES:
+        if folder.suffix.lower() in write.TABLE_SUFFIXES:
             raise OutputError(
                 f"--save is {folder}, but it takes a folder, which gets a CSV file for each stretch without "
                 f"a gap. Give --save {folder.with_suffix('')}."

@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse, Response
 from rumorshape import report
 from rumorshape.cascades import Cascades, simulation
 from rumorshape.cascades.columns import concatenate
+from rumorshape.cascades.stories import StoryTable
 from rumorshape.detector import Detector
 from rumorshape.readers import Upload, read_stories
 from rumorshape.readers.limits import MEGABYTE
@@ -31,7 +32,7 @@ SMALL_BODY_BYTES = MEGABYTE
 
 class _Input(NamedTuple):
     cascades: Cascades
-    stories: pl.DataFrame | Literal["link"] | None
+    stories: StoryTable | Literal["link"] | None
     #: The threads to score it on.
     jobs: int | None
 
@@ -107,7 +108,7 @@ class Answers:
         if query.stories == "link":
             return _Input(cascades, "link", jobs)
         if stories or query.stories:
-            return _Input(cascades, read_stories(stories or events), jobs)
+            return _Input(cascades, StoryTable(read_stories(stories or events)), jobs)
         return _Input(cascades, None, jobs)
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from numbers import Real
 
-from rumorshape.checks import check_whole
+from rumorshape.checks import check_seed, check_whole
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import OptionError
-from rumorshape.study.arguments import check_seed, feature_families
+from rumorshape.study.arguments import feature_families
 
 
 @dataclass(frozen=True, kw_only=True)

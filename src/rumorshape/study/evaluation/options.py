@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, cast, get_args
+from typing import Any, cast
 
-from rumorshape.checks import check_choice, check_flag, check_whole
+from rumorshape.checks import check_flag, check_seed, check_whole
 from rumorshape.detector import Detector, Method, UseOfHistory
+from rumorshape.detector.learning.options import check_training_options
 from rumorshape.durations import Duration, to_hours
 from rumorshape.errors import OptionError
 from rumorshape.scoring import ScoreOptions
-from rumorshape.study.arguments import check_seed
 
 #: The user's own scikit-learn classifier, or any object that has the same methods.
 Classifier = Any
@@ -73,9 +73,7 @@ class EvaluationOptions:
             raise OptionError("--split is 'label', which would hold out whole labels. Choose another column.")
 
     def _check_model(self) -> None:
-        check_choice("--method", self.method, get_args(Method))
-        if self.history not in (True, False, "same-period"):
-            raise OptionError(f"history is {self.history!r}. Give True, False or 'same-period'.")
+        check_training_options(method=self.method, history=self.history)
         if self.detector is None and self.classifier is None:
             return
         if self.detector is not None and self.classifier is not None:

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from rumorshape import write
-from rumorshape.checks import check_whole
+from rumorshape.checks import check_seed, check_whole
 from rumorshape.errors import OptionError, OutputError
-from rumorshape.study.arguments import check_seed
 from rumorshape.study.reproduction.corpus import Corpus, find_corpora
 
 if TYPE_CHECKING:
